@@ -1,0 +1,44 @@
+"""What can go wrong. Every message names the file, the cause and the fix."""
+
+
+class SopError(Exception):
+    """A problem that the user can fix; shown as its message, with no traceback."""
+
+
+class SuiteError(SopError):
+    """A suite, or a file that it needs, is broken."""
+
+
+class ReportError(SopError):
+    """A stored report or baseline cannot be used."""
+
+
+class ToolError(Exception):
+    """Raise it in a tool to give the agent exactly this message as an error result."""
+
+
+class CaseEnded(BaseException):
+    """Ends a case from inside the agent.
+
+    Not an ``Exception``, so that SDK retry loops and an agent's own handlers let it through.
+    """
+
+
+class Finished(CaseEnded):
+    """The episode is over and is to be judged, although the agent did not return."""
+
+
+class Incomplete(CaseEnded):
+    """The agent did not finish, by its own doing."""
+
+
+class Stale(CaseEnded):
+    """The recording does not hold this request, and calling the model is not allowed."""
+
+    def __init__(self, cause: str, detail: str = "") -> None:
+        super().__init__(cause)
+        self.detail = detail
+
+
+class Outage(CaseEnded):
+    """The case cannot be judged, through no fault of the agent."""
