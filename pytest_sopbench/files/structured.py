@@ -1,0 +1,113 @@
+"""JSON and TOML files, with errors that say where the fault is and how to mend it."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+
+from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.files.text import read_text
+
+MAX_NESTING = 100
+
+_HINTS = (
+    (r"^(<{7}|={7}|>{7})", "Finish the merge: this is a conflict marker."),
+    (r"^\s*```", "Remove the code fence."),
+    (r"(^|[=:,\[{])\s*[“”„‘’]|[“”‘’]\s*($|[=:,\]}])", 'Replace the curly quotes with straight ones (").'),
+    (r"[\u00a0\u2000-\u200b\u202f\u3000\ufeff]", "Retype the line: it holds an invisible or no-break space."),
+)
+_JSON_HINTS = (
+    *_HINTS,
+    (r'(?<!\\)\\([^"\\/bfnrtu]|u(?![0-9a-fA-F]{4}))', "Double each backslash, or write a path with /."),
+    (r"(^|\s)(//|/\*|#)", "Remove the comment: JSON has none."),
+    (r"(^|[:,\[{])\s*'", 'Use double quotes (").'),
+    (r"[:,\[]\s*(True|False|None)\b", "Write true, false and null in lower case."),
+    (r"^\s*[\]}]|,\s*[\]}]", "Remove the comma after the last item, if there is one."),
+    (r"", "Check the quotes, commas and brackets here and on the line above."),
+)
+_TOML_HINTS = (
+    *_HINTS,
+    (r'"[^"]*\\', "Write a path with /, or put the text in single quotes, where a backslash is plain."),
+    (r"=\s*(True|False|TRUE|FALSE)\b", "Write true and false in lower case."),
+    (r"=\s*-?\d+,\d", "Write the number with a decimal point."),
+    (r"=\s*\.\d", "Write a 0 before the decimal point."),
+    (r"=\s*[\d.]+\s*%", "Write a fraction, such as 0.9."),
+    (r"^\s*(//|;)", "Start a comment with #."),
+    (r"^\s*[\w-]+\s*:", "Write key = value."),
+    (r"=\s*\[?\s*(?!true|false)[^\W\d]", 'Put text in quotes: key = "text".'),
+    (r"", "Check the quotes, commas and brackets here and on the line above, and set each key once."),
+)
+
+
+def read_json(path: Path) -> object:
+    """Return the value that a JSON file holds."""
+    return parse_json(path, read_text(path))
+
+
+def parse_json(path: Path, text: str, first_line: int = 1) -> object:
+    """Return the value of `text`, which starts on `first_line` of the file."""
+    if not text.strip():
+        raise SuiteError(f"{path} is empty. Save or export it again.")
+    try:
+        value = json.loads(text, object_pairs_hook=_without_twins, strict=False)
+    except json.JSONDecodeError as error:
+        line = text.split("\n", error.lineno)[error.lineno - 1]
+        near = line[max(error.colno - 60, 0) : error.colno + 40]
+        place = f"{path}, line {first_line + error.lineno - 1}"
+        raise _syntax_error(place, f"not valid JSON ({error.msg})", near, _JSON_HINTS) from None
+    except RecursionError:
+        raise _too_deep(path) from None
+    except ValueError as error:
+        raise SuiteError(f"{path}, from line {first_line}: {error}") from None
+    if text.count("[") + text.count("{") > MAX_NESTING:
+        _limit_nesting(path, value)
+    return value
+
+
+def read_toml(path: Path) -> dict[str, object]:
+    """Return the table that a TOML file holds."""
+    text = read_text(path)
+    try:
+        table = tomllib.loads(text)
+    except RecursionError:
+        raise _too_deep(path) from None
+    except ValueError as error:
+        lines = text.rstrip().split("\n")
+        found = re.search(r"\(at line (\d+)", str(error))
+        number = min(int(found[1]), len(lines)) if found else len(lines)
+        cause = f"not valid TOML ({str(error).partition(' (at ')[0]})"
+        raise _syntax_error(f"{path}, line {number}", cause, lines[number - 1][:200], _TOML_HINTS) from None
+    _limit_nesting(path, table)
+    return table
+
+
+def _without_twins(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        for key, value in pairs:
+            if value is not found[key] and value != found[key]:
+                raise ValueError(f"one object gives the key {key!r} two values. Keep one of them.")
+    return found
+
+
+def _syntax_error(place: str, cause: str, line: str, hints: tuple[tuple[str, str], ...]) -> SuiteError:
+    fix = next(fix for pattern, fix in hints if re.search(pattern, line))
+    return SuiteError(f"{place}: {cause} in {line.strip()!r}. {fix}")
+
+
+def _limit_nesting(path: Path, value: object) -> None:
+    level = [value]
+    for _ in range(MAX_NESTING + 1):
+        groups = [
+            item.values() if isinstance(item, dict) else item
+            for item in level
+            if isinstance(item, dict | list)
+        ]
+        if not groups:
+            return
+        level = [item for group in groups for item in group]
+    raise _too_deep(path)
+
+
+def _too_deep(path: Path) -> SuiteError:
+    return SuiteError(f"{path} nests its values more than {MAX_NESTING} levels deep. Flatten them.")
