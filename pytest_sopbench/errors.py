@@ -42,3 +42,18 @@ class Stale(CaseEnded):
 
 class Outage(CaseEnded):
     """The case cannot be judged, through no fault of the agent."""
+
+
+class TimedOut(Incomplete):
+    """The case ran past its time limit."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(f"time limit of {seconds:g} s reached")
+        self.seconds = seconds
+
+
+class Overflow(Incomplete):
+    """The conversation outgrew the model's context."""
+
+    def __init__(self) -> None:
+        super().__init__("the conversation outgrew the model's context window")

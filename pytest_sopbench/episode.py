@@ -1,0 +1,89 @@
+"""What happened in one case, with no judgement, and what a check says of it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from pytest_sopbench.answers import read_answer
+from pytest_sopbench.messages import Message
+
+
+@dataclass(frozen=True)
+class Call:
+    """One run of a tool."""
+
+    tool: str
+    arguments: Mapping[str, Any]
+    text: str
+    """The result as a model reads it."""
+    is_json: bool = False
+    error: bool = False
+    """The tool raised, its arguments were refused, or there is no such tool."""
+    succeeded: bool = True
+    """No error, and the tool's own success test holds if it declares one."""
+    clause: str | None = None
+    """The clause that the agent had last marked."""
+
+    @property
+    def result(self) -> Any:
+        """A fresh copy of the result, as plain JSON values."""
+        return json.loads(self.text) if self.is_json else self.text
+
+
+@dataclass(frozen=True)
+class Episode:
+    """One attempt at one case; the value of the ``sop_run`` fixture."""
+
+    answer: str | Mapping[str, Any] = ""
+    """The final text or dict, as the agent returned it."""
+    log: tuple[Call, ...] = ()
+    state: Any = None
+    """``ctx.state`` as the case left it."""
+    unfinished: str | None = None
+    """Why the agent did not finish, if it did not."""
+    output_names: tuple[str, ...] = ()
+    messages: tuple[Message, ...] = ()
+    """The last conversation held through ``task.model``."""
+    dialogue: tuple[Message, ...] = ()
+    """What the user and the agent said to each other, in a suite that has a user."""
+    clauses: tuple[str, ...] = ()
+    """The clauses that the agent marked with ``task.clause``, in order."""
+    unseen: tuple[str, ...] = ()
+    """Names of the tool calls that the model asked for and that were never seen to run."""
+    model_calls: int = 0
+    reference: Episode | None = field(default=None, repr=False)
+    """The reference agent's episode for the same case, if the suite has one."""
+
+    @property
+    def finished(self) -> bool:
+        return self.unfinished is None
+
+    @cached_property
+    def outputs(self) -> dict[str, Any]:
+        """The value read from the answer for each output that it gives."""
+        return read_answer(self.answer, self.output_names)
+
+    def calls(self, tool: str | None = None) -> list[Call]:
+        """The tool calls in order: all of them, or those of one tool."""
+        return [call for call in self.log if tool in (None, call.tool)]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One check's finding on one episode."""
+
+    check: str
+    passed: bool
+    reason: str = ""
+    score: float | None = None
+    """Partial credit, 0 to 1. A case's score is the lowest of its verdicts'."""
+    critical: bool = False
+    """If it does not hold, the run fails whatever the gates say. Counts on unfinished cases too."""
+    measures: Mapping[str, float] = field(default_factory=dict)
+    """Figures to keep on the case's result, for tables."""
+    tags: Mapping[str, str] = field(default_factory=dict)
+    """Labels to keep on the case's result, beside the case's own tags."""

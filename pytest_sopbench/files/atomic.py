@@ -1,0 +1,22 @@
+"""Writes that leave either the old file or the new one, whole."""
+
+import os
+from pathlib import Path
+
+TEMPORARY_SUFFIX = ".sopbench-tmp"
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    if path.exists() and not path.is_file():
+        # A device or a pipe, such as /dev/stdout, must be written to and not replaced.
+        path.write_bytes(data)
+        return
+    path = Path(os.path.realpath(path))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{os.urandom(8).hex()}{TEMPORARY_SUFFIX}")
+    try:
+        temporary.write_bytes(data)
+        os.replace(temporary, path)
+    finally:
+        temporary.unlink(missing_ok=True)

@@ -1,0 +1,81 @@
+"""Imports a suite's Python files, apart from every other suite's files of the same names."""
+
+import builtins
+import sys
+import threading
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.plain import digest
+
+
+class FolderModules:
+    """The modules of one folder. In them, ``import helpers`` finds the ``helpers.py`` beside them."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._package = f"sop_suite_{digest(str(folder), 8)}"
+        self._loaded: dict[str, ModuleType | SuiteError] = {}
+        self._lock = threading.RLock()
+
+    def has(self, name: str) -> bool:
+        return (self.folder / f"{name}.py").is_file()
+
+    def load(self, name: str) -> ModuleType:
+        with self._lock:
+            if name not in self._loaded:
+                self._execute(name)
+            loaded = self._loaded[name]
+        if isinstance(loaded, SuiteError):
+            raise loaded.with_traceback(None)
+        return loaded
+
+    def _execute(self, name: str) -> None:
+        path = self.folder / f"{name}.py"
+        module = self._loaded[name] = sys.modules[f"{self._package}.{name}"] = ModuleType(
+            f"{self._package}.{name}"
+        )
+        module.__file__, module.__package__ = str(path), self._package
+        module.__dict__["__builtins__"] = {**vars(builtins), "__import__": self._import}
+        package = sys.modules.setdefault(self._package, ModuleType(self._package))
+        package.__path__ = [str(self.folder)]
+        try:
+            # Compiled afresh: cached bytecode misses an edit made in the same second as the last run.
+            exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), module.__dict__)
+        except (Exception, SystemExit) as error:
+            self._loaded[name] = _import_failure(path, error)
+        else:
+            setattr(package, name, module)
+
+    def _import(self, name: str, scope: Any = None, _: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+        if level <= 1 and self.has(name):
+            return self.load(name)
+        if level == 1 and not name:
+            for sibling in filter(self.has, fromlist):
+                self.load(sibling)
+        return builtins.__import__(name, scope, None, fromlist, level)
+
+
+def _import_failure(path: Path, error: BaseException) -> SuiteError:
+    if isinstance(error, SuiteError):
+        return SuiteError(f"{where(error, path)}: {error}")
+    if isinstance(error, SyntaxError):
+        return SuiteError(
+            f"{error.filename or path}, line {error.lineno}: {error.msg}. Correct the syntax there."
+        )
+    missing = isinstance(error, ModuleNotFoundError)
+    fix = (
+        "Install the package that provides it." if missing else "Correct that line, so that the file imports."
+    )
+    return SuiteError(f"{where(error, path)}: {type(error).__name__}: {error}. {fix}")
+
+
+def where(error: BaseException, path: Path) -> str:
+    """The file, with the last of its lines that the error passed through."""
+    lines = [
+        frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
+    ]
+    return f"{path}, line {lines[-1]}" if lines else str(path)

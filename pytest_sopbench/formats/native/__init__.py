@@ -1,0 +1,104 @@
+"""Our own format: a folder with ``suite.toml``, a procedure and a case file."""
+
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+from pytest_sopbench.checks.answer import AnswerCheck, Leeway
+from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.files.text import read_text
+from pytest_sopbench.formats.native.cases import CASE_KEYS, read_cases
+from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.tools.declare import Context
+from pytest_sopbench.tools.registry import ToolRegistry
+
+FORMAT = 1
+
+# Each module of features/ has extend(suite, source). It is imported, in this order, only for a suite
+# that uses one of its keys.
+FEATURES = (
+    ("attachments", ("images", "tables")),
+    ("examples", ("examples",)),
+    ("procedures", ("procedures",)),
+    ("mcp", ("mcp",)),
+    ("structured", ("output_schema", "not_compared", "twin")),
+    ("state", ("state", "case_state", "expected_state")),
+    ("conversation", ("user",)),
+    ("deliverables", ("deliverables",)),
+    ("rules", ("rules", "agent_tools", "actions", "checks")),
+    ("risks", ("risks",)),
+)
+_OWN_KEYS = ("format", "name", "sop", "instruction", "compare", "min_tsr", "min_ecr")
+_COMMAND_KEYS = ("generate", "provenance")
+
+
+def load_native(path: Path) -> Suite:
+    """Load the suite whose ``suite.toml`` this is. ``tools.py`` is imported when first needed."""
+    source = Source(path)
+    settings = source.settings
+    _check_format(source)
+    settings.allow(*_OWN_KEYS, *CASE_KEYS, *_COMMAND_KEYS, *(key for _, keys in FEATURES for key in keys))
+    suite = _plain_suite(source)
+    for feature, keys in FEATURES:
+        if any(key in settings for key in keys):
+            suite = import_module(f"{__name__}.features.{feature}").extend(suite, source)
+    if not suite.checks:
+        raise settings.error(
+            "outputs", "nothing would be checked", 'Name the answer: outputs = ["decision"].'
+        )
+    return suite
+
+
+def _check_format(source: Source) -> None:
+    version = source.settings.integer("format", FORMAT)
+    if version > FORMAT:
+        raise source.settings.error(
+            "format", f"this is format {version}, and this release reads {FORMAT}", "Upgrade pytest-sopbench."
+        )
+
+
+def _plain_suite(source: Source) -> Suite:
+    settings = source.settings
+    outputs = settings.texts("outputs")
+    return Suite(
+        name=settings.text("name", source.folder.name),
+        path=source.path,
+        sop=_procedure(source),
+        cases=read_cases(source),
+        outputs=outputs,
+        checks=(AnswerCheck(_leeway(source, outputs)),) if outputs else (),
+        tools=_tools(source),
+        reference=cache(source.reference) if source.modules.has("reference") else None,
+        instruction=settings.text("instruction", None),
+        min_tsr=settings.rate("min_tsr"),
+        min_ecr=settings.rate("min_ecr"),
+    )
+
+
+def _procedure(source: Source) -> str:
+    path = source.folder / source.settings.text("sop", "sop.md")
+    text = read_text(path)
+    if not text.strip():
+        raise SuiteError(f"{path} is empty. Write the procedure there.")
+    return text.rstrip()
+
+
+def _tools(source: Source) -> Callable[[Case], ToolRegistry]:
+    return lambda case: ToolRegistry(source.tools, Context(case.inputs, case.data))
+
+
+def _leeway(source: Source, outputs: tuple[str, ...]) -> dict[str, Leeway]:
+    compare = source.settings.table("compare")
+    compare.allow(*outputs)
+    leeway = {}
+    for name in compare:
+        table = compare.table(name)
+        table.allow("tolerance", "relative_tolerance", "ordered")
+        leeway[name] = Leeway(
+            table.number("tolerance", 0.0),
+            table.number("relative_tolerance", 0.0),
+            table.flag("ordered", True),
+        )
+    return leeway

@@ -1,0 +1,110 @@
+"""From the rows of a case file to cases."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.files.table import CASE_SUFFIXES, Row, Table, heading_key, read_table
+from pytest_sopbench.formats.ids import derived_ids, ids_from_column
+from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.suite import Case
+
+CASE_KEYS = ("id", "inputs", "outputs", "tags", "clauses", "cases", "decimal", "dates", "sheet")
+
+
+class Columns(dict[str, Any]):
+    """A case's cells, in which ``order_total`` also finds a column headed "Order Total"."""
+
+    def __missing__(self, name: str) -> Any:
+        wanted = heading_key(str(name))
+        for heading, value in self.items():
+            if heading_key(heading) == wanted:
+                return value
+        raise KeyError(name)
+
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(name) or heading_key(str(name)) in map(heading_key, self)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            return default
+
+
+def case_file(source: Source) -> Path:
+    if named := source.settings.text("cases", None):
+        return source.folder / named
+    found = sorted(
+        path
+        for path in source.folder.iterdir()
+        if path.stem.lower() == "cases" and path.suffix.lower() in CASE_SUFFIXES
+    )
+    if not found:
+        raise SuiteError(f'{source.folder} has no cases.csv. Add it, or name the file: cases = "FILE".')
+    if len(found) > 1:
+        names = " and ".join(path.name for path in found)
+        raise source.settings.error("cases", f"the folder has {names}", f'Choose: cases = "{found[0].name}".')
+    return found[0]
+
+
+def read_case_table(source: Source) -> Table:
+    settings = source.settings
+    needed = [name for key in ("id", "inputs", "outputs", "tags", "clauses") for name in settings.texts(key)]
+    return read_table(
+        case_file(source),
+        list(dict.fromkeys(needed)),
+        decimal=settings.text("decimal", None),
+        dates=settings.text("dates", None),
+        sheet=settings.text("sheet", None),
+    )
+
+
+def read_cases(source: Source) -> tuple[Case, ...]:
+    settings = source.settings
+    settings.require("inputs")
+    inputs, outputs, tags = settings.texts("inputs"), settings.texts("outputs"), settings.texts("tags")
+    id_column, clauses = settings.text("id", None), settings.text("clauses", None)
+    for name in outputs:
+        if heading_key(name) in map(heading_key, inputs):
+            raise settings.error(
+                "inputs", f"{name!r} is also an output", "Remove it: it gives the answer away."
+            )
+    path, rows = case_file(source), read_case_table(source).rows
+    if not rows:
+        raise SuiteError(f"{path} holds no case. Add a row under the headings.")
+    ids = ids_from_column(path, rows, id_column) if id_column else derived_ids(rows, inputs)
+    return tuple(
+        _case(case_id, row, inputs, outputs, tags, clauses) for case_id, row in zip(ids, rows, strict=True)
+    )
+
+
+def _case(
+    case_id: str,
+    row: Row,
+    inputs: Sequence[str],
+    outputs: Sequence[str],
+    tags: Sequence[str],
+    clauses: str | None,
+) -> Case:
+    cells = row.cells
+    return Case(
+        id=case_id,
+        inputs={name: cells[name] for name in inputs},
+        expected={name: cells[name] for name in outputs},
+        data=without(cells, *outputs, clauses),
+        tags={name: str(cells[name]) for name in tags},
+        clauses=_listed(cells[clauses]) if clauses else (),
+        place=row.place,
+    )
+
+
+def without(cells: Mapping[str, Any], *hidden: str | None) -> Columns:
+    return Columns((name, value) for name, value in cells.items() if name not in hidden)
+
+
+def _listed(cell: object) -> tuple[str, ...]:
+    parts = cell if isinstance(cell, list) else re.split(r"[;,\n]|(?<=\d)\s+(?=\d)", str(cell))
+    return tuple(filter(None, (str(part).strip() for part in parts)))

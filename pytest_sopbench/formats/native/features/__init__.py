@@ -1,0 +1,1 @@
+"""Optional parts of a suite. Each module has ``extend(suite, source)``, which returns a suite."""

@@ -1,0 +1,59 @@
+"""A suite's folder, as the loader and its features read it."""
+
+import inspect
+from functools import cached_property
+from pathlib import Path
+from typing import cast
+
+from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.files.modules import FolderModules
+from pytest_sopbench.files.structured import read_toml
+from pytest_sopbench.formats.native.settings import Settings
+from pytest_sopbench.task import Agent
+from pytest_sopbench.tools.declare import Tool
+
+
+class Source:
+    """The settings and the Python files of one suite."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.folder = path.parent
+        self.settings = Settings(path, read_toml(path))
+        self.modules = FolderModules(self.folder)
+
+    @cached_property
+    def tools(self) -> tuple[Tool, ...]:
+        """Every ``@tool`` of ``tools.py``, in the file's order."""
+        if not self.modules.has("tools"):
+            return ()
+        path = self.folder / "tools.py"
+        tools: dict[str, Tool] = {}
+        for value in vars(self.modules.load("tools")).values():
+            if isinstance(value, Tool) and tools.setdefault(value.spec.name, value) is not value:
+                raise SuiteError(f"{path}: two tools are named {value.spec.name}. Rename one.")
+        if not tools:
+            raise SuiteError(
+                f"{path} declares no tool. Put @tool above each function that the agent may call."
+            )
+        return tuple(tools.values())
+
+    def reference(self) -> Agent:
+        """The function of ``reference.py`` named ``agent``, or else its only public one of a task."""
+        module = self.modules.load("reference")
+        if callable(getattr(module, "agent", None)):
+            return cast(Agent, module.agent)
+        public = [
+            value
+            for name, value in vars(module).items()
+            if inspect.isfunction(value) and value.__module__ == module.__name__ and not name.startswith("_")
+        ]
+        of_a_task = [each for each in public if list(inspect.signature(each).parameters) == ["task"]]
+        named = [each for each in of_a_task if each.__name__ in ("reference", "run", "solve", "main")]
+        for candidates in (public, of_a_task, named):
+            if len(candidates) == 1:
+                return candidates[0]
+        raise SuiteError(
+            f"{self.folder / 'reference.py'}: cannot tell which function is the agent. "
+            "Name it: def agent(task)."
+        )

@@ -1,0 +1,59 @@
+"""Any Python value as plain JSON data that is the same in every process."""
+
+import dataclasses
+import datetime
+import enum
+import hashlib
+import json
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
+
+
+def plain(value: Any) -> Any:
+    """A deep copy made of dicts, lists, text, numbers, booleans and ``None``."""
+    kind = type(value)
+    if value is None or kind is str or kind is int or kind is bool:
+        return value
+    if kind is dict or isinstance(value, Mapping):
+        return {key if type(key) is str else str(plain(key)): plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple, Iterator)):
+        return [plain(item) for item in value]
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, (set, frozenset)):
+        return sorted((plain(item) for item in value), key=canonical_json)
+    return _plain_object(value)
+
+
+def _plain_object(value: Any) -> Any:
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(value, enum.Enum):
+        return plain(value.value)
+    if isinstance(value, (datetime.date, datetime.time)):
+        return value.isoformat()
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if dataclasses.is_dataclass(value):
+        return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    # pydantic, pandas and numpy, without importing them.
+    for method in ("model_dump", "to_dict", "tolist"):
+        if callable(getattr(value, method, None)):
+            return plain(getattr(value, method)())
+    return str(value)
+
+
+def canonical_json(value: Any) -> str:
+    return _CANONICAL.encode(value)
+
+
+def digest(text: str | bytes, length: int = 16) -> str:
+    data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+    return hashlib.sha256(data).hexdigest()[:length]
+
+
+def shorten(text: str, limit: int = 200) -> str:
+    return text if len(text) <= limit else text[: limit - 3] + "..."

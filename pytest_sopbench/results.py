@@ -1,0 +1,136 @@
+"""Judged cases, and the run that every gate and report reads."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from pytest_sopbench.messages import Usage
+
+if TYPE_CHECKING:
+    from pytest_sopbench.comparison import Comparison
+    from pytest_sopbench.gates import GateVerdict
+
+Status = Literal["passed", "wrong", "incomplete", "stale", "error"]
+MISSES = ("wrong", "incomplete")
+UNJUDGED = ("stale", "error")
+
+
+class Row(NamedTuple):
+    """One line of the table: a suite under one set-up."""
+
+    suite: str
+    model: str | None
+    agent: str
+    variant: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CaseResult:
+    """One trial of one case. Small, and plain data apart from the two usages."""
+
+    suite: str
+    model: str | None
+    agent: str
+    variant: str | None
+    case: str
+    trial: int
+    status: Status
+    score: float = 0.0
+    reason: str = ""
+    """For a stale or errored case, the cause alone, so that equal causes can be counted."""
+    calls: Sequence[Mapping[str, Any]] = ()
+    """Each has ``tool`` and ``arguments``."""
+    replies_digest: str = ""
+    """Of what the model said, less ids and timings. Empty if no model was called."""
+    constant: str | None = None
+    """Names the constant answer that passes this case with no work, if any; gives the floor."""
+    failed_checks: Sequence[str] = ()
+    critical: bool = False
+    tags: Mapping[str, str] = field(default_factory=dict)
+    measures: Mapping[str, float] = field(default_factory=dict)
+    clauses: Sequence[str] = ()
+    """The clauses on the right path through this case."""
+    left_at: str | None = None
+    """For a miss, the clause where the agent left the reference's path."""
+    reference_calls: Sequence[Mapping[str, Any]] | None = None
+    """For a miss, what the reference agent called."""
+    usage: Usage = field(default_factory=Usage)
+    user_usage: Usage = field(default_factory=Usage)
+    """Of the model that played the user."""
+
+    # The rest describes this one execution, and stays out of stored reports.
+    detail: str = ""
+    """More on the reason, such as the changed lines of a stale request."""
+    warnings: Sequence[str] = ()
+    live_calls: int = 0
+    rerun: str = ""
+    """The command that runs this case again."""
+    transcript: Sequence[Mapping[str, Any]] = ()
+    """Steps with ``role`` and ``text``, and ``calls`` or ``error``; filled when a page is asked for."""
+
+    @property
+    def row(self) -> Row:
+        return Row(self.suite, self.model, self.agent, self.variant)
+
+
+@dataclass(frozen=True)
+class RowPlan:
+    """What was selected for a row, before anything ran."""
+
+    planned: int = 0
+    """Trials selected. Fewer results than this means that the run was cut short."""
+    partial: bool = False
+    """Only part of the suite was selected; sharding alone does not make it so."""
+    min_tsr: float | None = None
+    """The suite's own gate, which counts as configuration."""
+    min_ecr: float | None = None
+    recordings: str | None = None
+    """The row's folder of recordings, from the root directory."""
+    rerecord: str = ""
+    """The command that records the row again. Stays out of stored reports."""
+
+
+@dataclass(frozen=True)
+class SuiteText:
+    """What reports show of a suite itself."""
+
+    sop: str = ""
+    procedures: Mapping[str, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    """The names of the cases' own tags, by which tables break down."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """Results in a stable order, and after ``Policy.judge`` what the gates made of them."""
+
+    results: tuple[CaseResult, ...]
+    rows: Mapping[Row, RowPlan] = field(default_factory=dict)
+    suites: Mapping[str, SuiteText] = field(default_factory=dict)
+    shard: tuple[int, int] | None = None
+    selection: str = ""
+    """A digest of all the trials selected before sharding, equal for the shards of one run."""
+    baseline: Run | None = None
+    comparisons: tuple[Comparison, ...] = ()
+    gates: tuple[GateVerdict, ...] = ()
+    failures: tuple[str, ...] = ()
+    """Why the run fails, a sentence each, apart from misses that no gate covers."""
+
+    @cached_property
+    def by_row(self) -> dict[Row, list[CaseResult]]:
+        grouped: dict[Row, list[CaseResult]] = {row: [] for row in self.rows}
+        for result in self.results:
+            grouped.setdefault(result.row, []).append(result)
+        return {row: grouped[row] for row in sorted(grouped, key=row_order)}
+
+
+def row_order(row: Row) -> tuple[str, ...]:
+    return (row.suite, row.model or "", row.agent, row.variant or "")
+
+
+def result_order(result: CaseResult) -> tuple[tuple[str, ...], str, int]:
+    return (row_order(result.row), result.case, result.trial)

@@ -1,0 +1,126 @@
+"""From an episode to its result."""
+
+from __future__ import annotations
+
+import traceback
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from pytest_sopbench.answers import canonical
+from pytest_sopbench.checks.answer import AnswerCheck
+from pytest_sopbench.episode import Call, Episode, Verdict
+from pytest_sopbench.errors import CaseEnded, Outage, SopError
+from pytest_sopbench.plain import canonical_json, digest
+from pytest_sopbench.suite import Case, Check, Suite
+
+
+def verdicts_on(case: Case, episode: Episode, checks: Iterable[Check]) -> list[Verdict]:
+    """Every check's findings. A check that breaks leaves the case unjudged; it never passes it."""
+    verdicts: list[Verdict] = []
+    for check in checks:
+        try:
+            verdicts += _findings(check(case, episode))
+        except SopError as error:
+            raise Outage(str(error)) from None
+        except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            name = getattr(check, "__name__", type(check).__name__)
+            raise Outage(
+                f"the check {name} raised {type(error).__name__}: {error} "
+                f"({Path(frame.filename).name}, line {frame.lineno}). Correct the check."
+            ) from None
+    return verdicts
+
+
+def _findings(found: object) -> list[Verdict]:
+    if found is None:
+        return []
+    findings = list(found) if isinstance(found, Iterable) else [found]
+    verdicts = [each for each in findings if isinstance(each, Verdict)]
+    if len(verdicts) < len(findings):
+        raise TypeError(f"it must return a Verdict, several or None, not {found!r}")
+    return verdicts
+
+
+def judgement(suite: Suite, case: Case, episode: Episode) -> dict[str, Any]:
+    """The fields of a ``CaseResult`` that the checks decide."""
+    verdicts = verdicts_on(case, episode, suite.checks)
+    failed = [each for each in verdicts if not each.passed and (episode.finished or each.critical)]
+    reasons = [episode.unfinished, *(each.reason or f"{each.check} failed" for each in failed)]
+    fields: dict[str, Any] = {
+        "status": "incomplete" if not episode.finished else "wrong" if failed else "passed",
+        "score": min(map(_score, verdicts), default=1.0) if episode.finished else 0.0,
+        "reason": "; ".join(filter(None, reasons)),
+        "failed_checks": list(dict.fromkeys(each.check for each in failed)),
+        "critical": any(each.critical for each in failed),
+        "tags": {**case.tags, **{name: tag for each in verdicts for name, tag in each.tags.items()}},
+        "measures": {name: float(value) for each in verdicts for name, value in each.measures.items()},
+        "constant": constant_answer(suite, case, episode.reference),
+        "clauses": list(case.clauses),
+    }
+    if episode.reference is not None and episode.reference.finished:
+        _add_reference(fields, episode, episode.reference)
+    return fields
+
+
+def _score(verdict: Verdict) -> float:
+    return float(verdict.passed if verdict.score is None else verdict.score)
+
+
+def constant_answer(suite: Suite, case: Case, reference: Episode | None) -> str | None:
+    """Names the case's label, if saying it and doing nothing else would pass."""
+    if suite.constant is not None:
+        return suite.constant(case)
+    others = [check for check in suite.checks if not isinstance(check, AnswerCheck)]
+    if others:
+        state = suite.tools(case).context.state
+        idle = Episode(dict(case.expected), state=state, output_names=suite.outputs, reference=reference)
+        try:
+            if not all(verdict.passed for verdict in verdicts_on(case, idle, others)):
+                return None
+        except CaseEnded:
+            return None
+    return label_of(case)
+
+
+def label_of(case: Case) -> str:
+    """A short name for the case's expected answer, equal where the answers are."""
+    return digest("\0".join(map(canonical, case.expected.values())), 8)
+
+
+def described(calls: Sequence[Call]) -> list[dict[str, Any]]:
+    return [{"tool": call.tool, "arguments": call.arguments} for call in calls]
+
+
+def _add_reference(fields: dict[str, Any], episode: Episode, reference: Episode) -> None:
+    skipped = _skipped(episode.log, reference.log)
+    shared = len(reference.log) - len(skipped)
+    if episode.log:
+        fields["measures"]["tool_precision"] = round(shared / len(episode.log), 4)
+    if reference.log:
+        fields["measures"]["tool_recall"] = round(shared / len(reference.log), 4)
+    fields["clauses"] = fields["clauses"] or list(dict.fromkeys(reference.clauses))
+    if fields["status"] != "passed":
+        fields["reference_calls"] = described(reference.log)
+        # With every call made, the paths can only have parted at the decision.
+        fields["left_at"] = skipped[0].clause if skipped else next(reversed(reference.clauses), None)
+
+
+def _skipped(made: Sequence[Call], wanted: Sequence[Call]) -> list[Call]:
+    """The wanted calls that were not made, in any order."""
+    if [(call.tool, call.arguments) for call in made] == [(call.tool, call.arguments) for call in wanted]:
+        return []
+    unused = Counter(map(_identity, made))
+    skipped = []
+    for call in wanted:
+        identity = _identity(call)
+        unused[identity] -= 1
+        if unused[identity] < 0:
+            skipped.append(call)
+    return skipped
+
+
+def _identity(call: Call) -> str:
+    return canonical_json([call.tool, {name: canonical(value) for name, value in call.arguments.items()}])

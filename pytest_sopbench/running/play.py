@@ -1,0 +1,167 @@
+"""Runs an agent on a case: the one place where exceptions become endings."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from pytest_sopbench.awaiting import resolved
+from pytest_sopbench.episode import Episode
+from pytest_sopbench.errors import CaseEnded, Finished, Incomplete, Outage, SopError
+from pytest_sopbench.messages import Message, Model, ToolSpec
+from pytest_sopbench.plain import plain, shorten
+from pytest_sopbench.running.time_limit import within
+from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.task import Agent, Answer, Task
+from pytest_sopbench.tools.registry import ToolRegistry
+from pytest_sopbench.wording import answer_request, opening
+
+
+class Outside(Protocol):
+    """A case's link to models, live or recorded."""
+
+    model: Model
+    user_model: Model
+
+    def settle(self, ending: CaseEnded | None) -> CaseEnded | None:
+        """Close the link. Returns how the case really ended, whatever the agent swallowed."""
+        ...
+
+
+class NoModel:
+    """The outside of an agent that must manage without a model."""
+
+    def __init__(self) -> None:
+        self.model: Model = self
+        self.user_model: Model = self
+
+    def complete(self, messages: object, tools: Sequence[ToolSpec] = ()) -> Message:
+        raise Outage("this case needs a model, and none is selected. Add --sop-model=NAME.")
+
+    def settle(self, ending: CaseEnded | None) -> CaseEnded | None:
+        return ending
+
+
+@dataclass
+class Played:
+    """What an attempt left behind, before it is made an episode."""
+
+    answer: Answer = ""
+    ending: CaseEnded | None = None
+    dialogue: list[Message] = field(default_factory=list)
+    user_failure: CaseEnded | None = None
+
+    def episode(self, suite: Suite, tools: ToolRegistry, **observed: Any) -> Episode:
+        return Episode(
+            answer=self.answer,
+            log=tuple(tools.log),
+            state=tools.context.state,
+            unfinished=None if self.ending is None else str(self.ending),
+            output_names=suite.outputs,
+            dialogue=tuple(self.dialogue),
+            clauses=tuple(tools.clauses),
+            **observed,
+        )
+
+
+def play(
+    suite: Suite,
+    case: Case,
+    agent: Agent,
+    tools: ToolRegistry,
+    outside: Outside,
+    timeout: float | None = None,
+) -> Played:
+    played = Played()
+    task = _task(suite, case, tools, outside, played)
+    try:
+        played.answer = _as_answer(within(timeout, lambda: resolved(agent(task))))
+        ending = (
+            None if _says_something(played.answer) or not suite.answer_required else Incomplete("empty reply")
+        )
+    except (Exception, SystemExit, CaseEnded, BaseExceptionGroup) as error:
+        ending = _ending(error)
+    ending = outside.settle(ending)
+    played.ending = played.user_failure or (None if isinstance(ending, Finished) else ending)
+    return played
+
+
+def reference_episode(suite: Suite, case: Case) -> Episode | None:
+    """The reference agent's own run of the case, on fresh tools; ``None`` if the suite has none."""
+    if suite.reference is None:
+        return None
+    tools = suite.tools(case)
+    return play(suite, case, suite.reference(), tools, NoModel()).episode(suite, tools)
+
+
+def _task(suite: Suite, case: Case, tools: ToolRegistry, outside: Outside, played: Played) -> Task:
+    instruction = answer_request(suite.outputs) if suite.instruction is None else suite.instruction
+    user = suite.user(case, outside.user_model) if suite.user else None
+    if case.message is not None:
+        played.dialogue.append(Message("user", case.message))
+
+    def reply(text: str) -> str | None:
+        if user is None:
+            return None
+        played.dialogue.append(Message("assistant", text))
+        try:
+            answer = user(tuple(played.dialogue))
+        except (Exception, Outage) as error:
+            played.user_failure = Outage(f"the simulated user failed: {error}")
+            raise played.user_failure from None
+        if answer is not None:
+            played.dialogue.append(Message("user", answer))
+        return answer
+
+    return Task(
+        sop=suite.sop_for(case),
+        inputs={name: _own_copy(value) for name, value in case.inputs.items()},
+        outputs=suite.outputs,
+        tools=tools,
+        model=outside.model,
+        prompt=opening(case.inputs, instruction, case.message),
+        message=case.message,
+        examples=suite.examples,
+        reply=reply,
+    )
+
+
+def _own_copy(value: Any) -> Any:
+    return plain(value) if isinstance(value, (list, dict)) else value
+
+
+def _as_answer(returned: object) -> Answer:
+    if isinstance(returned, Message):
+        if returned.stop not in ("end", "paused"):
+            raise Incomplete(stop_reason(returned))
+        return returned.text
+    answer = plain(returned)
+    if answer is None:
+        return ""
+    return answer if isinstance(answer, (str, Mapping)) else str(answer)
+
+
+def stop_reason(reply: Message) -> str:
+    reasons = {"cut_off": "the reply was cut off at the token limit", "refusal": "the model refused"}
+    return reasons.get(reply.stop, "the provider reported a malformed reply")
+
+
+def _says_something(answer: Answer) -> bool:
+    return bool(answer.strip() if isinstance(answer, str) else answer)
+
+
+def _ending(error: BaseException) -> CaseEnded:
+    if isinstance(error, BaseExceptionGroup):
+        if error.subgroup(KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        return _ending((error.subgroup(CaseEnded) or error).exceptions[0])
+    if isinstance(error, CaseEnded):
+        return error
+    if isinstance(error, SopError):
+        return Outage(str(error))
+    frame = traceback.extract_tb(error.__traceback__)[-1:]
+    place = f" ({Path(frame[0].filename).name}, line {frame[0].lineno})" if frame else ""
+    return Incomplete(f"the agent raised {type(error).__name__}: {shorten(str(error), 400)}{place}")

@@ -1,0 +1,88 @@
+"""A suite and its cases: where every format ends and every run begins."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pytest_sopbench.episode import Episode, Verdict
+from pytest_sopbench.messages import Message, Model
+from pytest_sopbench.task import Agent
+from pytest_sopbench.tools.declare import Context
+from pytest_sopbench.tools.registry import ToolRegistry
+
+
+@dataclass(frozen=True)
+class Case:
+    """One situation and its right outcome."""
+
+    id: str
+    inputs: Mapping[str, Any]
+    """All that the agent is told."""
+    expected: Mapping[str, Any] = field(default_factory=dict)
+    data: Mapping[str, Any] = field(default_factory=dict)
+    """Every column but the outputs; what tools read as ``ctx.data``."""
+    tags: Mapping[str, str] = field(default_factory=dict)
+    clauses: tuple[str, ...] = ()
+    """The clauses that the case says it reaches. If empty, the reference agent's marks serve."""
+    message: str | None = None
+    """The user's opening message."""
+    sop: str | None = None
+    """The procedure, where it is not the suite's."""
+    private: Mapping[str, Any] = field(default_factory=dict)
+    """What only checks and the simulated user may read."""
+    place: str = ""
+    """Where the case stands in its file, for messages."""
+
+
+Check = Callable[[Case, Episode], Verdict | Iterable[Verdict] | None]
+"""Runs on unfinished episodes too. It raises ``Outage`` for a case that it cannot judge."""
+
+User = Callable[[Sequence[Message]], str | None]
+"""Given the dialogue so far, returns the user's next words, or ``None`` to leave."""
+
+
+def _no_tools(case: Case) -> ToolRegistry:
+    return ToolRegistry((), Context(case.inputs, case.data))
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A procedure, its cases and the way to judge them."""
+
+    name: str
+    path: Path
+    """The file that pytest collects. Recordings live beside it, in ``cassettes/``."""
+    sop: str
+    cases: tuple[Case, ...]
+    outputs: tuple[str, ...] = ()
+    checks: tuple[Check, ...] = ()
+    tools: Callable[[Case], ToolRegistry] = _no_tools
+    """Makes one case's tools, with fresh state."""
+    reference: Callable[[], Agent] | None = None
+    """Loads the procedure as code."""
+    user: Callable[[Case, Model], User] | None = None
+    """Makes the other party of one case's conversation; the model is the one that plays users."""
+    examples: tuple[Message, ...] = ()
+    procedures: Mapping[str, str] = field(default_factory=dict)
+    """Nested procedures by name, which the agent opens through a tool."""
+    instruction: str | None = None
+    """How to answer, in place of the usual request for a tag per output. May be empty."""
+    answer_required: bool = True
+    """Whether an empty final reply leaves a case incomplete."""
+    is_over: Callable[[Sequence[Message]], bool] | None = None
+    """Asked before each call to ``task.model``; true ends the episode as finished."""
+    constant: Callable[[Case], str | None] | None = None
+    """Names the constant answer that passes a case with no work, if any; replaces the usual floor."""
+    tools_version: Callable[[], str] | None = None
+    """Volatile tools' recorded results serve only while this text stays the same."""
+    min_tsr: float | None = None
+    min_ecr: float | None = None
+    variant: str | None = None
+    notes: tuple[str, ...] = ()
+    """What a reader of the results should know, such as which scoring was used."""
+
+    def sop_for(self, case: Case) -> str:
+        return self.sop if case.sop is None else case.sop

@@ -1,0 +1,109 @@
+"""Tools in the shapes that SDKs and agent frameworks take."""
+
+import functools
+import inspect
+import keyword
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, TypeVar, cast
+
+from pytest_sopbench.messages import ToolSpec
+from pytest_sopbench.plain import plain
+from pytest_sopbench.tools.declare import Tool
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Log = Callable[[str, Mapping[str, Any], Any, Exception | None], None]
+
+_PYTHON_TYPES = {
+    "string": str,
+    "integer": int,
+    "number": float,
+    "boolean": bool,
+    "array": list,
+    "object": dict,
+}
+
+
+def anthropic_spec(spec: ToolSpec) -> dict[str, Any]:
+    return {"name": spec.name, "description": spec.description, "input_schema": plain(spec.schema)}
+
+
+def openai_spec(spec: ToolSpec) -> dict[str, Any]:
+    function = {"name": spec.name, "description": spec.description, "parameters": plain(spec.schema)}
+    return {"type": "function", "function": function}
+
+
+def bedrock_spec(spec: ToolSpec) -> dict[str, Any]:
+    described = {"name": spec.name, "description": spec.description or spec.name}
+    return {"toolSpec": {**described, "inputSchema": {"json": plain(spec.schema)}}}
+
+
+def typed_function(tool: Tool, call: Callable[[str, Mapping[str, Any]], Any]) -> Callable[..., Any]:
+    parameters = list(tool.parameters.declared) if tool.parameters else _parameters_of(tool.spec)
+    signature = inspect.Signature(parameters)
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        arguments = {**dict(zip(signature.parameters, args, strict=False)), **kwargs}
+        if not tool.parameters:
+            # Frameworks pass the None that stands in for an optional argument's default.
+            arguments = {name: value for name, value in arguments.items() if value is not None}
+        return call(tool.spec.name, arguments)
+
+    function.__name__ = function.__qualname__ = tool.spec.name
+    function.__doc__ = (tool.function and tool.function.__doc__) or tool.spec.description
+    function.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    function.__signature__ = signature  # type: ignore[attr-defined]
+    return function
+
+
+def _parameters_of(spec: ToolSpec) -> list[inspect.Parameter]:
+    required = spec.schema.get("required", ())
+    return [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=inspect.Parameter.empty if name in required else None,
+            annotation=_python_type(schema) if name in required else _python_type(schema) | None,
+        )
+        for name, schema in spec.schema.get("properties", {}).items()
+        if name.isidentifier() and not keyword.iskeyword(name)
+    ]
+
+
+def _python_type(schema: Mapping[str, Any]) -> Any:
+    if schema.get("enum") and all(isinstance(choice, str) for choice in schema["enum"]):
+        return Literal[tuple(schema["enum"])]
+    return _PYTHON_TYPES.get(str(schema.get("type")), Any)
+
+
+def logged(function: Function, name: str, log: Log) -> Function:
+    signature = inspect.signature(function)
+
+    def named(args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        given = {**dict(zip(signature.parameters, args, strict=False)), **kwargs}
+        return {key: value for key, value in given.items() if not _is_framework_context(key, value)}
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            value = function(*args, **kwargs)
+        except Exception as error:
+            log(name, named(args, kwargs), None, error)
+            raise
+        log(name, named(args, kwargs), value, None)
+        return value
+
+    @functools.wraps(function)
+    async def call_async(*args: Any, **kwargs: Any) -> Any:
+        try:
+            value = await function(*args, **kwargs)
+        except Exception as error:
+            log(name, named(args, kwargs), None, error)
+            raise
+        log(name, named(args, kwargs), value, None)
+        return value
+
+    return cast(Function, call_async if inspect.iscoroutinefunction(function) else call)
+
+
+def _is_framework_context(name: str, value: Any) -> bool:
+    return name in ("self", "ctx") or type(value).__name__.endswith(("Context", "ContextWrapper", "Runtime"))

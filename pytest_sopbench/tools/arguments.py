@@ -1,0 +1,90 @@
+"""Checks a model's arguments against a function's signature.
+
+What this says of bad arguments goes into recorded requests, so the wording is ours and must not change.
+"""
+
+import inspect
+import typing
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from pytest_sopbench.errors import SuiteError, ToolError
+from pytest_sopbench.plain import canonical_json
+from pytest_sopbench.tools.schema import schema_of
+
+
+def hints_of(function: Callable[..., Any]) -> dict[str, Any]:
+    try:
+        return typing.get_type_hints(function, include_extras=True)
+    except NameError as error:
+        raise SuiteError(
+            f"cannot read the annotations of {function.__name__}: {error}. "
+            "Import or define that type at the top of the file."
+        ) from None
+
+
+class Parameters:
+    """The parameters of one tool that a model fills in."""
+
+    def __init__(self, declared: Sequence[inspect.Parameter]) -> None:
+        self.declared = declared
+        self._types = {parameter.name: parameter.annotation for parameter in declared}
+        self._required = [parameter.name for parameter in declared if _is_required(parameter)]
+        self._field_defaults = {p.name: p.default for p in declared if hasattr(p.default, "is_required")}
+        self._adapters: dict[str, Any] = {}
+
+    def check(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """The arguments in the types that the function declares, or a ``ToolError``."""
+        faults = [f"missing argument {name}" for name in self._required if name not in arguments]
+        checked = {
+            name: field.get_default(call_default_factory=True) for name, field in self._field_defaults.items()
+        }
+        for name, value in arguments.items():
+            if name not in self._types:
+                faults.append(f"unknown argument {name}")
+                continue
+            try:
+                checked[name] = self._convert(name, value)
+            except ValueError:
+                faults.append(f"{name} must match {canonical_json(schema_of(self._annotation(name)))}")
+        if faults:
+            raise ToolError(f"Invalid arguments: {'; '.join(faults)}")
+        return checked
+
+    def _annotation(self, name: str) -> Any:
+        if name in self._field_defaults:
+            return typing.Annotated[self._types[name], self._field_defaults[name]]
+        return self._types[name]
+
+    def _convert(self, name: str, value: Any) -> Any:
+        annotation = self._annotation(name)
+        if _plainly_fits(annotation, value):
+            return value
+        if annotation in (int, float) and type(value) is bool:
+            raise ValueError(name)
+        if annotation is float and type(value) is int:
+            return float(value)
+        if name not in self._adapters:
+            from pydantic import TypeAdapter
+
+            self._adapters[name] = TypeAdapter(annotation)
+        return self._adapters[name].validate_python(value)
+
+
+def _is_required(parameter: inspect.Parameter) -> bool:
+    is_required = getattr(parameter.default, "is_required", None)
+    return bool(is_required()) if is_required else parameter.default is parameter.empty
+
+
+def _plainly_fits(annotation: Any, value: Any) -> bool:
+    """Settles nearly every argument without importing pydantic."""
+    if annotation is Any or annotation is type(value):
+        return True
+    origin, parts = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is typing.Literal:
+        return type(value) is str and value in parts
+    if origin is list:
+        return type(value) is list and all(_plainly_fits(parts[0], item) for item in value)
+    if origin is typing.Annotated:
+        return all(type(note) is str for note in parts[1:]) and _plainly_fits(parts[0], value)
+    return origin in (typing.Union, type(int | None)) and any(_plainly_fits(part, value) for part in parts)

@@ -1,0 +1,102 @@
+"""The ``@tool`` decorator and what a tool is given."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, overload
+
+from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.messages import ToolSpec
+from pytest_sopbench.tools.arguments import Parameters, hints_of
+from pytest_sopbench.tools.schema import object_schema, split_docstring
+
+PORTABLE_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+
+
+@dataclass
+class Context:
+    """One case as its tools see it. Annotate a parameter with it; the model never sees that one."""
+
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+    data: Mapping[str, Any] = field(default_factory=dict)
+    """The case's columns, all but its outputs."""
+    state: Any = field(default_factory=dict)
+    """The case's own database."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A tool of any origin: its description, and a way to run it on a model's arguments."""
+
+    spec: ToolSpec
+    run: Callable[[Context, Mapping[str, Any]], Any]
+    volatile: bool = False
+    succeeded: Callable[[Any], object] | None = None
+    function: Callable[..., Any] | None = None
+    parameters: Parameters | None = None
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Call the decorated function itself, as another tool or a unit test would."""
+        if self.function is None:
+            raise TypeError(f"{self.spec.name} is not a Python function")
+        return self.function(*args, **kwargs)
+
+
+@overload
+def tool(function: Callable[..., Any], /) -> Tool: ...
+@overload
+def tool(
+    *, name: str | None = None, volatile: bool = False, succeeded: Callable[[Any], object] | None = None
+) -> Callable[[Callable[..., Any]], Tool]: ...
+def tool(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    name: str | None = None,
+    volatile: bool = False,
+    succeeded: Callable[[Any], object] | None = None,
+) -> Tool | Callable[[Callable[..., Any]], Tool]:
+    """Make a function a tool. Its signature gives the schema and its docstring the description.
+
+    ``volatile`` is for a result that differs from run to run (clock, random, ids): in replay the tool
+    runs, and the agent is given the recorded result. ``succeeded`` tests a result, for rules.
+    """
+
+    def declare(function: Callable[..., Any]) -> Tool:
+        return _declare(function, name or function.__name__, volatile, succeeded)
+
+    return declare if function is None else declare(function)
+
+
+def _declare(
+    function: Callable[..., Any], name: str, volatile: bool, succeeded: Callable[[Any], object] | None
+) -> Tool:
+    if not PORTABLE_NAME.fullmatch(name):
+        raise SuiteError(
+            f"providers refuse the tool name {name!r}. Use 1 to 64 ASCII letters, digits, _ or -, "
+            "or give one with @tool(name=...)."
+        )
+    hints = hints_of(function)
+    named = [
+        parameter.replace(annotation=hints.get(parameter.name, Any))
+        for parameter in inspect.signature(function).parameters.values()
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    ]
+    hidden = [parameter.name for parameter in named if _is_context(parameter)]
+    parameters = Parameters([parameter for parameter in named if parameter.name not in hidden])
+    description, notes = split_docstring(inspect.getdoc(function) or "")
+
+    def run(context: Context, arguments: Mapping[str, Any]) -> Any:
+        return function(**parameters.check(arguments), **dict.fromkeys(hidden, context))
+
+    spec = ToolSpec(name, description or name, object_schema(name, parameters.declared, notes))
+    return Tool(spec, run, volatile, succeeded, function, parameters)
+
+
+def _is_context(parameter: inspect.Parameter) -> bool:
+    return parameter.annotation in (Context, Context | None) or (
+        parameter.name == "ctx" and parameter.annotation is Any
+    )

@@ -1,0 +1,152 @@
+"""One case's tools, and the log of their calls."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from contextvars import ContextVar
+from dataclasses import replace
+from typing import Any, Protocol, TypeVar
+
+from pytest_sopbench.awaiting import resolved
+from pytest_sopbench.episode import Call
+from pytest_sopbench.errors import Finished, Outage, SuiteError, ToolError
+from pytest_sopbench.messages import ToolSpec
+from pytest_sopbench.plain import plain
+from pytest_sopbench.tools import adapters
+from pytest_sopbench.tools.declare import Context, Tool, tool
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+unrecorded: ContextVar[bool] = ContextVar("unrecorded", default=False)
+"""True in code whose network traffic is not the agent's own: a suite's tools, and our SDK calls."""
+
+_RESULT_TEXT = json.JSONEncoder(ensure_ascii=False)
+
+
+class Witness(Protocol):
+    """Sees each call of a case, so that it can be recorded or replayed."""
+
+    def before_tool(self, name: str) -> None: ...
+
+    def after_volatile_tool(self, call: Call) -> Call: ...
+
+
+class ToolRegistry:
+    """The tools of one case. Every call is logged, whichever agent makes it."""
+
+    def __init__(
+        self, tools: Iterable[Tool | Callable[..., Any]] = (), context: Context | None = None
+    ) -> None:
+        declared = (each if isinstance(each, Tool) else tool(each) for each in tools)
+        self.tools = {each.spec.name: each for each in declared}
+        self.context = context or Context()
+        self.log: list[Call] = []
+        self.clauses: list[str] = []
+        self.witness: Witness | None = None
+
+    def with_tools(self, *tools: Tool | Callable[..., Any]) -> ToolRegistry:
+        """A registry for the same case with these tools added, each in place of any of the same name."""
+        return ToolRegistry([*self.tools.values(), *tools], self.context)
+
+    @property
+    def specs(self) -> list[ToolSpec]:
+        return [each.spec for each in self.tools.values()]
+
+    @property
+    def anthropic_specs(self) -> list[Any]:
+        return [adapters.anthropic_spec(spec) for spec in self.specs]
+
+    @property
+    def openai_specs(self) -> list[Any]:
+        return [adapters.openai_spec(spec) for spec in self.specs]
+
+    @property
+    def bedrock_specs(self) -> list[Any]:
+        return [adapters.bedrock_spec(spec) for spec in self.specs]
+
+    @property
+    def functions(self) -> list[Callable[..., Any]]:
+        """The tools as plain typed functions, for frameworks that read signatures."""
+        return [adapters.typed_function(each, self.call) for each in self.tools.values()]
+
+    def wrap(self, function: Function, name: str | None = None) -> Function:
+        """One of the agent's own tools, unchanged except that its calls are logged."""
+        return adapters.logged(function, name or function.__name__, self._log_own)
+
+    def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> Any:
+        """Run a tool and return its result as JSON values. Any fault comes back as ``{"error": ...}``."""
+        return self.run(name, arguments).result
+
+    def run(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> Call:
+        """As ``call``, but return the logged ``Call``, which has the result as ``text``."""
+        if self.witness:
+            self.witness.before_tool(name)
+        given = _as_object(arguments)
+        logged = plain(given or {})
+        try:
+            call = self._returned(name, logged, self._invoke(name, given))
+        except Finished:
+            self.log.append(Call(name, logged, ""))
+            raise
+        except SuiteError as error:
+            raise Outage(str(error)) from None
+        except (Exception, SystemExit) as error:
+            call = self._failed(name, logged, error)
+        if self.witness and name in self.tools and self.tools[name].volatile:
+            call = self.witness.after_volatile_tool(call)
+        self.log.append(call)
+        return call
+
+    def _invoke(self, name: str, arguments: Mapping[str, Any] | None) -> Any:
+        if name not in self.tools:
+            raise ToolError(f"There is no tool named {name}. The tools are: {', '.join(self.tools)}")
+        if arguments is None:
+            raise ToolError("Invalid arguments: they must be one JSON object")
+        token = unrecorded.set(True)
+        try:
+            # A copy, since a tool that changes its arguments would change the model's own message.
+            return resolved(self.tools[name].run(self.context, plain(arguments)))
+        finally:
+            unrecorded.reset(token)
+
+    def _returned(self, name: str, arguments: Mapping[str, Any], value: Any) -> Call:
+        is_json = not isinstance(value, str)
+        text = _RESULT_TEXT.encode(plain(value)) if is_json else value
+        call = Call(name, arguments, text, is_json, clause=self._clause())
+        test = self.tools[name].succeeded if name in self.tools else None
+        return call if test is None or _holds(test, value, name) else replace(call, succeeded=False)
+
+    def _failed(self, name: str, arguments: Mapping[str, Any], error: BaseException) -> Call:
+        message = str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
+        text = _RESULT_TEXT.encode({"error": message})
+        return Call(name, arguments, text, is_json=True, error=True, succeeded=False, clause=self._clause())
+
+    def _log_own(self, name: str, arguments: Mapping[str, Any], value: Any, error: Exception | None) -> None:
+        arguments = plain(arguments)
+        call = self._failed(name, arguments, error) if error else self._returned(name, arguments, value)
+        self.log.append(call)
+
+    def _clause(self) -> str | None:
+        return self.clauses[-1] if self.clauses else None
+
+
+def _as_object(arguments: Mapping[str, Any] | str | None) -> Mapping[str, Any] | None:
+    if isinstance(arguments, str):
+        try:
+            arguments = json.loads(arguments or "{}")
+        except (ValueError, RecursionError):
+            return None
+    if arguments is None:
+        return {}
+    return arguments if isinstance(arguments, Mapping) else None
+
+
+def _holds(test: Callable[[Any], object], value: Any, name: str) -> bool:
+    try:
+        return bool(test(value))
+    except Exception as error:
+        raise SuiteError(
+            f"the success test of the tool {name} raised {type(error).__name__}: {error}. "
+            "Make it accept every result that the tool returns."
+        ) from None
