@@ -1,0 +1,92 @@
+"""Read the final answer out of a reply."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from pytest_sopbench.answers.lines import line_statements
+from pytest_sopbench.answers.literals import Found, find_objects
+from pytest_sopbench.answers.names import Names, names_for
+from pytest_sopbench.answers.objects import members, object_statements
+from pytest_sopbench.answers.reasoning import without_reasoning
+from pytest_sopbench.answers.statements import CUT_OFF, settle
+from pytest_sopbench.answers.tables import table_statements
+from pytest_sopbench.answers.tags import tag_statements, unfenced
+
+_PLAIN_TAG = re.compile(r"<([\w -]{1,100}+)>([^<>&{`:：=|\n]*+)</\1>\s*+")
+_PLAIN_PROSE = re.compile(r"(?:[^<{|]*[.!]\s*\n)?\s*+")
+_LIST = re.compile(r"[\[{]|[-*+•] |1[.)] ")
+
+
+def read_answer(reply: str | Mapping[str, object], outputs: Sequence[str]) -> dict[str, object]:
+    """Return the value that a reply gives for each output. An output with no answer is left out."""
+    names = names_for(tuple(outputs))
+    if not isinstance(reply, str):
+        values = {label.output: value for label, value in members(reply, names).items()}
+    else:
+        values = _closing_tags(reply, names) or _any_form(reply, names)
+    return {name: values[name] for name in names.outputs if values.get(name, CUT_OFF) is not CUT_OFF}
+
+
+def json_objects(text: str) -> list[dict[str, object]]:
+    """Return the complete top-level objects of a reply, in order, outside reasoning blocks."""
+    whole = text.strip()
+    first = next(find_objects(whole), None) if whole.startswith("{") else None
+    if first and first.value is not None and first.end == len(whole):
+        return [first.value]
+    return [found.value for found in find_objects(without_reasoning(text)) if found.value is not None]
+
+
+def _closing_tags(reply: str, names: Names) -> dict[str, object] | None:
+    """Read the usual reply quickly: finished sentences, then one plain tag for each output."""
+    at = reply.find("<")
+    if at < 0 or (at and not _PLAIN_PROSE.fullmatch(reply, 0, at)):
+        return None
+    values: dict[str, object] = {}
+    while tag := _PLAIN_TAG.match(reply, at):
+        label = names.find(tag[1])
+        if not label or label.weak or label.output in values:
+            return None
+        values[label.output] = tag[2].strip()
+        at = tag.end()
+    return values if at == len(reply) and len(values) == len(names.outputs) else None
+
+
+def _any_form(reply: str, names: Names) -> dict[str, object]:
+    text = without_reasoning(reply.replace("\r\n", "\n").replace("\r", "\n"), names).strip("\ufeff \n")
+    objects = list(find_objects(text))
+    prose = _defused(text, objects)
+    statements = [
+        *object_statements(text, objects, names),
+        *tag_statements(prose, names),
+        *table_statements(prose, names),
+        *line_statements(prose, names),
+    ]
+    if statements:
+        return {name: _restored(value) for name, value in settle(prose, statements).items()}
+    bare = unfenced(text)
+    if len(names.outputs) == 1 and bare and ("\n" not in bare or _LIST.match(bare)):
+        return {names.outputs[0]: bare}
+    return {}
+
+
+_SYNTAX = ":：=<>|\n -→"
+_STAND_INS = "".join(chr(0xFDD0 + index) for index in range(len(_SYNTAX)))
+_DEFUSE = str.maketrans(_SYNTAX, _STAND_INS)
+_RESTORE = str.maketrans(_STAND_INS, _SYNTAX)
+
+
+def _defused(text: str, objects: list[Found]) -> str:
+    """Swap the punctuation inside objects for noncharacters, so that no other reader sees a field there."""
+    parts: list[str] = []
+    at = 0
+    for found in objects:
+        inside = text[found.start : found.end].rstrip()
+        parts += text[at : found.start], inside.translate(_DEFUSE)
+        at = found.start + len(inside)
+    return "".join([*parts, text[at:]])
+
+
+def _restored(value: object) -> object:
+    if isinstance(value, list):
+        return [item.translate(_RESTORE) if isinstance(item, str) else item for item in value]
+    return value.translate(_RESTORE) if isinstance(value, str) else value

@@ -1,0 +1,55 @@
+"""Remove what a model thought or quoted on the way to its answer."""
+
+import re
+
+from pytest_sopbench.answers.names import Names
+
+ASIDES = (
+    r"think(?:ing)?|thoughts?|reason(?:ing)?|scratch[_ ]?pad|analysis|reflection|rationale|explanation"
+    r"|justification|(?:inner|internal)[_ ]monologue|(?:thought|thinking)[_ ]process|chain[_ ]of[_ ]thought"
+    r"|draft|example|observation|(?:tool|function)[_ ](?:results?|response|output|calls?|use)"
+)
+_MARK = re.compile(
+    rf"<(?P<end>/?)(?:\w{{1,20}}:)?(?P<name>{ASIDES})(?:\s[^<>]{{0,200}}+)?(?<!/)>|<!--|-->", re.IGNORECASE
+)
+
+
+def without_reasoning(text: str, names: Names | None = None) -> str:
+    """Return the text outside reasoning blocks and comments. A block named after an output stays."""
+    kept: list[str] = []
+    resume = depth = 0
+    block = ""
+    unclosed: int | None = None
+    marks = [mark for mark in _MARK.finditer(text) if not (names and names.find(mark["name"] or ""))]
+    last_end = {_name(mark): mark.start() for mark in marks if _is_end(mark)}
+    for mark in marks:
+        name = _name(mark)
+        if depth:
+            if name == block and (_is_end(mark) or _starts_line(text, mark.start())):
+                depth = 0 if mark.start() == last_end[name] else depth + (-1 if _is_end(mark) else 1)
+                resume = mark.end()
+        elif text[mark.start() - 1 : mark.start()] == "`":
+            continue
+        elif _is_end(mark):
+            # Some servers put the opening tag in the prompt, so the reply starts inside the block.
+            if name in ("think", "thinking"):
+                kept, resume = [], mark.end()
+        elif last_end.get(name, -1) > mark.start():
+            kept.append(text[resume : mark.start()])
+            block, depth = name, 1
+        elif _starts_line(text, mark.start()) or text[mark.end() : mark.end() + 1] not in " .,":
+            unclosed = mark.start()
+            break
+    return "\n".join([*kept, text[resume:unclosed]])
+
+
+def _name(mark: re.Match[str]) -> str:
+    return (mark["name"] or "").lower()
+
+
+def _is_end(mark: re.Match[str]) -> bool:
+    return bool(mark["end"]) or mark[0] == "-->"
+
+
+def _starts_line(text: str, at: int) -> bool:
+    return text[max(0, at - 40) : at].rstrip(" \t")[-1:] in ("", "\n")

@@ -1,0 +1,120 @@
+"""Decide which of a reply's statements about an output is its answer."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from pytest_sopbench.answers.literals import either
+from pytest_sopbench.answers.names import Label
+from pytest_sopbench.answers.values import matches
+
+CUT_OFF = object()
+"""The value of a statement that was begun and not finished."""
+
+_LOOK_BACK = 160
+_SENTENCE_END = re.compile(r"\n|(?<!e\.g)[.!?]\s")
+_NOT_ASSERTED = re.compile(
+    r"^[\W\d]*+(?:if|unless|had|otherwise|suppose|assuming|observation|example|initially|at first|earlier"
+    r"|previously|originally|option \w+)\b"
+    r"|\b(?:for example|for instance|e\.g|such as|would have|could be|might be|may be|either|otherwise)\b"
+    r"|\b(?:not|never|cannot|\w+n['’]t|than|instead of|unable to)"
+    r"(?: (?:be|say|give|answer|output|return|write|use|confirm|choose))?[\s`*\"']*+$"
+    r"|\b(?:maybe|perhaps|possibly|probably)\W*+$"
+    r"|\b(?:tool|api|function|lookup|call|system|\w+_\w+)\W{1,4}"
+    r"(?:returned|returns|said|says|gave|responded(?: with)?|result|output|response)\W*+$",
+    re.IGNORECASE,
+)
+_RETRACTION = re.compile(
+    r"(?:^|[.!?>}] |\b(?:but|no|hmm|oh|oops),? )[ \t*_(#]{0,8}+"
+    r"(?:actually\b|wait ?[,.!:—–-]|correction\b|on (?:a )?second (?:thought|look)|on reflection|scratch that"
+    r"|(?:sorry|oops),|(?:please )?(?:ignore|disregard) (?:that|the above|my)"
+    r"|(?:that|this|the above)(?: answer)?(?: is| was|['’]s) (?:wrong|incorrect|a mistake))"
+    r"|\bI (?:was wrong|made a mistake|take (?:that|it) back|retract|withdraw"
+    r"|(?:need to |must )?(?:change|revise|correct) my)\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+_ALTERNATIVE = re.compile(r"[\s,;(*`]*+(?:(?i:or\b(?! let\b)|alternatively\b)|unless\b|/(?!/)|\?)")
+_NO_WORDS = re.compile(r"[\W\d_]*+")
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """A place where a reply gives a value for an output. `form` is the syntax that it uses."""
+
+    start: int
+    end: int
+    label: Label
+    value: object
+    form: str
+    weak: bool = False
+
+
+def sentence_before(text: str, at: int) -> str:
+    """Return the start of the sentence that reaches this position, within a bound."""
+    return _SENTENCE_END.split(text[max(0, at - _LOOK_BACK) : at])[-1]
+
+
+def is_asserted(text: str, at: int) -> bool:
+    """Tell whether what starts here is stated, rather than supposed, denied or quoted from a tool."""
+    lead = sentence_before(text, at).rpartition("</")[2]
+    return not lead or not _NOT_ASSERTED.search(lead)
+
+
+def settle(text: str, statements: Iterable[Statement]) -> dict[str, object]:
+    """Return the last value stated for each output, unless it was hedged, withdrawn or cut off."""
+    winners: dict[str, Statement] = {}
+    values: dict[str, object] = {}
+    retractions = [found.end() for found in _RETRACTION.finditer(text)]
+    run_start = reached = 0
+    alternative = False
+    for statement in _innermost(statements):
+        if reached and _ALTERNATIVE.match(text, reached, max(reached, statement.start)):
+            alternative = True
+        elif not _NO_WORDS.fullmatch(text, reached, max(reached, statement.start)):
+            run_start, alternative = statement.start, False
+        reached = max(reached, statement.end)
+        output, value = statement.label.output, statement.value
+        if rival := winners.get(output):
+            if (
+                statement.weak
+                and not rival.weak
+                and not _any_between(retractions, rival.end, statement.start)
+            ):
+                continue
+            if rival.start >= run_start and (alternative or _is_repeat(rival, statement)):
+                value = _one_of(values[output], value)
+        winners[output], values[output] = statement, value
+    last = max((winner.end for winner in winners.values()), default=len(text))
+    if _any_between(retractions, last, len(text)) or _ALTERNATIVE.match(text, last):
+        return dict.fromkeys(values, CUT_OFF)
+    return values
+
+
+def _any_between(positions: list[int], start: int, end: int) -> bool:
+    return bisect_left(positions, start + 1) < bisect_left(positions, end + 1)
+
+
+def _is_repeat(first: Statement, second: Statement) -> bool:
+    return (first.form, first.label) == (second.form, second.label) and first.value != ""
+
+
+def _one_of(first: object, second: object) -> object:
+    if first is CUT_OFF or second is CUT_OFF or first == second or matches(first, second):
+        return second
+    return either(first, second)
+
+
+def _innermost(statements: Iterable[Statement]) -> list[Statement]:
+    """Put statements in order. A wrapper gives way to what it holds; a field's own text is only text."""
+    ordered = sorted(statements, key=lambda statement: (statement.start, -statement.end))
+    starts: dict[str, list[int]] = {}
+    for statement in ordered:
+        starts.setdefault(statement.label.output, []).append(statement.start)
+    kept: list[Statement] = []
+    for statement in ordered:
+        if _any_between(starts[statement.label.output], statement.start, statement.end - 1):
+            continue
+        if not (kept and kept[-1].start < statement.start < kept[-1].end):
+            kept.append(statement)
+    return kept
