@@ -1,0 +1,63 @@
+"""Which clauses of a procedure the cases reach, and how they fare there."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from pytest_sopbench.clauses import Clause
+from pytest_sopbench.results import UNJUDGED, CaseResult
+
+
+@dataclass(frozen=True)
+class ClauseCoverage:
+    """Counts are of trials. A clause is reached through itself or any clause inside it."""
+
+    clause: Clause
+    reached: int
+    judged: int
+    """Those of ``reached`` that were neither stale nor an error."""
+    passed: int
+    left: int
+    """Misses that left the reference's path at this very clause."""
+
+    @property
+    def rate(self) -> float | None:
+        return self.passed / self.judged if self.judged else None
+
+
+def unreached(clauses: Sequence[Clause], paths: Iterable[Iterable[str]]) -> list[Clause]:
+    """The numbered clauses on none of the paths, each path being the clause ids of one case.
+
+    Empty if no path names a clause, since then nothing is known.
+    """
+    marked = {name for path in paths for name in path}
+    reached = _with_parents(marked, {clause.id: clause.parent for clause in clauses})
+    return [clause for clause in clauses if clause.numbered and clause.id not in reached] if marked else []
+
+
+def coverage_of(clauses: Sequence[Clause], results: Sequence[CaseResult]) -> list[ClauseCoverage]:
+    """Every clause, in order, with the counts of the results whose right path runs through it."""
+    parents = {clause.id: clause.parent for clause in clauses}
+    reached: Counter[str] = Counter()
+    judged: Counter[str] = Counter()
+    passed: Counter[str] = Counter()
+    for (path, status), count in Counter((tuple(each.clauses), each.status) for each in results).items():
+        for name in _with_parents(path, parents):
+            reached[name] += count
+            judged[name] += count * (status not in UNJUDGED)
+            passed[name] += count * (status == "passed")
+    left = Counter(result.left_at for result in results)
+    return [
+        ClauseCoverage(clause, reached[clause.id], judged[clause.id], passed[clause.id], left[clause.id])
+        for clause in clauses
+    ]
+
+
+def _with_parents(names: Iterable[str], parents: dict[str, str | None]) -> set[str]:
+    found: set[str] = set()
+    for start in names:
+        name: str | None = start
+        while name is not None and name not in found:
+            found.add(name)
+            name = parents.get(name)
+    return found

@@ -1,0 +1,1 @@
+"""Renders a run. The terminal, Markdown and the page all draw the blocks of ``sections``."""

@@ -1,0 +1,66 @@
+"""What sections say, with no word of how it is drawn. Their text is raw: each output escapes it."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeVar
+
+Tone = Literal["good", "bad", "warn", "title"] | None
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Line:
+    """A sentence, or with the tone ``title`` a heading. An indented one adds to the line above it."""
+
+    text: str
+    tone: Tone = None
+    indent: bool = False
+    command: str = ""
+    """Follows the text, and is shown whole so that it can be copied."""
+
+
+class Cell(NamedTuple):
+    """A table cell that has a tone."""
+
+    text: str
+    tone: Tone = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """Every row is as long as the header."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str | Cell]]
+    title: str = ""
+    aside: str = ""
+    """A few words opposite the title."""
+    left: Collection[int] = (0,)
+    """The columns of words. The rest hold figures, and align to the right."""
+    wraps: bool = False
+    """Whether a narrow terminal may move columns to a second table, which repeats the first column."""
+
+    @property
+    def cells(self) -> list[list[Cell]]:
+        return [[Cell(cell) if isinstance(cell, str) else cell for cell in row] for row in self.rows]
+
+
+@dataclass(frozen=True)
+class Preformatted:
+    """Text whose line breaks and spacing matter, such as a diff."""
+
+    text: str
+
+
+Block = Line | Table | Preformatted
+
+
+def first_few(
+    items: Sequence[T], limit: int, show: Callable[[T], Iterable[Block]], noun: str, indent: bool = False
+) -> Iterator[Block]:
+    """The blocks of the first items, then a count of the rest. ``noun`` is plural: at least two are left."""
+    shown = items if len(items) <= limit + 1 else items[:limit]
+    for item in shown:
+        yield from show(item)
+    if len(shown) < len(items):
+        yield Line(f"and {len(items) - len(shown):,} more {noun}", indent=indent)

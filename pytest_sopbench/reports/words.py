@@ -1,0 +1,91 @@
+"""Figures and names as every report writes them."""
+
+import json
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pytest_sopbench.plain import shorten
+from pytest_sopbench.results import CaseResult, Row, Run
+
+DASH = "-"
+_ARGUMENT = json.JSONEncoder(ensure_ascii=False, default=str)
+
+
+def percent(rate: float | None, unlike: float | None = None) -> str:
+    """One decimal, and more where that would read as 0%, 100% or ``unlike`` without being so."""
+    if rate is None:
+        return DASH
+    others = [other for other in (0.0, 1.0, unlike) if other is not None and other != rate]
+    for digits in range(1, 15):
+        shown = round(rate * 100, digits)
+        if all((shown - round(other * 100, 13)) * (rate - other) > 0 for other in others):
+            break
+    return f"{shown:.{digits}f}%"
+
+
+def threshold(rate: float) -> str:
+    """A gate's rate as it was written."""
+    return f"{rate * 100:.13f}".rstrip("0").rstrip(".") + "%"
+
+
+def interval(bounds: Sequence[float] | None) -> str:
+    return DASH if bounds is None else f"{bounds[0] * 100:.1f} - {bounds[1] * 100:.1f}"
+
+
+def points(difference: float | None) -> str:
+    """A difference of rates, in percentage points with a sign."""
+    return DASH if difference is None else f"{difference * 100:+.1f}" if difference else "0.0"
+
+
+def dollars(cost: float | None) -> str:
+    if cost is None:
+        return "unknown"
+    if 0 < cost < 0.0001:
+        return "<$0.0001"
+    return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(names: Sequence[str], limit: int = 5) -> str:
+    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(shorten(name, 60) for name in names[:limit]) + rest
+
+
+def setup_name(row: Row) -> str:
+    return ", ".join(filter(None, (row.model, row.agent, row.variant)))
+
+
+def row_name(row: Row, run: Run) -> str:
+    """The suite, and as much of the set-up as tells this row from the run's others."""
+    several_models = any(other.model != row.model for other in run.by_row)
+    several_agents = any(other.agent != row.agent for other in run.by_row)
+    parts = [part for part in (several_models and row.model, several_agents and row.agent, row.variant) if part]
+    return f"{row.suite} ({', '.join(parts)})" if parts else row.suite
+
+
+def case_name(result: CaseResult) -> str:
+    return f"{result.case} (trial {result.trial})" if result.trial else result.case
+
+
+def call_text(call: Mapping[str, Any], limit: int = 160) -> str:
+    arguments = call.get("arguments", {})
+    if isinstance(arguments, Mapping):
+        inside = ", ".join(f"{name}={shorten(_ARGUMENT.encode(value), 60)}" for name, value in arguments.items())
+    else:
+        inside = _ARGUMENT.encode(arguments)
+    return shorten(f"{call.get('tool')}({inside})", limit)
+
+
+def show_command(row: Row, case: str) -> str:
+    names = [row.suite, case]
+    return shlex.join(["sopbench", "show", *["--"] * any(name.startswith("-") for name in names), *names])
