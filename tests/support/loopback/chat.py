@@ -1,0 +1,181 @@
+"""OpenAI's Chat Completions API."""
+
+import json
+import re
+import time
+
+from . import wire
+from .conversation import Conversation, Message, decode_image, require, require_fields, require_name
+from .script import Fault
+
+OPTIONS = """audio frequency_penalty function_call functions logit_bias logprobs max_completion_tokens
+    max_tokens metadata modalities moderation n parallel_tool_calls prediction presence_penalty
+    prompt_cache_key prompt_cache_options prompt_cache_retention reasoning_effort response_format
+    safety_identifier seed service_tier stop store stream stream_options temperature tool_choice tools
+    top_logprobs top_p user verbosity web_search_options"""
+ROLE_FIELDS = {
+    "system": ("content", "name"),
+    "developer": ("content", "name"),
+    "user": ("content", "name"),
+    "assistant": ("", "annotations audio content function_call name refusal tool_calls"),
+    "tool": ("content tool_call_id", "name"),
+}
+FINISH_REASONS = {"done": "stop", "calls": "tool_calls", "cut_off": "length", "refusal": "stop"}
+ERROR_CODES = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
+FAULTS = {
+    "overflow": Fault(
+        400,
+        "This model's maximum context length is 128000 tokens. Please reduce the length of the messages.",
+        kind="context_length_exceeded",
+    ),
+    "no_credit": Fault(
+        429,
+        "You exceeded your current quota, please check your plan and billing details.",
+        kind="insufficient_quota",
+    ),
+}
+
+
+def read(request):
+    """Check a request as the service would, and return its conversation."""
+    key = request.headers.get("authorization", "").removeprefix("Bearer").strip()
+    require(key, "You didn't provide an API key.", 401)
+    body = request.body
+    _check_options(body)
+    conversation = Conversation()
+    for index, tool in enumerate(body.get("tools") or []):
+        place = f"tools.{index}.function"
+        require_fields(tool, f"tools.{index}", "type function")
+        function = tool["function"]
+        require_fields(function, place, "name", "description parameters strict")
+        conversation.add_tool(function["name"], function.get("parameters") or {"type": "object"}, place)
+        conversation.count(tool)
+    for index, message in enumerate(body["messages"]):
+        _read_message(conversation, message, f"messages.{index}")
+        conversation.count(message)
+    if body.get("prompt_cache_key") or body.get("prompt_cache_options"):
+        conversation.cache_here()
+    conversation.check_pairs("tool_calls", "tool")
+    return conversation
+
+
+def _check_options(body):
+    require_fields(body, "", "model messages", OPTIONS)
+    for name in ("messages", "tools"):
+        require(body.get(name) != [], f"Invalid '{name}': empty array.")
+    for name, needed in (
+        ("tool_choice", "tools"),
+        ("parallel_tool_calls", "tools"),
+        ("stream_options", "stream"),
+    ):
+        require(body.get(name) is None or body.get(needed), f"'{name}' is only allowed with '{needed}'.")
+    require(
+        not (body.get("max_tokens") and body.get("max_completion_tokens")),
+        "Setting 'max_tokens' and 'max_completion_tokens' at the same time is not supported.",
+    )
+
+
+def _read_message(conversation, raw, place):
+    role, messages = raw.get("role"), conversation.messages
+    require(role in ROLE_FIELDS, f"{place}.role: Invalid value: {role!r}")
+    required, optional = ROLE_FIELDS[role]
+    require_fields(raw, place, f"role {required}", optional)
+    calls = raw.get("tool_calls")
+    require(calls != [], f"Invalid '{place}.tool_calls': empty array.")
+    require(
+        raw.get("content") is not None or calls or raw.get("refusal"),
+        f"{place}.content: expected a string, got null.",
+    )
+    message = Message(role, calls=[_call_id(call, f"{place}.tool_calls") for call in calls or []])
+    _read_content(message, raw.get("content"), f"{place}.content")
+    if role in ("system", "developer"):
+        conversation.system += message.texts
+    if role != "tool" or not messages or messages[-1].role != "tool":
+        messages.append(message)
+    if role == "tool":
+        messages[-1].results.append((raw["tool_call_id"], "\n".join(message.texts), False))
+
+
+def _call_id(call, place):
+    require_fields(call, place, "id type function", "index")
+    require_name(call["function"]["name"], f"{place}.function.name")
+    require(isinstance(call["function"]["arguments"], str), f"{place}.function.arguments: expected a string")
+    return call["id"]
+
+
+def _read_content(message, content, place):
+    if content is None or isinstance(content, str):
+        message.texts += [content] if content else []
+        return
+    require(content and isinstance(content, list), f"{place}: expected a string or a non-empty array")
+    kinds = {"user": ("text", "image_url", "input_audio", "file"), "assistant": ("text", "refusal")}
+    for part in content:
+        kind = part["type"]
+        require(kind in kinds.get(message.role, ("text",)), f"{place}: {kind!r} is not allowed for this role")
+        require_fields(part, place, f"type {kind}", "prompt_cache_breakpoint")
+        if kind == "text":
+            message.texts.append(part["text"])
+        elif kind == "image_url" and not part[kind]["url"].startswith(("http://", "https://")):
+            inline = re.fullmatch("data:(.*?);base64,(.*)", part[kind]["url"], re.DOTALL)
+            require(inline, f"{place}: Invalid image URL")
+            message.images.append(decode_image(*inline.groups(), place))
+
+
+def answer(request, reply, usage):
+    """The response that carries a reply. This API does not show thinking, though it bills for it."""
+    message = _message(reply)
+    head = {"id": wire.new_id("chatcmpl-"), "created": int(time.time()), "model": request.model}
+    ending = {"index": 0, "finish_reason": FINISH_REASONS[reply.ending], "logprobs": None}
+    counts = {
+        "prompt_tokens": usage.input,
+        "completion_tokens": usage.output,
+        "total_tokens": usage.input + usage.output,
+        "prompt_tokens_details": {"cached_tokens": usage.read, "cache_write_tokens": usage.written},
+    }
+    if not request.stream:
+        whole = {"object": "chat.completion", "choices": [ending | {"message": message}], "usage": counts}
+        return wire.Response(wire.encode(head | whole))
+    chunks = [{"choices": [{"index": 0, "delta": d, "finish_reason": None}]} for d in _deltas(message)]
+    chunks.append({"choices": [ending | {"delta": {}}]})
+    if (request.body.get("stream_options") or {}).get("include_usage"):
+        chunks.append({"choices": [], "usage": counts})
+    data = [wire.encode(head | {"object": "chat.completion.chunk"} | chunk) for chunk in chunks]
+    return wire.server_sent_events((None, item) for item in [*data, b"[DONE]"])
+
+
+def _message(reply):
+    if reply.stop == "refusal":
+        return {"role": "assistant", "content": None, "refusal": reply.text or "I can't help with that."}
+    message = {"role": "assistant", "content": reply.text, "refusal": None}
+    if not reply.calls:
+        return message
+    calls = [
+        {
+            "id": wire.new_id("call_"),
+            "type": "function",
+            "function": {"name": name, "arguments": given if isinstance(given, str) else json.dumps(given)},
+        }
+        for name, given in reply.calls
+    ]
+    return message | {"content": reply.text or None, "tool_calls": calls}
+
+
+def _deltas(message):
+    yield {"role": "assistant", "content": None if message["content"] is None else ""}
+    for name in ("content", "refusal"):
+        for part in wire.halves(message[name] or ""):
+            yield {name: part}
+    for index, call in enumerate(message.get("tool_calls", [])):
+        yield {"tool_calls": [call | {"index": index, "function": call["function"] | {"arguments": ""}}]}
+        for part in wire.halves(call["function"]["arguments"]):
+            yield {"tool_calls": [{"index": index, "function": {"arguments": part}}]}
+
+
+def fail(fault):
+    """The response that carries a fault."""
+    fault = FAULTS.get(fault.kind, fault)
+    code = fault.kind or ERROR_CODES.get(fault.status)
+    usual = "server_error" if fault.status >= 500 else "invalid_request_error"
+    kind = {"insufficient_quota": code, "rate_limit_exceeded": "requests"}.get(code, usual)
+    error = {"message": fault.message or code or kind, "type": kind, "param": None, "code": code}
+    return wire.Response(wire.encode({"error": error}), fault.status)
