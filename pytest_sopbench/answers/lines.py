@@ -1,6 +1,7 @@
 """Answers given as `Field: value` lines, under headings, or in a closing sentence."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 
 from pytest_sopbench.answers.names import Label, Names
@@ -9,6 +10,7 @@ from pytest_sopbench.answers.statements import Statement, is_asserted, sentence_
 _SEPARATOR = (
     r"(?:</(?:b|strong)>)?[*_`\"']{0,4}+[ \t]{0,40}+(?:\((?:final|corrected|revised|updated)\)[*_]{0,3}+)?"
     r"(?:(?P<sign>=>|->|[:：→]|=(?!=)|(?<= )[-–—](?= ))|(?<= )(?P<verb>is|should be)\b:?|(?P<heading>$))"
+    r"(?:</(?:b|strong)>)?"
 )
 _CLAUSE_END = re.compile(r"[,;:|>—–，；。]| - ")
 _HARMLESS_LEAD = re.compile(
@@ -16,15 +18,26 @@ _HARMLESS_LEAD = re.compile(
     r"|here is|here['’]s|step)(?![a-z]))*+",
     re.IGNORECASE,
 )
+_OWNED_LEAD = re.compile(
+    r"\b(?:(?<!for )(?<!of )(?<!behind )(?<!to )my(?: new)?|(?:make|change|set) the)(?: final)? [*_]*+$",
+    re.IGNORECASE,
+)
+_HEADING_LEAD = re.compile(r"(?!- ?$)[^,;:|]*+|[#* ]++step \d++:.*", re.IGNORECASE)
+_ABOUT_THE_ANSWER = re.compile(
+    r"(?:based|final|as|above|in|now|complete|recorded|correct|\w+ed (?:by|in|on|above))\b", re.IGNORECASE
+)
 _OTHER_FIELD = re.compile(r"[\w*`][\w *`'()/-]{0,60}+:(?:[*\s]|$)")
 _OTHER_BLOCK = re.compile(r"#{1,6} |[|<]|```|[-=*_]{3,}$")
 _ITEM = re.compile(r"(?:[-*+•]|\d{1,3}[.)]) +")
 _LINE = re.compile(r"[^\n]*+\n?")
 _BEFORE_BLOCK = re.compile(r"(?:\s++|```[\w-]*+\n|[-=]{3,}+\n)*+")
-_VALUE_END = re.compile(r"\n|</")
+_VALUE_END = re.compile(
+    r"\n|</|(?<= )# |[,;|] \*{0,2}(?:reason(?:ing)?|rationale|confidence|(?:\w{1,20}[ _])?score)\*{0,2}:",
+    re.IGNORECASE,
+)
 _STATUS_MARKS = "✅✔☑❌⛔🚫⚠🟢🟡🟠🔴\ufe0f "
-_LONGEST_LABEL = 6
-"""More words than this under a heading are taken for an explanation."""
+_MOST_LINES = 10_000
+_LONGEST_LABEL = 6  # words; more are taken for an explanation
 
 
 def line_statements(text: str, names: Names) -> Iterator[Statement]:
@@ -32,7 +45,7 @@ def line_statements(text: str, names: Names) -> Iterator[Statement]:
     pattern = rf"(?<![^\W_])(?P<name>{names.pattern})\)?{_SEPARATOR}"
     fields = [
         (found, label, lead)
-        for found in re.finditer(pattern, text, re.IGNORECASE | re.MULTILINE)
+        for found in deque(re.finditer(pattern, text, re.IGNORECASE | re.MULTILINE), _MOST_LINES)
         if (label := names.find(found["name"])) and (lead := _lead(text, found)) is not None
     ]
     limits = [found.start() - len(lead) for found, _, lead in fields[1:]] + [len(text)]
@@ -45,9 +58,12 @@ def _lead(text: str, found: re.Match[str]) -> str | None:
     """Return what precedes a name in its clause, or None if that makes it another name."""
     sentence = sentence_before(text, found.start())
     lead = _CLAUSE_END.split(sentence)[-1]
-    if found["heading"] is not None and (lead != sentence or lead.strip() == "-" or found.end() == len(text)):
+    if found["heading"] is not None and (found.end() == len(text) or not _HEADING_LEAD.fullmatch(sentence)):
         return None
-    return lead if _HARMLESS_LEAD.fullmatch(lead) else None
+    if _HARMLESS_LEAD.fullmatch(lead):
+        return lead
+    owned = _OWNED_LEAD.search(lead)
+    return owned[0] if owned and found["heading"] is None else None
 
 
 def _statement(text: str, found: re.Match[str], label: Label, lead: str, limit: int) -> Iterator[Statement]:
@@ -58,23 +74,29 @@ def _statement(text: str, found: re.Match[str], label: Label, lead: str, limit: 
         written = written.rstrip().rstrip(",;|")
     value: object = _undecorated(written, lead + found[0])
     weak = label.weak
-    if found["verb"]:
-        # "The decision is based on step 3" must not displace an answer, nor may early reasoning be one.
-        weak = weak or label.own
-        if weak and text[end : end + 200].strip():
+    if found["verb"] and label.own:
+        # Only a closing sentence counts, and "The decision is based on step 3" displaces nothing.
+        if text[end : end + 200].strip():
             return
+        weak = _is_explanation(value) or bool(_ABOUT_THE_ANSWER.match(written.strip()))
     if value in ("", "|", ">", "|-", ">-", "["):
         value, end = _block(text, found.end() if value == "[" else end, limit)
         if value == "" and (found["heading"] is not None or not label.own) and end < len(text):
             return
-        weak = weak or (isinstance(value, str) and len(value.split(None, _LONGEST_LABEL)) > _LONGEST_LABEL)
-    start = found.start() - len(lead.removeprefix(" or").removeprefix("or").removeprefix("Or"))
+        weak = weak or (found["heading"] is not None and _is_explanation(value))
+    # An "or" stays outside the statement, where it shows that this is one of two offers.
+    start = found.start() - len(re.split(r"(?i)\bor\b", lead)[-1])
     yield Statement(start, end, label, value, "heading" if found["heading"] is not None else "line", weak)
+
+
+def _is_explanation(value: object) -> bool:
+    return isinstance(value, str) and len(value.split(None, _LONGEST_LABEL)) > _LONGEST_LABEL
 
 
 def _undecorated(written: str, before: str) -> str:
     """Close the emphasis that began before the value, as in `**Field:** x` and `**Field: x**`."""
     written = written.strip()
+    written = written[:-1] if written.endswith(('",', "',")) else written.rstrip(_STATUS_MARKS) or written
     for mark in ("**", "__", "`", "*"):
         if before.lstrip().removeprefix("* ").count(mark) % 2:
             if written.startswith(mark):

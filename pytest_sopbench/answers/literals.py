@@ -18,7 +18,7 @@ _OBJECT_START = re.compile(rf"""\{{(?=\s*+(?:["'“‘}}]|//|{_BARE_KEY}:))""")
 _KEY = re.compile(_BARE_KEY)
 _BARE_ITEM = re.compile(r"[^,{}\[\]\n]++")
 _BARE_MEMBER = re.compile(r"(?:[^,{}\[\]\n ]++| (?!//|# )|(?<=\d),(?=\d{3}\b))++")
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,400})(\.[0-9]{1,400})?([eE][+-][0-9]{1,2})?")
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,400})(\.[0-9]{1,400})?([eE][+-]?[0-9]{1,3})?")
 _ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|.)", re.DOTALL)
 _ESCAPED = MappingProxyType(dict(zip("ntrbf\\/\"'", "\n\t\r\b\f\\/\"'", strict=True)))
 _CONSTANTS = MappingProxyType(

@@ -7,8 +7,16 @@ from functools import cached_property, lru_cache
 
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 _LONGEST_NAME = 500
-_REVISED = ("final", "corrected", "revised", "updated")
-_ANY_OUTPUT = ("answer", "finalanswer", "finaldecision", "correcteddecision", "reviseddecision", "correction")
+_REVISED = ("final", "correct", "corrected", "revised", "updated")
+_ANY_OUTPUT = (
+    "answer",
+    "finalanswer",
+    "finaldecision",
+    "correcteddecision",
+    "reviseddecision",
+    "correction",
+    "corrected",
+)
 # These usually wrap a report, so they count only when nothing better names the output.
 _WRAPPERS = ("finaloutput", "finalresponse", "finalresult")
 

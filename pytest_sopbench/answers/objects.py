@@ -36,9 +36,9 @@ def object_statements(text: str, objects: list[Found], names: Names) -> Iterator
     for found in objects:
         if found.value is None:
             labels = map(names.find, member.findall(text, found.start, found.end))
-            given = {label: CUT_OFF for label in labels if label}
+            given: dict[Label, object] = {label: CUT_OFF for label in labels if label}
         else:
-            given = members(found.value, names)
+            given = members(found.value, names) if found.value else {}
         if given and is_asserted(text, found.start):
             for label, value in given.items():
                 yield Statement(found.start, found.end, label, value, "object", label.weak)

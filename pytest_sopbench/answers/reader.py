@@ -8,13 +8,18 @@ from pytest_sopbench.answers.literals import Found, find_objects
 from pytest_sopbench.answers.names import Names, names_for
 from pytest_sopbench.answers.objects import members, object_statements
 from pytest_sopbench.answers.reasoning import without_reasoning
-from pytest_sopbench.answers.statements import CUT_OFF, settle
+from pytest_sopbench.answers.statements import CUT_OFF, is_asserted, settle
 from pytest_sopbench.answers.tables import table_statements
 from pytest_sopbench.answers.tags import tag_statements, unfenced
 
 _PLAIN_TAG = re.compile(r"<([\w -]{1,100}+)>([^<>&{`:：=|\n]*+)</\1>\s*+")
-_PLAIN_PROSE = re.compile(r"(?:[^<{|]*[.!]\s*\n)?\s*+")
+_PLAIN_PROSE = re.compile(r"(?:[^<{|]*[.!:][ \r]?\n)?\s*+")
+_OFFERS_ANOTHER = re.compile(r"\b(?:or|alternatively)\b", re.IGNORECASE)
 _LIST = re.compile(r"[\[{]|[-*+•] |1[.)] ")
+_SYNTAX = ":：=<>|\n -→"
+_STAND_INS = "".join(chr(0xFDD0 + index) for index in range(len(_SYNTAX)))
+_DEFUSE = str.maketrans(_SYNTAX, _STAND_INS)
+_RESTORE = str.maketrans(_STAND_INS, _SYNTAX)
 
 
 def read_answer(reply: str | Mapping[str, object], outputs: Sequence[str]) -> dict[str, object]:
@@ -29,10 +34,6 @@ def read_answer(reply: str | Mapping[str, object], outputs: Sequence[str]) -> di
 
 def json_objects(text: str) -> list[dict[str, object]]:
     """Return the complete top-level objects of a reply, in order, outside reasoning blocks."""
-    whole = text.strip()
-    first = next(find_objects(whole), None) if whole.startswith("{") else None
-    if first and first.value is not None and first.end == len(whole):
-        return [first.value]
     return [found.value for found in find_objects(without_reasoning(text)) if found.value is not None]
 
 
@@ -40,6 +41,10 @@ def _closing_tags(reply: str, names: Names) -> dict[str, object] | None:
     """Read the usual reply quickly: finished sentences, then one plain tag for each output."""
     at = reply.find("<")
     if at < 0 or (at and not _PLAIN_PROSE.fullmatch(reply, 0, at)):
+        return None
+    if reply[:at].rstrip().endswith(":") and (
+        not is_asserted(reply, at) or _OFFERS_ANOTHER.search(reply, max(0, at - 80), at)
+    ):
         return None
     values: dict[str, object] = {}
     while tag := _PLAIN_TAG.match(reply, at):
@@ -53,6 +58,16 @@ def _closing_tags(reply: str, names: Names) -> dict[str, object] | None:
 
 def _any_form(reply: str, names: Names) -> dict[str, object]:
     text = without_reasoning(reply.replace("\r\n", "\n").replace("\r", "\n"), names).strip("\ufeff \n")
+    # Most of the cost is in parsing, which a text that names no output can do without.
+    if re.search(names.pattern, text, re.IGNORECASE) and (values := _stated(text, names)):
+        return values
+    bare = unfenced(text)
+    if len(names.outputs) == 1 and bare and ("\n" not in bare or _LIST.match(bare)):
+        return {names.outputs[0]: bare}
+    return {}
+
+
+def _stated(text: str, names: Names) -> dict[str, object]:
     objects = list(find_objects(text))
     prose = _defused(text, objects)
     statements = [
@@ -61,18 +76,7 @@ def _any_form(reply: str, names: Names) -> dict[str, object]:
         *table_statements(prose, names),
         *line_statements(prose, names),
     ]
-    if statements:
-        return {name: _restored(value) for name, value in settle(prose, statements).items()}
-    bare = unfenced(text)
-    if len(names.outputs) == 1 and bare and ("\n" not in bare or _LIST.match(bare)):
-        return {names.outputs[0]: bare}
-    return {}
-
-
-_SYNTAX = ":：=<>|\n -→"
-_STAND_INS = "".join(chr(0xFDD0 + index) for index in range(len(_SYNTAX)))
-_DEFUSE = str.maketrans(_SYNTAX, _STAND_INS)
-_RESTORE = str.maketrans(_STAND_INS, _SYNTAX)
+    return {name: _restored(value) for name, value in settle(prose, statements).items()}
 
 
 def _defused(text: str, objects: list[Found]) -> str:

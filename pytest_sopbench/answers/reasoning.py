@@ -1,7 +1,9 @@
 """Remove what a model thought or quoted on the way to its answer."""
 
 import re
+from bisect import bisect
 
+from pytest_sopbench.answers.literals import find_objects
 from pytest_sopbench.answers.names import Names
 
 ASIDES = (
@@ -21,6 +23,8 @@ def without_reasoning(text: str, names: Names | None = None) -> str:
     block = ""
     unclosed: int | None = None
     marks = [mark for mark in _MARK.finditer(text) if not (names and names.find(mark["name"] or ""))]
+    objects = find_objects(text) if marks else ()
+    edges = [edge for found in objects if found.value is not None for edge in (found.start, found.end)]
     last_end = {_name(mark): mark.start() for mark in marks if _is_end(mark)}
     for mark in marks:
         name = _name(mark)
@@ -28,7 +32,7 @@ def without_reasoning(text: str, names: Names | None = None) -> str:
             if name == block and (_is_end(mark) or _starts_line(text, mark.start())):
                 depth = 0 if mark.start() == last_end[name] else depth + (-1 if _is_end(mark) else 1)
                 resume = mark.end()
-        elif text[mark.start() - 1 : mark.start()] == "`":
+        elif text[mark.start() - 1 : mark.start()] == "`" or bisect(edges, mark.start()) % 2:
             continue
         elif _is_end(mark):
             # Some servers put the opening tag in the prompt, so the reply starts inside the block.

@@ -14,20 +14,28 @@ CUT_OFF = object()
 
 _LOOK_BACK = 160
 _SENTENCE_END = re.compile(r"\n|(?<!e\.g)[.!?]\s")
-_NOT_ASSERTED = re.compile(
+_TOOL = r"(?:tool|api|function|lookup|call|system|\w+_\w+)\W{1,4}"
+_SUPPOSED_OR_QUOTED = re.compile(
     r"^[\W\d]*+(?:if|unless|had|otherwise|suppose|assuming|observation|example|initially|at first|earlier"
     r"|previously|originally|option \w+)\b"
-    r"|\b(?:for example|for instance|e\.g|such as|would have|could be|might be|may be|either|otherwise)\b"
-    r"|\b(?:not|never|cannot|\w+n['’]t|than|instead of|unable to)"
-    r"(?: (?:be|say|give|answer|output|return|write|use|confirm|choose))?[\s`*\"']*+$"
-    r"|\b(?:maybe|perhaps|possibly|probably)\W*+$"
-    r"|\b(?:tool|api|function|lookup|call|system|\w+_\w+)\W{1,4}"
-    r"(?:returned|returns|said|says|gave|responded(?: with)?|result|output|response)\W*+$",
+    r"|\b(?:for example|for instance|e\.g|such as)\W*+$"
+    rf"|\b{_TOOL}(?:returned|returns|said|says|gave|responded(?: with)?)\W*+$"
+    rf"|^\W*+(?:\w++ )?{_TOOL}(?:result|output|response)\W*+$",
     re.IGNORECASE,
 )
+_DENIED_OR_DOUBTED = re.compile(
+    r"\b(?:not|never|cannot|\w+n['’]t|than|instead of|unable to)"
+    r"(?: (?:be|say|give|answer|output|return|write|use|confirm|choose|make))?(?: my| the)?(?: final)?"
+    r"[\s`*\"']*+$"
+    r"|\b(?:maybe|perhaps|possibly|probably|either|otherwise|(?:could|might|may) be|would have \w+)\W*+$",
+    re.IGNORECASE,
+)
+_TURN = re.compile(r"</|\b(?:but|so|therefore|however)\b", re.IGNORECASE)
+_INTRODUCTION = re.compile(r":[* ]*+\n\s*+(?:```\w*+\n)?[\W\d]*+\Z")
 _RETRACTION = re.compile(
     r"(?:^|[.!?>}] |\b(?:but|no|hmm|oh|oops),? )[ \t*_(#]{0,8}+"
     r"(?:actually\b|wait ?[,.!:—–-]|correction\b|on (?:a )?second (?:thought|look)|on reflection|scratch that"
+    r"|(?:up)?on (?:further|closer) \w+|let me re(?:consider|vise)"
     r"|(?:sorry|oops),|(?:please )?(?:ignore|disregard) (?:that|the above|my)"
     r"|(?:that|this|the above)(?: answer)?(?: is| was|['’]s) (?:wrong|incorrect|a mistake))"
     r"|\bI (?:was wrong|made a mistake|take (?:that|it) back|retract|withdraw"
@@ -57,8 +65,9 @@ def sentence_before(text: str, at: int) -> str:
 
 def is_asserted(text: str, at: int) -> bool:
     """Tell whether what starts here is stated, rather than supposed, denied or quoted from a tool."""
-    lead = sentence_before(text, at).rpartition("</")[2]
-    return not lead or not _NOT_ASSERTED.search(lead)
+    introduction = _INTRODUCTION.search(text, max(0, at - _LOOK_BACK), at)
+    lead = _TURN.split(sentence_before(text, introduction.start() if introduction else at))[-1]
+    return not (_SUPPOSED_OR_QUOTED.search(lead) or _DENIED_OR_DOUBTED.search(lead))
 
 
 def settle(text: str, statements: Iterable[Statement]) -> dict[str, object]:
@@ -81,6 +90,8 @@ def settle(text: str, statements: Iterable[Statement]) -> dict[str, object]:
                 and not rival.weak
                 and not _any_between(retractions, rival.end, statement.start)
             ):
+                continue
+            if rival.value is CUT_OFF and statement.form == "line" and statement.end == len(text):
                 continue
             if rival.start >= run_start and (alternative or _is_repeat(rival, statement)):
                 value = _one_of(values[output], value)

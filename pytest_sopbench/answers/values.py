@@ -109,7 +109,7 @@ class _Comparison:
 
 
 def _can_pair(candidates: list[list[int]]) -> bool:
-    """Tell whether each item can have a candidate of its own; first come, first served fails with a tolerance."""
+    """Tell whether each item can have a candidate of its own. With a tolerance, greed is not enough."""
     owner: dict[int, int] = {}
     for item in range(len(candidates)):
         queue: list[tuple[int, tuple[tuple[int, int], ...]]] = [(item, ())]

@@ -1,0 +1,295 @@
+import pytest
+
+from pytest_sopbench.answers import field_key, json_objects, matches, read_answer
+
+SAYS_HOLD = [
+    "hold",
+    "**Hold**.",
+    "```\nhold\n```",
+    "\ufeffhold\r\n",
+    "<next_step>hold</next_step>",
+    '<Next-Step confidence="0.9">hold</NEXT_STEP >',
+    "<next step>hold</next step>",
+    "<nextStep><![CDATA[hold]]></nextStep>",
+    "<next_step><b>hold</b></next_step>",
+    '<next_step value="hold"/>',
+    '<field name="next_step">hold</field>',
+    "<next_step>hold<next_step>",
+    "<next_step><next_step>hold</next_step>",
+    "<next_step>hold<reason>Ship is wrong.</reason></next_step>",
+    "```xml\n<next_step>hold</next_step>\n```",
+    "`<next_step>hold</next_step>`",
+    "<answer>hold</answer>",
+    "<final_output>hold</final_output>",
+    "<final_decision>Next step: hold</final_decision>",
+    '<final_decision>{"next_step": "hold"}</final_decision>',
+    "<final_decision>\n- Score: 4\n- Next step: hold\n</final_decision>",
+    "I will reply in <next_step> tags.\n<next_step>hold</next_step>",
+    "<next_step>hold</next_step>\nI used the <next_step> tag as asked.",
+    "<next_step>hold</next_step>\nIt is in <next_step></next_step> tags.",
+    "<next_step>hold</next_step>\nThe form was `<next_step>...</next_step>`.",
+    "<next_step>hold</next_step>\nThe next step is based on rule 4.",
+    "<next_step>hold</next_step>\nIf stock arrives, <next_step>ship</next_step> applies.",
+    "<next_step>hold</next_step>\n<final_response>Your parcel is waiting.</final_response>",
+    "<next_step>hold</next_step>\n## Next step\nThe parcel stays with us until the address is confirmed.",
+    "<next_step>hold</next_step>\n<next_step>HOLD</next_step>",
+    "<next_step>hold</next_step>\n\nNext step: hold",
+    "The address is not valid, so <next_step>hold</next_step>",
+    "I don't need <thinking> tags here.\n<next_step>hold</next_step>",
+    "<think>\n<next_step>ship</next_step>\n</think>\nhold",
+    "Next step: ship?\n</think>\n\nhold",
+    "<next_step>hold</next_step><Reasoning>Next step: ship</Reasoning>",
+    "<thinking>I use <thinking> tags.</thinking><next_step>hold</next_step><thinking>x</thinking>",
+    "<next_step>hold</next_step><!-- <next_step>ship</next_step> -->",
+    '{"next_step": "hold", "note": "first <next_step>ship</next_step>, next step: ship"}',
+    '{"next_step": "hold", "before": {"next_step": "ship"}}',
+    '{"next_step": "hold", "answer": "see above"}',
+    '[{"next_step": "hold"}]',
+    "{next_step: hold, total: 1,200,}",
+    "<final_output>\n{\n 'next_step': hold,\n}\n<final_output>",
+    "{'why': 'it's late', 'next_step': 'hold'}",
+    '{\n "next_step": "hold" // no stock\n}',
+    "{“next_step”: “hold”}",
+    '{"final_answer": "hold"}',
+    '{"final_answer": {"next_step": "hold"}}',
+    'Tool output: {"next_step": "ship"}\n{"next_step": "hold"}',
+    '{"next_step": "hold"}\nThe lookup returned {"next_step": "ship"}, which is stale.',
+    'Use {placeholders} and a stray { here.\n{"next_step": "hold"}',
+    "next_step = 'hold'",
+    "Next step - hold",
+    "Next step → hold",
+    "Next step：hold",
+    "next\\_step: hold",
+    "3. **Next Step:** Hold",
+    "* **Next step: hold**",
+    "> __Next step__: `hold`",
+    "`next_step`: hold",
+    "### ✅ Next step: ⚠️ **HOLD**",
+    "<b>Next step:</b> hold",
+    "```yaml\nresult:\n  next_step: hold\n  score: 3\n```",
+    "## Next step\n\nhold\n\n## Why\nNo stock.",
+    "Next step\n---------\nhold",
+    "**Next step**\nHold\nReason: no stock",
+    "Next step:\n- hold",
+    "Final Answer:\n```\nhold\n```",
+    "Thought: ship? No.\nFinal Answer: hold",
+    "Final Answer: next_step: hold",
+    'Final Answer: {"next_step": "hold"}',
+    "Final answer: I chose <next_step>hold</next_step>",
+    "## Final decision\n\nHere is what I found.\n\n- Next step: hold",
+    "No stock is left. Final next step: hold",
+    "Given all that, my final answer is **hold**.",
+    "No stock is left, so the next step is hold.",
+    "Next step: hold\nPrevious next step: ship",
+    "| Next step | Score |\n|---|---|\n| hold | 4 |",
+    "| Field | Value | Notes |\n|:--|--|--|\n| **Next step** | hold | no stock |",
+    "Neither check failed in either depot, so <next_step>hold</next_step>",
+    "Initially it looked fine, but stock is out: <next_step>hold</next_step>",
+    "Here is the result:\n\n<next_step>hold</next_step>",
+    "Based on the tool output:\n\n<next_step>hold</next_step>",
+    "Next step: hold\nReason for my next step: no stock",
+    "Next step: ship\nAfter more checks my final answer is hold.",
+    "Next step: hold\n\nLet me know if you need more.",
+    "Next step: hold | Risk score: 4",
+    "next_step: hold  # no stock",
+    "**Next step: hold** ✅",
+    "### Step 4: Next step\n\n**Hold**",
+    "| Next step | hold |\n|---|---|",
+    "<next_step>ship</next_step>\nI misread the stock.\nNext step: hold",
+    'Next step: ship\n\nOn reflection:\n{"next_step": "hold"}',
+    "Next step: ship\nFinal next step: hold",
+    "Next step: ship\nCorrection: hold",
+    "Next step: ship\nActually, next step: hold",
+    "Next step: ship\nCorrection: next step: hold",
+    "Next step: ship\nUpdated next step: hold",
+    "<next_step>ship</next_step>\nWait, the next step should be hold.",
+]
+
+DOES_NOT_SAY_HOLD = [
+    "",
+    "do not hold",
+    "hold?",
+    "~~hold~~",
+    "hold\nship",
+    "I thought about it.\nWe could hold.",
+    "<next_step>hold, probably</next_step>",
+    "<next_step>hold (unless stock arrives)</next_step>",
+    "<next_step>hold</next_step> or <next_step>ship</next_step>",
+    "<next_step>ship</next_step> or <next_step>hold</next_step>",
+    "<next_step>ship</next_step>\n<next_step>hold</next_step>",
+    "<next_step>ship</next_step>\nAlternatively: <final_decision>hold</final_decision>",
+    "<next_step>hold</next_step> or perhaps ship",
+    "<next_step>hold</next_step> unless stock arrives",
+    "<next_step><a>ship</a><a>hold</a></next_step>",
+    "It is not <next_step>hold</next_step>",
+    "I can't answer <next_step>hold</next_step> yet.",
+    "If it is paid, <next_step>ship</next_step>; otherwise <next_step>hold</next_step>",
+    "Answer like this, e.g. <next_step>hold</next_step>",
+    "<next_step>hold",
+    "<next_step>hold</next_st",
+    "<next_step>\nNext step: hold",
+    "<next_step>hold</other>",
+    "<next_step>hold</next_step>\nA better answer: <next_step>sh",
+    "<next_step>hold</next_step>\nActually, it has to ship.",
+    "<next_step>hold</next_step>\nI was wrong about the stock.",
+    "<next_step>hold</next_step>\nFinal Answer:",
+    "<next_step>ship, though the tool said next step: hold</next_step>",
+    "For example:\n<next_step>hold</next_step>",
+    "Next step: ship\nAlternatively:\n<next_step>hold</next_step>",
+    "Next step: hold\n\nNext step:\nIt has to ship today since the stock is there.",
+    "Next step: hold, alternative: ship",
+    "<next_step>hold</next_step>\nThe correct answer is ship.",
+    "<next_step>hold</next_step>\nThe next step is ship.",
+    "<other_step>hold</other_step>",
+    "<old_next_step>hold</old_next_step>",
+    "<thinking><next_step>hold</next_step></thinking>",
+    "<think>\nNext step: hold",
+    "<think>\n<think>a</think>\nNext step: hold\n</think>",
+    '<tool_result>{"next_step": "hold"}</tool_result>',
+    'Observation: {"next_step": "hold"}',
+    'The tool returned {"next_step": "hold"}, but I cannot confirm it.',
+    'The tool returned:\n```json\n{"next_step": "hold"}\n```\nI cannot confirm it.',
+    '{"next_step": "hold"',
+    '{\n"next_step": "hold",\n"why": "no sto',
+    "{\nnext_step: hold\nwhy: no sto",
+    '{"result": {"next_step": "hold"}, "why": ',
+    '{"next_step": "hold"}\nA better one: {"next_step": "sh',
+    '{"next_step": "ship", "next_step": "hold"}',
+    '{"next_step": ["hold", "ship"]}',
+    '{"next_step": "hold" or "ship"}',
+    '{"next_step": "hold", "corrected_next_step": "ship"}',
+    '[{"next_step": "ship"}, {"next_step": "hold"}]',
+    '{"a": {"next_step": "ship"}, "b": {"next_step": "hold"}}',
+    '{"reasoning": {"next_step": "hold"}}',
+    '{"next_step": "ship", "why": "hold"}',
+    '{"result": "hold"}',
+    "Next step: hold | ship",
+    "Next step: hold\nor ship",
+    "Next step: ship or next step: hold",
+    "Next step: ship\nOr next step: hold",
+    "- Next step: ship\n- Next step: hold",
+    "Next step: hold. Or maybe not.",
+    "Next step:\n- hold\n- ship",
+    "## Next step\nhold\nship",
+    "Rejected next step: hold",
+    "This is not my final answer: hold",
+    "~~Next step: hold~~",
+    "If unpaid, next step: hold",
+    "If unpaid:\n- Next step: hold",
+    "Next step: hold\nOn balance I have to make the next step: ship",
+    "Next step: hold\nAfter more checks my final answer is ship.",
+    "Next step: hold\nMy new next step: ship",
+    "The next step is hold.\nThat is what the old rule said; I need more data.",
+    "| Next step |\n|---|\n| ship |\n| hold |",
+    "| Order | Next step |\n|---|---|\n| A | ship |\n| B | hold |",
+    "| Field | Before | After |\n|---|---|---|\n| Next step | hold | ship |",
+]
+
+
+def says_hold(reply):
+    answer = read_answer(reply, ["next_step"])
+    return "next_step" in answer and matches("hold", answer["next_step"])
+
+
+@pytest.mark.parametrize("reply", SAYS_HOLD)
+def test_a_right_answer_passes(reply):
+    assert says_hold(reply), read_answer(reply, ["next_step"])
+
+
+@pytest.mark.parametrize("reply", DOES_NOT_SAY_HOLD)
+def test_a_wrong_answer_fails(reply):
+    assert not says_hold(reply)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "<risk>low</risk><overall_risk>high</overall_risk>",
+        "<final_decision><overall risk>high</overall risk>\n<risk>low</risk></final_decision>",
+        "Risk: low\nOverall risk: high",
+        "Overall risk: high, risk: low",
+        "Final Answer: risk=low; overall_risk=high",
+        "**Risk:** low | **Overall risk:** high",
+        "## Risk\nlow\n## Overall risk\nhigh",
+        "| Risk | Overall risk |\n|-|-|\n| low | high |",
+        "| Output | Answer |\n|-|-|\n| risk | low |\n| overall_risk | high |",
+        '{"risk": "low", "overall_risk": "low"}\nCorrection: <overall_risk>high</overall_risk>',
+        {"Risk": "low", "result": {"overallRisk": "high"}},
+    ],
+)
+def test_each_output_gets_its_own_value(reply):
+    assert read_answer(reply, ["risk", "overall risk"]) == {"risk": "low", "overall risk": "high"}
+
+
+@pytest.mark.parametrize("reply", ["low", "<final_decision>low</final_decision>", {"answer": "low"}])
+def test_a_generic_answer_does_not_serve_for_several_outputs(reply):
+    assert read_answer(reply, ["risk", "cost"]) == {}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "<team/><state>shut</state>",
+        '{"team": null, "state": "shut"}',
+        "Team:\nState: shut",
+        "- **Team:**\n- **State:** shut",
+        "State: shut\nTeam:",
+        "| Team | State |\n|-|-|\n| | shut |",
+    ],
+)
+def test_an_explicit_blank_is_an_answer(reply):
+    answer = read_answer(reply, ["team", "state"])
+    assert answer["team"] in ("", None)
+    assert answer["state"] == "shut"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "<faults><item>torn box</item><item>late</item></faults>",
+        "<faults>\n- torn box\n- late\n</faults>",
+        "Faults:\n1. Torn box\n2. Late\n\nThat is all.",
+        'Faults: [\n  "torn box",\n  "late"\n]',
+        "Faults: torn box, late",
+        "['torn box', 'late']",
+    ],
+)
+def test_lists(reply):
+    assert matches("['torn_box', 'late']", read_answer(reply, ["faults"])["faults"])
+
+
+@pytest.mark.parametrize(
+    "reply", ['Box: {"size": 2, "tag": "a: b"}', '<box>{"size": 2,\n"tag": "a: b"}</box>']
+)
+def test_an_object_as_a_value(reply):
+    assert matches({"tag": "a: b", "size": 2}, read_answer(reply, ["box"])["box"])
+
+
+@pytest.mark.parametrize("name", ["reason", "amount ($)", "状态", "answer", "is_valid", "2fa"])
+@pytest.mark.parametrize("form", ["So:\n<{0}>x</{0}>", "{0}: x", '{{"{0}": "x"}}', "| {0} | x |"])
+def test_unusual_output_names(name, form):
+    assert read_answer(form.format(name), [name, "other"]) == {name: "x"}
+
+
+def test_outputs_that_differ_only_in_punctuation_stay_apart():
+    assert read_answer({"fee $": 1, "fee %": 2, "fee": 3}, ["fee $", "fee %"]) == {"fee $": 1, "fee %": 2}
+
+
+def test_a_fields_own_text_answers_no_other_field():
+    reply = "<risk>low</risk><note>Risk: high</note>"
+    assert read_answer(reply, ["risk", "note"]) == {"risk": "low", "note": "Risk: high"}
+
+
+def test_json_objects():
+    text = '<think>{"a": 0}</think> {"a": {"b": [1, 2.5, null]}} and {\'c\': True} then {"d": {"e": 1}, "f'
+    assert json_objects(text) == [{"a": {"b": [1, 2.5, None]}}, {"c": True}]
+
+
+def test_json_objects_leaves_strings_alone():
+    assert json_objects('Here: {"a": "<reason>x</reason>"}') == [{"a": "<reason>x</reason>"}]
+
+
+def test_field_key():
+    assert {field_key(name) for name in ("Risk Level", "risk_level", "**riskLevel**", "ＲＩＳＫ-level")} == {
+        "risklevel"
+    }
