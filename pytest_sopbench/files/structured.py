@@ -10,6 +10,7 @@ from pytest_sopbench.files.text import read_text
 
 MAX_NESTING = 100
 
+_VALUE_START = re.compile(r"[^\s\ufeff]")
 _HINTS = (
     (r"^(<{7}|={7}|>{7})", "Finish the merge: this is a conflict marker."),
     (r"^\s*```", "Remove the code fence."),
@@ -41,27 +42,40 @@ _TOML_HINTS = (
 
 def read_json(path: Path) -> object:
     """Return the value that a JSON file holds."""
-    return parse_json(path, read_text(path))
-
-
-def parse_json(path: Path, text: str, first_line: int = 1) -> object:
-    """Return the value of `text`, which starts on `first_line` of the file."""
-    if not text.strip():
-        raise SuiteError(f"{path} is empty. Save or export it again.")
-    try:
-        value = json.loads(text, object_pairs_hook=_without_twins, strict=False)
-    except json.JSONDecodeError as error:
-        line = text.split("\n", error.lineno)[error.lineno - 1]
-        near = line[max(error.colno - 60, 0) : error.colno + 40]
-        place = f"{path}, line {first_line + error.lineno - 1}"
-        raise _syntax_error(place, f"not valid JSON ({error.msg})", near, _JSON_HINTS) from None
-    except RecursionError:
-        raise _too_deep(path) from None
-    except ValueError as error:
-        raise SuiteError(f"{path}, from line {first_line}: {error}") from None
-    if text.count("[") + text.count("{") > MAX_NESTING:
-        _limit_nesting(path, value)
+    (_, value), *others = json_values(path, read_text(path))
+    if others:
+        raise SuiteError(f"{path}, line {others[0][0]}: a second JSON value starts here. Keep only one.")
     return value
+
+
+def json_values(path: Path, text: str) -> list[tuple[int, object]]:
+    """Return the values that follow one another in `text`, each with the line on which it starts."""
+    if not _VALUE_START.search(text):
+        raise SuiteError(f"{path} is empty. Save or export it again.")
+    decoder = json.JSONDecoder(object_pairs_hook=_without_twins)
+    values, line, start, end = [], 1, 0, 0
+    while found := _VALUE_START.search(text, end):
+        line, start = line + text.count("\n", start, found.start()), found.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise _json_error(path, text, error) from None
+        except RecursionError:
+            raise _too_deep(path) from None
+        except ValueError as error:
+            raise SuiteError(f"{path}, from line {line}: {error}") from None
+        if text.count("[", start, end) + text.count("{", start, end) > MAX_NESTING:
+            _limit_nesting(path, value)
+        values.append((line, value))
+    return values
+
+
+def _json_error(path: Path, text: str, error: json.JSONDecodeError) -> SuiteError:
+    position = min(error.pos, len(text.rstrip()) - 1)
+    near = text[max(position - 60, 0) : position].rpartition("\n")[2]
+    near += text[position : position + 40].partition("\n")[0]
+    line = text.count("\n", 0, position) + 1
+    return _syntax_error(f"{path}, line {line}", f"not valid JSON ({error.msg})", near, _JSON_HINTS)
 
 
 def read_toml(path: Path) -> dict[str, object]:

@@ -1,33 +1,37 @@
-"""A case file as a table."""
+"""A case file as a table, however it was saved."""
 
-import csv
-import io
-import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.files.text import read_text
+from pytest_sopbench.files.damage import drop_totals_row, refuse_shortened_numbers, refuse_units_row
+from pytest_sopbench.files.delimited import read_delimited
+from pytest_sopbench.files.grid import Grid
+from pytest_sopbench.files.headings import heading_key
+from pytest_sopbench.files.records import read_records
+from pytest_sopbench.files.text import decoded, read_bytes
 
-CASE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".xlsm")
+__all__ = ["CASE_SUFFIXES", "Row", "Table", "heading_key", "read_table"]
+
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+CASE_SUFFIXES = (".csv", ".tsv", *_JSON_SUFFIXES, ".xlsx", ".xlsm")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
+    """One case's cells by heading, and where they stand in the file, such as "line 7"."""
+
     place: str
     cells: dict[str, object]
 
 
 @dataclass(frozen=True)
 class Table:
+    """The headings of a case file, and its rows. Every row has a cell under each heading."""
+
     columns: tuple[str, ...]
     rows: tuple[Row, ...]
-
-
-def heading_key(name: str) -> str:
-    return re.sub(r"[\s_]+", "", name).casefold()
 
 
 def read_table(
@@ -37,16 +41,51 @@ def read_table(
     decimal: str | None = None,
     dates: str | None = None,
     sheet: str | None = None,
+    verbatim: Sequence[str] = (),
 ) -> Table:
-    text = read_text(path)
-    if path.suffix == ".jsonl":
-        found = [json.loads(line) for line in text.split("\n") if line.strip()]
-    else:
-        found = list(csv.DictReader(io.StringIO(text), delimiter="\t" if path.suffix == ".tsv" else ","))
-    names = tuple(dict.fromkeys(name for row in found for name in row))
-    for name in columns:
-        if name not in names:
-            raise SuiteError(f"{path} has no column {name!r}. Its headings are: {', '.join(names)}.")
-    return Table(
-        names, tuple(Row(f"line {n}", {k: row.get(k, "") for k in names}) for n, row in enumerate(found, 2))
+    """Read a CSV, TSV, JSON, JSON Lines or Excel file. Cells are text, but JSON keeps its values.
+
+    `columns` must be there, in any case and with any spaces or underscores; they come back as spelled here.
+    `decimal`, `dates` and `sheet` are the keys of suite.toml. No value is rewritten in a `verbatim` column.
+    """
+    _check_setting(path, "decimal", decimal, (".", ","))
+    _check_setting(path, "dates", dates, ("dmy", "mdy"))
+    holds_json = path.suffix.lower() in _JSON_SUFFIXES
+    needed = list(dict.fromkeys(columns))
+    grid = (
+        read_records(path, decoded(path, read_bytes(path)), needed)
+        if holds_json
+        else _cells(path, needed, sheet)
     )
+    if grid.localised or decimal or dates:
+        from pytest_sopbench.files.notation import standardise
+
+        standardise(grid, decimal, dates, verbatim)
+    if not holds_json:
+        refuse_units_row(grid)
+        drop_totals_row(grid)
+    cells = [dict(zip(grid.headings, row)) for row in grid.rows]  # noqa: B905 (rows are even, and strict is slow)
+    return Table(tuple(grid.headings), tuple(map(Row, grid.places, cells)))
+
+
+def _check_setting(path: Path, key: str, value: str | None, allowed: tuple[str, str]) -> None:
+    if value is not None and value not in allowed:
+        raise SuiteError(
+            f'{path} cannot be read with {key} = "{value}". '
+            f'In suite.toml, write "{allowed[0]}" or "{allowed[1]}".'
+        )
+
+
+def _cells(path: Path, needed: Sequence[str], sheet: str | None) -> Grid:
+    data = read_bytes(path)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise SuiteError(f"{path} is an old Excel file, or has a password. Save it as .xlsx without one.")
+    if data.startswith(b"PK\x03\x04"):
+        from pytest_sopbench.files.workbook import read_workbook
+
+        return read_workbook(path, data, needed, sheet)
+    text = decoded(path, data)
+    grid = read_delimited(path, text, needed)
+    if "E+" in text:
+        refuse_shortened_numbers(grid)
+    return grid

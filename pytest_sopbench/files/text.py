@@ -45,7 +45,7 @@ def read_bytes(path: Path) -> bytes:
         raise SuiteError(f"{path} does not exist. Create it, or correct the name.") from None
     except OSError as error:
         raise SuiteError(
-            f"{path} cannot be read: {error.strerror}. Check its permissions, and close programs that lock it."
+            f"{path} cannot be read: {error.strerror}. Check its permissions, and close it elsewhere."
         ) from None
 
 
@@ -64,7 +64,7 @@ def decoded(path: Path, data: bytes) -> str:
     if "\r" in text:
         # "\r\r\n" is what Python's csv module leaves on Windows without newline="".
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    return _composed(text.lstrip("\ufeff").removesuffix("\x1a"))
+    return composed(text.lstrip("\ufeff").removesuffix("\x1a"))
 
 
 def _characters(data: bytes) -> str:
@@ -85,8 +85,8 @@ def _characters(data: bytes) -> str:
         return text
 
 
-def _composed(text: str) -> str:
-    """Join letters to their accents, which macOS stores apart; NFC alone would also swap some CJK characters."""
+def composed(text: str) -> str:
+    """Join letters to their accents, which macOS stores apart. Full NFC would swap CJK characters too."""
     if text.isascii() or unicodedata.is_normalized("NFC", text):
         return text
     return re.sub(
