@@ -1,0 +1,29 @@
+"""Whether a run is worse than another, and at which step."""
+
+from pytest_sopbench.comparison.matrix import HeadToHead, SetUp, head_to_head
+from pytest_sopbench.comparison.pairs import PairedDifference, paired_difference
+from pytest_sopbench.comparison.steps import Difference, StepGroup, against_reference, first_difference
+from pytest_sopbench.comparison.verdicts import (
+    DEFAULT_MARGIN,
+    Comparison,
+    baseline_rows,
+    compare,
+    suites_not_run,
+)
+
+__all__ = [
+    "DEFAULT_MARGIN",
+    "Comparison",
+    "Difference",
+    "HeadToHead",
+    "PairedDifference",
+    "SetUp",
+    "StepGroup",
+    "against_reference",
+    "baseline_rows",
+    "compare",
+    "first_difference",
+    "head_to_head",
+    "paired_difference",
+    "suites_not_run",
+]

@@ -1,0 +1,138 @@
+"""A verdict for each row of a run against its baseline."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from pytest_sopbench.comparison.pairs import Pair, PairedDifference, difference_of, p_better, pair_up
+from pytest_sopbench.comparison.steps import StepGroup, against_baseline
+from pytest_sopbench.results import Row, Run
+from pytest_sopbench.stats.power import detectable_drop
+from pytest_sopbench.stats.significance import ALPHA, holm
+
+Outcome = Literal["regressed", "improved", "unchanged", "inconclusive"]
+DEFAULT_MARGIN = 0.05
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One row against one row of the baseline. Cases are named by their ids, and rates are fractions."""
+
+    row: Row
+    baseline: Row
+    verdict: Outcome
+    lost: tuple[str, ...] = ()
+    gained: tuple[str, ...] = ()
+    certain: tuple[str, ...] = ()
+    """Lost with the very replies that passed in the baseline."""
+    p_value: float = 1.0
+    """One-sided, for "worse", before any correction."""
+    adjusted_p: float = 1.0
+    """After Holm's correction for all of the run's comparisons."""
+    difference: float | None = None
+    """The new pass rate less the old, over the paired cases."""
+    interval: tuple[float, float] | None = None
+    detectable: float | None = None
+    """The smallest drop that this many cases show four times in five; ``None`` if they are too few."""
+    paired: int = 0
+    added: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    """In the baseline alone. Empty for a partial row, whose other cases were just not selected."""
+    unjudged: tuple[str, ...] = ()
+    """On both sides, but stale or errored on one."""
+    steps: tuple[StepGroup, ...] = ()
+    replayed: bool = False
+    """Every paired case has the baseline's replies, so there is no noise to allow for."""
+    baseline_name: str = ""
+
+
+def compare(old: Run, new: Run, margin: float = DEFAULT_MARGIN) -> tuple[Comparison, ...]:
+    """Compare each row of ``new`` that has a counterpart in ``old``.
+
+    A row is ``unchanged`` when a drop of ``margin`` or more is ruled out.
+    """
+    matches = [(row, before) for row in new.by_row for before in baseline_rows(row, old)]
+    paired = [pair_up(old.by_row[before], new.by_row[row]) for row, before in matches]
+    measures = list(map(difference_of, paired))
+    tested = [index for index, pairs in enumerate(paired) if pairs]
+    worse = dict(zip(tested, holm([measures[index].p_value for index in tested]), strict=True))
+    better = dict(zip(tested, holm([p_better(paired[index]) for index in tested]), strict=True))
+    comparisons = []
+    for index, (row, before) in enumerate(matches):
+        pairs, measure, adjusted_p = paired[index], measures[index], worse.get(index, 1.0)
+        certain = {pair.case for pair in pairs if pair.certain}
+        replayed = bool(pairs) and all(pair.replayed for pair in pairs) and certain.issuperset(measure.lost)
+        was, now = ({result.case for result in side} for side in (old.by_row[before], new.by_row[row]))
+        partial = row in new.rows and new.rows[row].partial
+        comparisons.append(
+            Comparison(
+                row=row,
+                baseline=before,
+                verdict=_verdict(measure, certain, replayed, adjusted_p, better.get(index, 1.0), margin),
+                lost=tuple(sorted(certain.union(measure.lost))),
+                gained=tuple(sorted(set(measure.gained) - certain)),
+                certain=tuple(sorted(certain)),
+                p_value=measure.p_value,
+                adjusted_p=adjusted_p,
+                difference=measure.difference,
+                interval=measure.interval,
+                detectable=1 / len(pairs) if replayed else _detectable(pairs, len(tested)),
+                paired=len(pairs),
+                added=tuple(sorted(now - was)),
+                removed=() if partial else tuple(sorted(was - now)),
+                unjudged=tuple(sorted((was & now) - {pair.case for pair in pairs})),
+                steps=against_baseline(pairs),
+                replayed=replayed,
+            )
+        )
+    return tuple(comparisons)
+
+
+def baseline_rows(row: Row, baseline: Run) -> list[Row]:
+    """The rows to compare with: the same set-up, else those with its model or agent, else any.
+
+    Suite and variant always match. Where several rows qualify, none is preferred.
+    """
+    rows = [
+        each
+        for each, results in baseline.by_row.items()
+        if results and (each.suite, each.variant) == (row.suite, row.variant)
+    ]
+    if row in rows:
+        return [row]
+    return [each for each in rows if each.agent == row.agent or each.model == row.model] or rows
+
+
+def suites_not_run(old: Run, new: Run) -> tuple[str, ...]:
+    """The baseline's suites of which ``new`` has no result."""
+    before, now = ({row.suite for row, results in run.by_row.items() if results} for run in (old, new))
+    return tuple(sorted(before - now))
+
+
+def _verdict(
+    measure: PairedDifference,
+    certain: Collection[str],
+    replayed: bool,
+    worse: float,
+    better: float,
+    margin: float,
+) -> Outcome:
+    if certain or worse <= ALPHA:
+        return "regressed"
+    if better <= ALPHA or (replayed and measure.gained):
+        return "improved"
+    if replayed or (measure.interval is not None and measure.interval[0] > -margin):
+        return "unchanged"
+    return "inconclusive"
+
+
+def _detectable(pairs: Sequence[Pair], tests: int) -> float | None:
+    if not pairs:
+        return None
+    # A real change adds flips in one direction only, so the quieter direction shows the noise.
+    down = math.fsum(pair.change**2 for pair in pairs if pair.change < 0)
+    up = math.fsum(pair.change**2 for pair in pairs if pair.change > 0)
+    return detectable_drop(len(pairs), min(down, up) / len(pairs), ALPHA / tests)

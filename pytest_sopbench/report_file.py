@@ -1,0 +1,149 @@
+"""The JSON report: a run's results, which is all that a baseline or a merge needs."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from pytest_sopbench.comparison import Comparison, suites_not_run
+from pytest_sopbench.errors import ReportError, SuiteError
+from pytest_sopbench.files.atomic import write_atomically
+from pytest_sopbench.files.structured import parse_json
+from pytest_sopbench.files.text import decoded, read_bytes
+from pytest_sopbench.messages import Usage
+from pytest_sopbench.plain import plain
+from pytest_sopbench.results import CaseResult, Row, Run, result_order
+from pytest_sopbench.stats.summary import summarize
+
+FORMAT = 1
+
+_ALWAYS = (*Row._fields, "case", "trial", "status", "score", "reason", "calls", "replies_digest")
+_IF_ANY = ("failed_checks", "critical", "tags", "measures", "clauses")
+_IF_SET = ("constant", "left_at", "reference_calls")
+_COUNTS = ("passed", "wrong", "incomplete", "stale", "error")
+_TOKENS = ("calls", "input_tokens", "cached_tokens", "output_tokens")
+_WRITE_AGAIN = "Write it again with --sop-json."
+
+
+def write_report(run: Run, path: Path) -> None:
+    """Write the run with one result to a line, so that a committed baseline diffs well."""
+    encode = json.JSONEncoder(ensure_ascii=False, default=plain).encode
+    parts = []
+    for key, value in _document(run).items():
+        if isinstance(value, list) and value:
+            parts.append(f'  "{key}": [\n    ' + ",\n    ".join(map(encode, value)) + "\n  ]")
+        else:
+            parts.append(f'  "{key}": {encode(value)}')
+    try:
+        write_atomically(path, "{\n" + ",\n".join(parts) + "\n}\n")
+    except OSError as error:
+        raise ReportError(f"{path} cannot be written: {error.strerror}. Name another file.") from None
+
+
+def read_report(path: Path) -> Run:
+    """Return the run that a report holds. A damaged or newer one raises ``ReportError``."""
+    document = _read_json(path)
+    version = document.get("format") if isinstance(document, dict) else None
+    if not isinstance(document, dict) or type(version) is not int or version < 1:
+        raise ReportError(f'{path} is not a sopbench report: it has no "format" number. {_WRITE_AGAIN}')
+    if version > FORMAT:
+        raise ReportError(
+            f"{path} has the newer format {version}, and this version reads format {FORMAT}. "
+            "Upgrade pytest-sopbench."
+        )
+    from pytest_sopbench.report_schema import run_from
+
+    try:
+        return run_from(document)
+    except ValueError as error:
+        raise ReportError(f"{path} is damaged: {error}. {_WRITE_AGAIN}") from None
+
+
+def _read_json(path: Path) -> object:
+    try:
+        data = read_bytes(path)
+        try:
+            # Not read_text, which composes accents: ids and arguments must come back as they were written.
+            return json.loads(data)
+        except (ValueError, RecursionError):
+            return parse_json(path, decoded(path, data))
+    except SuiteError as error:
+        raise ReportError(f"The report {error}") from None
+
+
+def _document(run: Run) -> dict[str, Any]:
+    document: dict[str, Any] = {"format": FORMAT}
+    if run.shard is not None:
+        document["shard"] = run.shard
+        document["selection"] = run.selection
+        document["deferred"] = run.deferred and asdict(run.deferred)
+    document["summary"] = [_summary(run, row, results) for row, results in run.by_row.items()]
+    document["gates"] = [{**gate.row._asdict(), **_without_row(asdict(gate))} for gate in run.gates]
+    document["comparison"] = list(map(_comparison, run.comparisons))
+    if run.baseline is not None:
+        document["suites_not_run"] = suites_not_run(run.baseline, run)
+    document["failures"] = list(run.failures)
+    document["suites"] = _suites(run)
+    document["results"] = list(map(_result, sorted(run.results, key=result_order)))
+    return document
+
+
+def _summary(run: Run, row: Row, results: Sequence[CaseResult]) -> dict[str, Any]:
+    summary = summarize(results)
+    entry = row._asdict()
+    for name in (*_COUNTS, "ecr", "ctsr", "tsr", "tsr_interval", "floor", "score", "cases"):
+        entry[name] = getattr(summary, name)
+    entry |= _timed(summary.usage)
+    if summary.user_usage != Usage():
+        entry["user_usage"] = _timed(summary.user_usage)
+    if summary.trials > 1:
+        entry |= {"trials": summary.trials, "pass_k": summary.pass_k, "flaky": summary.flaky}
+    if row in run.rows:
+        plan = asdict(run.rows[row])
+        entry["plan"] = {
+            name: value for name, value in plan.items() if name != "rerecord" and value is not None
+        }
+    return entry
+
+
+def _usage(usage: Usage) -> dict[str, Any]:
+    cost = None if usage.cost is None else round(usage.cost, 10)
+    return {**{name: getattr(usage, name) for name in _TOKENS}, "cost": cost}
+
+
+def _timed(usage: Usage) -> dict[str, Any]:
+    return {**_usage(usage), "seconds": round(usage.seconds, 3)}
+
+
+def _result(result: CaseResult) -> dict[str, Any]:
+    entry = {name: getattr(result, name) for name in _ALWAYS}
+    entry |= {name: value for name in _IF_ANY if (value := getattr(result, name))}
+    entry |= {name: value for name in _IF_SET if (value := getattr(result, name)) is not None}
+    for name, usage in (("usage", result.usage), ("user_usage", result.user_usage)):
+        if used := {key: value for key, value in _usage(usage).items() if value != 0}:
+            entry[name] = used
+    return entry
+
+
+def _comparison(comparison: Comparison) -> dict[str, Any]:
+    entry = {**comparison.row._asdict(), **_without_row(vars(comparison))}
+    entry["baseline"] = {"model": comparison.baseline.model, "agent": comparison.baseline.agent}
+    entry["steps"] = list(map(vars, comparison.steps))
+    return entry
+
+
+def _without_row(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if name != "row"}
+
+
+def _suites(run: Run) -> list[dict[str, Any]]:
+    # Only the view of clauses needs a procedure's text, which is most of a small report's size.
+    with_clauses = {result.suite for result in run.results if result.clauses}
+    entries = []
+    for name, text in sorted(run.suites.items()):
+        kept = ("sop", "procedures", "notes", "tags") if name in with_clauses else ("notes", "tags")
+        entries.append({"suite": name, **{key: value for key in kept if (value := getattr(text, key))}})
+    return entries

@@ -1,0 +1,1 @@
+"""Rates, intervals and paired tests, with the standard library alone."""

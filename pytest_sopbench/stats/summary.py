@@ -1,0 +1,110 @@
+"""The figures on one line of a table."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from pytest_sopbench.messages import Usage
+from pytest_sopbench.results import UNJUDGED, CaseResult
+from pytest_sopbench.stats.intervals import Interval, Tally, rate_interval
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Counts are of trials, apart from ``cases``. A rate with nothing to divide by is ``None``."""
+
+    passed: int
+    wrong: int
+    incomplete: int
+    stale: int
+    error: int
+    judged: int
+    cases: int
+    ecr: float | None
+    ctsr: float | None
+    tsr: float | None
+    tsr_interval: Interval | None
+    floor: float
+    """What the best constant answer in each suite would score."""
+    score: float | None
+    usage: Usage
+    user_usage: Usage
+    trials: int
+    """The most trials that any one case has."""
+    pass_k: Mapping[int, float]
+    """With repeats, the chance that k trials of a case all pass."""
+    flaky: tuple[str, ...]
+    """The cases that both passed and missed."""
+
+
+def summarize(results: Sequence[CaseResult]) -> Summary:
+    """Sum up any results: one row, one tag's share of it, or several suites."""
+    counts = Counter(result.status for result in results)
+    judged = [result for result in results if result.status not in UNJUDGED]
+    finished = counts["passed"] + counts["wrong"]
+    attempts = Counter(map(_case_of, results))
+    passes = Counter(_case_of(result) for result in judged if result.status == "passed")
+    tallies = {case: (passes[case], size) for case, size in Counter(map(_case_of, judged)).items()}
+    return Summary(
+        passed=counts["passed"],
+        wrong=counts["wrong"],
+        incomplete=counts["incomplete"],
+        stale=counts["stale"],
+        error=counts["error"],
+        judged=len(judged),
+        cases=len(attempts),
+        ecr=_share(finished, len(judged)),
+        ctsr=_share(counts["passed"], finished),
+        tsr=_share(counts["passed"], len(judged)),
+        tsr_interval=rate_interval(list(tallies.values())) if judged else None,
+        floor=_floor(judged),
+        score=_share(math.fsum(result.score for result in judged), len(judged)),
+        usage=_total([result.usage for result in results]),
+        user_usage=_total([result.user_usage for result in results]),
+        trials=max(attempts.values(), default=0),
+        pass_k=pass_k(tallies.values()),
+        flaky=tuple(case[0] for case, (passed, size) in tallies.items() if 0 < passed < size),
+    )
+
+
+def pass_k(tallies: Iterable[Tally]) -> dict[int, float]:
+    """The unbiased pass^k for each k, over the cases that have k trials. Empty without repeats."""
+    alike = Counter(tallies)
+    most = max((size for _, size in alike), default=0)
+    return {k: _all_pass(alike, k) for k in range(1, most + 1)} if most > 1 else {}
+
+
+def _all_pass(alike: Mapping[Tally, int], k: int) -> float:
+    usable = [(passes, size, cases) for (passes, size), cases in alike.items() if size >= k]
+    chances = (cases * math.comb(passes, k) / math.comb(size, k) for passes, size, cases in usable)
+    return math.fsum(chances) / sum(cases for _, _, cases in usable)
+
+
+def _case_of(result: CaseResult) -> tuple[str, str, str | None, str, str | None]:
+    return (result.case, result.suite, result.model, result.agent, result.variant)
+
+
+def _share(part: float, whole: int) -> float | None:
+    return part / whole if whole else None
+
+
+def _floor(judged: Sequence[CaseResult]) -> float:
+    scores = Counter((result.suite, result.constant) for result in judged if result.constant is not None)
+    best: dict[str, int] = {}
+    for (suite, _), score in scores.items():
+        best[suite] = max(best.get(suite, 0), score)
+    return _share(sum(best.values()), len(judged)) or 0.0
+
+
+def _total(usages: Sequence[Usage]) -> Usage:
+    # Adding the frozen values one by one would take most of a summary's time.
+    costs = [usage.cost for usage in usages if usage.cost is not None]
+    return Usage(
+        calls=sum(usage.calls for usage in usages),
+        input_tokens=sum(usage.input_tokens for usage in usages),
+        cached_tokens=sum(usage.cached_tokens for usage in usages),
+        output_tokens=sum(usage.output_tokens for usage in usages),
+        cost=math.fsum(costs) if len(costs) == len(usages) else None,
+        seconds=math.fsum(usage.seconds for usage in usages),
+    )
