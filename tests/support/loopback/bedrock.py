@@ -20,7 +20,8 @@ OPTIONS = """system inferenceConfig toolConfig guardrailConfig projectIdentifier
     promptVariables additionalModelResponseFieldPaths requestMetadata performanceConfig serviceTier
     outputConfig"""
 INVOKE_OPTIONS = """anthropic_beta cache_control metadata output_config stop_sequences system thinking
-    tool_choice tools temperature top_k top_p"""
+    tool_choice tools temperature top_k top_p user_profile_id"""
+INVOKE_VERSIONS = ("bedrock-2023-05-31", "2026-10-21")  # the anthropic SDK sends the second
 ROLE_BLOCKS = {
     "system": ("text", "guardContent", "cachePoint"),
     "user": ("text", "image", "document", "video", "audio", "guardContent", "toolResult", "cachePoint"),
@@ -49,7 +50,7 @@ def read(request):
     require(request.headers.get("authorization"), "Authorization header is missing", 403)
     if _invokes(request):
         require_fields(request.body, "", "anthropic_version max_tokens messages", INVOKE_OPTIONS)
-        require(request.body["anthropic_version"] == "bedrock-2023-05-31", "Invalid API version")
+        require(request.body["anthropic_version"] in INVOKE_VERSIONS, "Invalid API version")
         return messages.read_body(request.body)
     _check_options(request.body)
     conversation = _read_converse(request.body, request.model)

@@ -34,7 +34,7 @@ class Provider:
     The script takes a ``Request`` and returns a ``Reply``, a ``Fault`` or text. It runs on the
     connection's thread and never sees a refused request. If it raises, the client gets a 400 and the
     exception is raised again at the end of the block. ``script``, ``latency`` (seconds for each request)
-    and ``gzip`` can be changed while the provider runs.
+    and ``gzip`` can be changed while the provider runs. Only a client that accepts gzip gets it.
     """
 
     def __init__(self, script, latency=0.0, gzip=False):
@@ -92,7 +92,6 @@ class Provider:
             organisation: ORGANISATION,
             "set-cookie": f"_visit={COOKIE}; Path=/; HttpOnly",
         }
-        # Clients ask for gzip or, as botocore does, for none; they get it only if they asked.
         if self.gzip and "gzip" in headers.get("accept-encoding", ""):
             response = replace(response, body=compress(response.body, 1))
             extra["content-encoding"] = "gzip"
