@@ -61,7 +61,12 @@ class Names:
         gap = r"[ _\-\\./()'’]{0,2}+"
         spellings = [(len(key), gap.join(map(re.escape, key))) for key in self._loose]
         spellings += [(len(name), re.escape(name)) for name in self.outputs]
-        return "|".join(spelling for size, spelling in sorted(spellings, reverse=True) if size) or "(?!)"
+        initials = {name[0] for name in (*self._loose, *self.outputs) if name}
+        if not initials:
+            return "(?!)"
+        choices = "|".join(spelling for size, spelling in sorted(spellings, reverse=True) if size)
+        # Looking at one letter first makes a search through a long text several times faster.
+        return f"(?=[{re.escape(''.join(sorted(initials)))}])(?:{choices})"
 
 
 def _generic_labels(output: str) -> list[Label]:

@@ -74,10 +74,12 @@ def settle(text: str, statements: Iterable[Statement]) -> dict[str, object]:
     """Return the last value stated for each output, unless it was hedged, withdrawn or cut off."""
     winners: dict[str, Statement] = {}
     values: dict[str, object] = {}
-    retractions = [found.end() for found in _RETRACTION.finditer(text)]
+    ordered = _innermost(statements)
+    first_end = ordered[0].end if ordered else len(text)
+    retractions = [found.end() for found in _RETRACTION.finditer(text, max(0, first_end - 1))]
     run_start = reached = 0
     alternative = False
-    for statement in _innermost(statements):
+    for statement in ordered:
         if reached and _ALTERNATIVE.match(text, reached, max(reached, statement.start)):
             alternative = True
         elif not _NO_WORDS.fullmatch(text, reached, max(reached, statement.start)):
