@@ -2,15 +2,21 @@
 
 import re
 
+_ACCENTED = "[À-ÖØ-öø-ÿ]"
 _LETTER = "[A-Za-zÀ-ÖØ-öø-ÿ]"
-_SIGN = "[¡-¬¯-³µ¶¸-¿×÷ƒ†‡ˆ‰˜‹›‚„]"
-# What other alphabets turn into when read as Western European, and what that language area does not write.
+# What other alphabets turn into when they are read as Western European.
 _GARBLED = re.compile(
-    "[À-ÿ]{4}|[^\x00-\x7f\u00a0–—…•·]{5}|(?<![A-Za-z])[À-ÖØ-öø-ÿ]{3}(?![A-Za-z])"
-    f"|{_LETTER}{_SIGN}{_LETTER}|[À-ÿ][¡-¬¯-³µ-º¼-¿]|[£¥¦¨¯³¸¹¼¾][À-ÿ]|£[a-z]{{2}}|[ƒˆ˜]|[‚„]{{2}}"
-    "|[a-z][À-ÖØ-ÞŠŽŒŸ]|[A-Z][ŠŽŒŸ][a-z]|[A-Za-z]Õ[st]\\b"
-    "|[^\x00-\x7f\u00a0À-ÿŠŽŒŸšžœ‘’“”–—…•€™¡-¿×÷ƒ†‡ˆ‰˜‹›‚„]"
+    "|".join(
+        (
+            f"\ufffd|[ƒˆ˜]|[‚„]{{2}}|{_ACCENTED}{{4}}",
+            f"(?<!{_LETTER})[^\x00-¿Þþ×÷Ā-\uffff]{_ACCENTED}+(?!{_LETTER})",  # a word of accents alone
+            f"{_LETTER}[¡-¬¯-³¶¸-¿†‡‰‹›‚„]{_LETTER}",  # a sign inside a word
+            f"{_ACCENTED}[¡-¬¯-³µ-¹¼-¿]|[£¥¦¨¯³¸¹¼¾]{_ACCENTED}",
+            "[à-öø-ÿ][A-Z]|[a-z](?<!Mc)[À-ÖØ-ÞŠŽŒŸ]|[A-Z][ŠŽŒŸ][a-z]|[A-Za-z]Õ[st]\\b",  # a stray capital
+        )
+    )
 )
+_UNUSUAL_ON_A_MAC = re.compile("[^\x00-\x7f\u00a0à-öø-üßÄÅÇÉÑÖØÜ‘’“”–—€£°]")
 _UTF8_CHARACTER = re.compile(rb"[\xc2\xc3][\x80-\xbf]|\xe2\x80[\x80-\xbf]|\xef\xbb\xbf")
 
 
@@ -21,8 +27,8 @@ def legacy_text(data: bytes) -> str | None:
     """
     if _UTF8_CHARACTER.search(data):
         return None
-    for encoding in ("cp1252", "mac_roman"):
-        text = data.decode(encoding, "replace")
-        if not _GARBLED.search(text):
-            return text
-    return None
+    text = data.decode("cp1252", "replace")
+    if not _GARBLED.search(text):
+        return text
+    text = data.decode("mac_roman")
+    return None if _GARBLED.search(text) or _UNUSUAL_ON_A_MAC.search(text) else text

@@ -32,7 +32,7 @@ def refuse_units_row(grid: Grid) -> None:
 
 
 def drop_totals_row(grid: Grid) -> None:
-    """Drop a last row that is labelled as a total and does add up a column."""
+    """Drop a last row that is labelled as a total and whose figures all add up."""
     if len(grid.rows) < 2:
         return
     *cases, last = grid.rows
@@ -41,12 +41,14 @@ def drop_totals_row(grid: Grid) -> None:
         return
     if any(row[label] == last[label] for row in cases):
         return
-    for column in figures:
-        total = sum(_value(row[column]) or 0 for row in cases)
-        if math.isclose(total, _value(last[column]) or 0, abs_tol=0.005):
-            del grid.rows[-1], grid.places[-1]
-            return
-    if len(figures) + 1 < len(last):
+    has_blanks = len(figures) + 1 < len(last)
+    adds_up = figures and all(
+        math.isclose(sum(_value(row[c]) or 0 for row in cases), _value(last[c]) or 0, abs_tol=0.005)
+        for c in figures
+    )
+    if adds_up and (has_blanks or len(cases) > 1):
+        del grid.rows[-1], grid.places[-1]
+    elif has_blanks:
         raise grid.error(
             len(cases), label, "looks like a row of totals", "Delete it, or fill it in as a case."
         )

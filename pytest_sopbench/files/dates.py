@@ -88,7 +88,9 @@ def _day(grid: Grid, row: int, column: int, parts: re.Match[str], known: set[str
         fix = 'Give the order in suite.toml: dates = "dmy" (day first) or dates = "mdy" (month first).'
         raise grid.error(row, column, f"could be {days['dmy']} or {days['mdy']}", fix)
     day = possible.pop()
-    if 2040 <= day.year < 2070 and str(day.year) not in parts[0]:
+    if 2030 <= day.year < 2070 and str(day.year) not in parts[0]:
+        if re.search(r"birth|born|dob", grid.headings[column], re.IGNORECASE):
+            return day.replace(year=day.year - 100).isoformat()
         raise grid.error(
             row, column, f"could be in {day.year - 100} or {day.year}", "Write the year in full."
         )

@@ -10,6 +10,7 @@ from pytest_sopbench.files.numbers import rewrite_numbers
 _CODE_HEADING = re.compile(
     r"\b(ids?|codes?|skus?|zip|phone|ip|version|clauses?|steps?|sections?|ref|no|nr)\W*$"
 )
+_DATE_HEADING = re.compile(r"^date\b|(?<!\bto )\b(date|datum|dob|deadline)$|ed (on|at)$")
 _TRUTH_WORDS = (("TRUE", "FALSE"), ("WAHR", "FALSCH"), ("VRAI", "FAUX"), ("VERDADERO", "FALSO"))
 
 
@@ -56,7 +57,7 @@ def _rewrite_truth_values(grid: Grid, column: int, cells: Mapping[int, str]) -> 
 
 def _refuse_day_counts(grid: Grid, column: int) -> None:
     """A date that has lost its format shows as the number of days since 1900."""
-    if not re.search(r"^date\b|(?<!\bto )\bdate$", _words(grid.headings[column])):
+    if not _DATE_HEADING.search(_words(grid.headings[column])):
         return
     for row, cells in enumerate(grid.rows):
         if re.fullmatch(r"[2-5]\d{4}(\.\d+)?", str(cells[column])):

@@ -16,12 +16,13 @@ _DIGITS = {
     ),
     ",": re.compile(r"(0|[1-9]\d*|[1-9]\d{0,2}([.'’\s])\d{3}(?:\2\d{3})*)(?:,(\d+))?"),
 }
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－", "0123456789.,-")
 _IP_ADDRESS = re.compile(r"((25[0-5]|2[0-4]\d|1?\d?\d)(\.|$)){4}")
 
 
 def readings(text: str) -> dict[str, str]:
     """Return the plain form of a number under each decimal mark that it could have been written with."""
-    found = _AMOUNT.fullmatch(text)
+    found = _AMOUNT.fullmatch(text.translate(_FULL_WIDTH))
     if not found or _IP_ADDRESS.fullmatch(text):
         return {}
     sign = "-" if found["open"] or found["minus"] else found["sign"]
@@ -64,7 +65,7 @@ def _refuse_possible_lists(grid: Grid, numeric: Mapping[int, Mapping[int, Mappin
 
 def _numbers(cells: Mapping[int, str]) -> dict[int, dict[str, str]]:
     """Read a column's numbers; there are none in prose, in lists such as 1,2,3 or in phone numbers."""
-    if not any(re.search(r"\d[.,'’\u00a0\u202f]\d|^−\d", text) for text in cells.values()):
+    if not any(re.search(r"\d[.,'’\u00a0\u202f]\d|^−\d|[０-９]", text) for text in cells.values()):
         return {}
     found = {row: plain for row, text in cells.items() if (plain := readings(text))}
     others = [text for row, text in cells.items() if row not in found]
@@ -74,4 +75,5 @@ def _numbers(cells: Mapping[int, str]) -> dict[int, dict[str, str]]:
 
 
 def _proven_marks(cells: Mapping[int, str], found: Mapping[int, Mapping[str, str]]) -> set[str]:
-    return {mark for row, plain in found.items() if len(plain) == 1 for mark in plain if mark in cells[row]}
+    certain = {row: mark for row, plain in found.items() if len(plain) == 1 for mark in plain}
+    return {mark for row, mark in certain.items() if mark in cells[row].translate(_FULL_WIDTH)}

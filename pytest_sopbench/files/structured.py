@@ -11,6 +11,7 @@ from pytest_sopbench.files.text import read_text
 MAX_NESTING = 100
 
 _VALUE_START = re.compile(r"[^\s\ufeff]")
+_PATH_FIX = "Write a path with /, or put the text in single quotes, where a backslash is plain."
 _HINTS = (
     (r"^(<{7}|={7}|>{7})", "Finish the merge: this is a conflict marker."),
     (r"^\s*```", "Remove the code fence."),
@@ -28,7 +29,7 @@ _JSON_HINTS = (
 )
 _TOML_HINTS = (
     *_HINTS,
-    (r'"[^"]*\\', "Write a path with /, or put the text in single quotes, where a backslash is plain."),
+    (r'"[^"]*\\', _PATH_FIX),
     (r"=\s*(True|False|TRUE|FALSE)\b", "Write true and false in lower case."),
     (r"=\s*-?\d+,\d", "Write the number with a decimal point."),
     (r"=\s*\.\d", "Write a 0 before the decimal point."),
@@ -92,7 +93,15 @@ def read_toml(path: Path) -> dict[str, object]:
         cause = f"not valid TOML ({str(error).partition(' (at ')[0]})"
         raise _syntax_error(f"{path}, line {number}", cause, lines[number - 1][:200], _TOML_HINTS) from None
     _limit_nesting(path, table)
+    _refuse_escaped_paths(path, text)
     return table
+
+
+def _refuse_escaped_paths(path: Path, text: str) -> None:
+    """A Windows path is valid TOML, and another path, if each backslash happens to start an escape."""
+    if found := re.search(r'(?m)^[\w ]+= *("[\w.:-]+(\\[bfnrt][\w-]*)+\.[a-z]{2,5}") *(#.*)?$', text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise SuiteError(f"{path}, line {line}: a backslash in {found[1]} starts an escape. {_PATH_FIX}")
 
 
 def _without_twins(pairs: list[tuple[str, object]]) -> dict[str, object]:

@@ -31,6 +31,12 @@ def read_text(path: Path) -> str:
     return decoded(path, read_bytes(path))
 
 
+def read_prose(path: Path) -> str:
+    """Return the text of a procedure, without the invisible space that editors add and remove at will."""
+    lines = read_text(path).replace("\u00a0", " ").split("\n")
+    return "\n".join(map(str.rstrip, lines)).strip("\n")
+
+
 def read_bytes(path: Path) -> bytes:
     """Return the file's content, unless it is past the size limit."""
     try:
