@@ -42,7 +42,7 @@ def _side(rng: Random, wear: float, *sides: tuple[int, ...]) -> int:
 def _tyres(rng: Random, wear: float, heavy: bool) -> list[Any]:
     good, least = (133, 126) if heavy else (114, 108)
     first = _side(rng, wear, (good, good + 3, good + 7), (good - 1, least, least + 2), (least - 1,))
-    psi = [first, good - 2 if rng.random() < 0.1 else good + rng.randint(1, 8)]
+    psi = [first, good - 2 if rng.random() < 0.1 else good + rng.choice((0, 0, 2, 5, 8))]
     rng.shuffle(psi)
     return [*psi, "psi"] if rng.random() < 0.55 else [*(round(each / 14.5, 1) for each in psi), "bar"]
 

@@ -111,7 +111,7 @@ def _claim(rng: Random, peril: str, cause: dict[str, Any], twist: dict[str, Any]
 
 def _item(rng: Random, loss: date, peril: str, most: int) -> list[Any]:
     category = rng.choice((*CATEGORIES, *CATEGORIES, "business_stock"))
-    bought = loss.replace(year=loss.year - rng.choice((1, 1, 2, 3, 4, 6, 9)))
+    bought = loss.replace(year=loss.year - rng.choice((1, 1, 2, 3, 4, 6, 11)))
     bought += timedelta(rng.choice((0, 1, rng.randint(-150, 150), rng.randint(-150, 150))))
     cost = rng.randint(most // 8, most)
     mendable = peril != "theft" and rng.random() < 0.3

@@ -163,7 +163,7 @@ def _valuation(task: Task, policy: Any) -> int:
     if jewellery:
         task.clause("valuation:7")
     task.clause("valuation:8")
-    return others + min(jewellery, 5000 if "valuables" in policy["endorsements"] else 1500)
+    return others + min(jewellery, 3000 if "valuables" in policy["endorsements"] else 1500)
 
 
 def _depreciated(task: Task, item: Any) -> int:
