@@ -8,7 +8,7 @@ from pytest_sopbench import Task
 DEPRECIATION = {
     "electronics": (15, 75),
     "appliances": (10, 70),
-    "furniture": (7, 60),
+    "furniture": (12, 60),
     "clothing": (20, 80),
     "jewellery": (0, 0),
 }
