@@ -47,6 +47,7 @@ COMPLICATIONS: tuple[dict[str, Any], ...] = (
     ),
     *({"member": days, "history": ()} for days in (1824, 1825)),
     *({"empty": days} for days in (60, 61, 95)),
+    {"old_furniture": True},
     {"small": True},
     {"small": True, "empty": 30},
 )
@@ -75,6 +76,12 @@ def _claim(rng: Random, peril: str, cause: dict[str, Any], twist: dict[str, Any]
     delay = (30 if peril == "theft" else 60) + twist["late"] if "late" in twist else rng.randint(1, 25)
     history = twist.get("history", [(rng.randint(40, 1000), "paid")] * (member > 1000 and rng.random() < 0.4))
     items = [_item(rng, loss, peril, 450 if "small" in twist else 5200) for _ in range(rng.randint(2, 3))]
+    basis = rng.choice(("replacement", "actual_cash_value"))
+    if "old_furniture" in twist:
+        basis, items[0] = (
+            "actual_cash_value",
+            ["furniture", before(3000), rng.randint(2000, 4000), None, True],
+        )
     report = {"status": "final", **{key: cause[key] for key in cause if key not in ("told", "weather")}}
     if peril == "theft":
         report.setdefault("household_suspect", False)
@@ -95,7 +102,7 @@ def _claim(rng: Random, peril: str, cause: dict[str, Any], twist: dict[str, Any]
             before(member),
             before(term),
             before(term - 364),
-            rng.choice(("replacement", "actual_cash_value")),
+            basis,
             rng.choice((250, 500, 1000)),
             rng.choice((10000, 20000, 40000)),
             [each for each in ("alarm", "backup", "valuables") if rng.random() < 0.4],
