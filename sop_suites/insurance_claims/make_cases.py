@@ -58,6 +58,7 @@ def rows(rng: Random) -> Iterator[dict[str, Any]]:
     plans = [(rng.choice(CAUSES), twist) for twist in COMPLICATIONS * 4]
     plans += [(cause, {}) for cause in DOUBTFUL_CAUSES * 2 + CAUSES * 3]
     plans += [(CAUSES[0], {"net": net}) for net in (0, 1, 10000, 10001)]
+    plans += [(("water", {"finding": "sewer_backup"}), {"endorsement": "backup", "large": True})] * 3
     rng.shuffle(plans)
     for number, ((peril, cause), twist) in enumerate(plans):
         claim = {"claim_id": f"CL-{7300 + number}", **_claim(rng, peril, cause, twist)}
@@ -75,7 +76,8 @@ def _claim(rng: Random, peril: str, cause: dict[str, Any], twist: dict[str, Any]
     due, paid, notice = twist.get("premium", (min(due, member), min(due, member), False))
     delay = (30 if peril == "theft" else 60) + twist["late"] if "late" in twist else rng.randint(1, 25)
     history = twist.get("history", [(rng.randint(40, 1000), "paid")] * (member > 1000 and rng.random() < 0.4))
-    items = [_item(rng, loss, peril, 450 if "small" in twist else 5200) for _ in range(rng.randint(2, 3))]
+    most = 450 if "small" in twist else 12000 if "large" in twist else 5200
+    items = [_item(rng, loss, peril, most) for _ in range(rng.randint(2, 3))]
     basis = rng.choice(("replacement", "actual_cash_value"))
     if "old_furniture" in twist:
         basis, items[0] = (
@@ -105,7 +107,11 @@ def _claim(rng: Random, peril: str, cause: dict[str, Any], twist: dict[str, Any]
             basis,
             rng.choice((250, 500, 1000)),
             rng.choice((10000, 20000, 40000)),
-            [each for each in ("alarm", "backup", "valuables") if rng.random() < 0.4],
+            [
+                each
+                for each in ("alarm", "backup", "valuables")
+                if rng.random() < 0.4 or each == twist.get("endorsement")
+            ],
             f"Z{rng.randint(10, 99)}",
         ],
         "premium": [before(due), before(paid), notice],
