@@ -58,7 +58,8 @@ def rows(rng: Random) -> Iterator[dict[str, Any]]:
     plans = [(rng.choice(CAUSES), twist) for twist in COMPLICATIONS * 4]
     plans += [(cause, {}) for cause in DOUBTFUL_CAUSES * 2 + CAUSES * 3]
     plans += [(CAUSES[0], {"net": net}) for net in (0, 1, 10000, 10001)]
-    plans += [(("water", {"finding": "sewer_backup"}), {"endorsement": "backup", "large": True})] * 3
+    # The last five causes include all that have a cause limit.
+    plans += [(cause, {"endorsements": ["backup"], "large": True}) for cause in CAUSES[-5:]]
     rng.shuffle(plans)
     for number, ((peril, cause), twist) in enumerate(plans):
         claim = {"claim_id": f"CL-{7300 + number}", **_claim(rng, peril, cause, twist)}
@@ -107,11 +108,9 @@ def _claim(rng: Random, peril: str, cause: dict[str, Any], twist: dict[str, Any]
             basis,
             rng.choice((250, 500, 1000)),
             rng.choice((10000, 20000, 40000)),
-            [
-                each
-                for each in ("alarm", "backup", "valuables")
-                if rng.random() < 0.4 or each == twist.get("endorsement")
-            ],
+            twist.get(
+                "endorsements", [each for each in ("alarm", "backup", "valuables") if rng.random() < 0.4]
+            ),
             f"Z{rng.randint(10, 99)}",
         ],
         "premium": [before(due), before(paid), notice],
