@@ -6,7 +6,13 @@ from dataclasses import dataclass, replace
 
 _HEADING = re.compile(r"(#{1,6})\s+(.*)")
 _NUMBERED = re.compile(
-    r"[*_]*(?:(?:step|section)\s+(\d+(?:\.\d+)*)|(\d+(?:\.\d+)+|\d+(?=[.)])))[.):]?[*_]*(\s|$)", re.I
+    r"[*_]*(?:(?:step|section)\s+(\d+(?:\.\d+)*)|(\d+(?:\.\d+)+|\d+(?=[.)])))([.):]?)[*_]*(\s+|$)", re.I
+)
+_NUMBERED_HEADING = re.compile(r"[*_]*(\d{1,2})\s+(?=[A-Z])")
+_STEP_TABLE = re.compile(r"\|[\s*_]*step(\s*(no\.?|number|#))?[\s*_]*\|", re.I)
+_STEP_ROW = re.compile(r"\|[\s*_]*(?:step\s+)?(\d+(?:\.\d+)*)[.)]?[\s*_]*\|", re.I)
+_WANTS_A_NUMBER = re.compile(
+    r"\b((to|in|see|from|at|of|per|under) (step|section|clause)|than|exceeds)$", re.I
 )
 
 
@@ -35,10 +41,12 @@ def _parse(text: str, procedure: str | None) -> list[Clause]:
     prefix = f"{procedure}:" if procedure else ""
     clauses: list[Clause] = []
     above: list[tuple[tuple[int, int, int], str]] = []
+    taken: set[str] = set()
     for line, rank, name, numbered, words in _starts(lines):
         above = [entry for entry in above if entry[0] < rank]
         parent = above[-1][1] if above else None
-        clause_id = _unique(prefix, name, numbered, parent, {clause.id for clause in clauses})
+        clause_id = _unique(prefix, name, numbered, parent, taken)
+        taken.add(clause_id)
         clauses.append(Clause(clause_id, words, line, len(lines), parent, numbered, procedure))
         above.append((rank, clause_id))
     ends = [clause.first_line - 1 for clause in clauses[1:]] + [len(lines)]
@@ -47,18 +55,56 @@ def _parse(text: str, procedure: str | None) -> list[Clause]:
 
 def _starts(lines: list[str]) -> Iterator[tuple[int, tuple[int, int, int], str, bool, str]]:
     """Each clause's line, its rank (a lower one contains a higher), name, kind and first words."""
-    fenced = False
+    fenced = in_step_table = False
+    before = ""
+    expected = {"0", "1", "1.0", "1.1"}
     for number, line in enumerate(lines, 1):
         words = line.strip()
         fenced ^= words.startswith(("```", "~~~"))
+        in_step_table = words.startswith("|") and (in_step_table or bool(_STEP_TABLE.match(words)))
         heading = None if fenced else _HEADING.match(words)
-        words = heading[2].strip(" #") if heading else words
-        step = None if fenced else _NUMBERED.match(words)
-        name = (step[1] or step[2]) if step else words.strip("*_: ")
+        name = None
         if heading:
-            yield number, (len(heading[1]), 0, 0), name, step is not None, words
-        elif step:
-            yield number, (7, name.count("."), len(line) - len(line.lstrip())), name, True, words
+            words = heading[2].strip(" #")
+            name = _heading_number(words, expected)
+            yield number, (len(heading[1]), 0, 0), name or words.strip("*_: "), name is not None, words
+        elif not fenced:
+            row = _STEP_ROW.match(words) if in_step_table else None
+            if name := row[1] if row else _step_number(words, before, expected):
+                yield number, (7, name.count("."), len(line) - len(line.lstrip())), name, True, words
+        if name:
+            expected.discard(name)
+            expected |= _successors(name) | {"1"}
+        before = "" if heading or words.startswith(("|", "```", "~~~")) else words
+
+
+def _heading_number(words: str, expected: set[str]) -> str | None:
+    if step := _NUMBERED.match(words):
+        return step[1] or step[2]
+    bare = _NUMBERED_HEADING.match(words)
+    return bare[1] if bare and bare[1] in expected else None
+
+
+def _step_number(words: str, before: str, expected: set[str]) -> str | None:
+    """The line's number, unless it is a quantity or a reference with which a line of prose begins."""
+    step = _NUMBERED.match(words)
+    if step is None or _WANTS_A_NUMBER.search(before):
+        return None
+    name, after = step[1] or step[2], words[step.end() :][:1]
+    reads_on = not step[3] and (after.islower() or after in tuple("°%‰×±€$£"))
+    is_wrapped = len(before) >= 40 and not before.rstrip("*_`\"')”").endswith(tuple(".:;!?。"))
+    if name in expected:
+        return None if reads_on and is_wrapped else name
+    return None if reads_on or is_wrapped else name
+
+
+def _successors(name: str) -> set[str]:
+    """The numbers that may come next: after 2.4, they are 2.4.1, 2.5, 3, 3.0, 3.1 and the like."""
+    parts = name.split(".")
+    later = [".".join([*parts[:n], str(int(part[:9]) + 1)]) for n, part in enumerate(parts)]
+    return {f"{name}.1", f"{name.removesuffix('.0')}.1"} | {
+        each + tail for each in later for tail in ("", ".0", ".1")
+    }
 
 
 def _unique(prefix: str, name: str, numbered: bool, parent: str | None, taken: set[str]) -> str:

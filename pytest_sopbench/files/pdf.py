@@ -1,0 +1,118 @@
+"""A PDF's text as Markdown. A PDF holds no structure, so it is inferred from type size and position."""
+
+import io
+import logging
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from pypdf import PdfReader
+
+from pytest_sopbench.errors import SuiteError
+
+_LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
+_BULLET = re.compile(r"^[•◦▪■●‣\uf0a7\uf0b7]\s*")
+_MARKER = re.compile(r"(\(?(\d+(\.\d+)+\.?|\d+[.)]|[a-z][.)])|-)\s+(?=\S)")
+_CONTENTS_LINE = re.compile(r"(\. ?){5,}\s*\d+$")
+_GAP = re.compile(r"\s{3,}")
+
+
+def markdown_of(path: Path, data: bytes) -> str:
+    logging.getLogger("pypdf").setLevel(logging.ERROR)
+    reader = PdfReader(io.BytesIO(data))
+    if reader.is_encrypted and not reader.decrypt(""):
+        raise SuiteError(f"{path} has a password. Save a copy without one.")
+    pages = [_lines(page) for page in reader.pages]
+    scanned = [n for n, page in enumerate(reader.pages, 1) if not any(pages[n - 1]) and len(page.images)]
+    if scanned or not any(map(any, pages)):
+        part = f", page {scanned[0]}," if any(map(any, pages)) else ""
+        raise SuiteError(
+            f"{path}{part} holds pictures and no text, as a scan does. "
+            "Run text recognition (OCR) on it, or give the file that it was made from."
+        )
+    levels = _heading_levels(reader)
+    lines = [line for page in _without_margins(pages) for line in page if not _CONTENTS_LINE.search(line)]
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(_marked_up(lines, levels)))
+
+
+def _lines(page: Any) -> list[str]:
+    if "/Contents" not in page:
+        return []
+    text = page.extract_text(extraction_mode="layout", layout_mode_strip_rotated=False)
+    # The layout mode does not look inside embedded forms.
+    text = text if text.strip() else page.extract_text()
+    return [_BULLET.sub("- ", line.strip()) for line in text.translate(_LIGATURES).strip().split("\n")]
+
+
+def _without_margins(pages: list[list[str]]) -> list[list[str]]:
+    """Drop page numbers, and the headers and footers that every page repeats."""
+
+    def edges(page: list[str]) -> dict[int, str]:
+        filled = [index for index, line in enumerate(page) if line]
+        outer = (index for index in filled[:2] + filled[-2:] if not _MARKER.match(page[index]))
+        return {index: re.sub(r"\d+", "0", _key(page[index])) for index in outer}
+
+    seen = Counter(shape for page in pages for shape in set(edges(page).values()))
+    kept = []
+    for page in pages:
+        dropped = {
+            index
+            for index, shape in edges(page).items()
+            if re.fullmatch(r"(page)?0((of|/)0)?", shape) or seen[shape] >= max(2, len(pages) - 1)
+        }
+        kept.append([line for index, line in enumerate(page) if index not in dropped])
+    return kept
+
+
+def _heading_levels(reader: PdfReader) -> dict[str, int]:
+    """The lines in larger type than the body, each with its rank by size."""
+    pieces: list[tuple[tuple[int, int], float, str]] = []
+    for number, page in enumerate(reader.pages):
+
+        def note(text: str, cm: Any, tm: Any, font: Any, size: float, number: int = number) -> None:
+            scale = math.hypot(tm[2], tm[3]) * math.hypot(cm[2], cm[3])
+            if text.strip():
+                pieces.append(((number, round(tm[5] * cm[3] + cm[5])), round(size * scale, 1), text))
+
+        page.extract_text(visitor_text=note)
+    letters: Counter[float] = Counter()
+    sizes = {}
+    for _, group in groupby(pieces, lambda piece: piece[0]):
+        line = list(group)
+        text, size = _key("".join(piece[2] for piece in line)), min(piece[1] for piece in line)
+        letters[size] += len(text)
+        sizes[text] = min(size, sizes.get(text, size))
+    body = max(letters, key=letters.__getitem__, default=0)
+    larger = sorted((size for size in letters if size > body * 1.08), reverse=True)
+    return {text: min(larger.index(size) + 1, 6) for text, size in sizes.items() if size in larger}
+
+
+def _key(line: str) -> str:
+    return "".join(line.translate(_LIGATURES).split()).casefold()
+
+
+def _marked_up(lines: list[str], levels: dict[str, int]) -> Iterator[str]:
+    def columns(line: str) -> int:
+        marker = _MARKER.match(line)
+        cells = len(_GAP.split(line))
+        return 1 if _key(line) in levels or (marker and cells == 2) else cells
+
+    # Rows of a table are often a blank line apart.
+    lines = [
+        line
+        for before, line, after in zip(["", *lines], lines, [*lines[1:], ""], strict=False)
+        if line or not columns(before) == columns(after) > 1
+    ]
+    for width, group in groupby(lines, columns):
+        block = list(group)
+        if width > 1 and len(block) > 1:
+            rows = [_GAP.split(line.replace("|", r"\|")) for line in block]
+            yield from ("", *(f"| {' | '.join(row)} |" for row in (rows[0], ["---"] * width, *rows[1:])), "")
+            continue
+        for line in block:
+            words = " ".join(line.split())
+            yield f"\n{'#' * levels[_key(line)]} {words}\n" if _key(line) in levels else words
