@@ -1,0 +1,204 @@
+"""Scores the trajectory files that SOPBench's own runner writes."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from pytest_sopbench.episode import Call, Episode
+from pytest_sopbench.errors import Outage, SuiteError
+from pytest_sopbench.formats.sopbench.checkout import checkout_above, is_checkout
+from pytest_sopbench.formats.sopbench.domain import MODE, RULES, domain_in
+from pytest_sopbench.formats.sopbench.steps import EXIT, Step, as_evaluated
+from pytest_sopbench.formats.sopbench.suite import ORACLE, suite_of
+from pytest_sopbench.formats.sopbench.tasks import Assignment, read_tasks
+from pytest_sopbench.messages import Message, ToolCall
+from pytest_sopbench.plain import canonical_json, digest
+from pytest_sopbench.recording.transcripts import replies_digest
+from pytest_sopbench.results import CaseResult, Row
+from pytest_sopbench.running.judge import described, judgement
+from pytest_sopbench.suite import Case, Suite
+
+_NOT_CALLS = ("n/a", "na", "none", "null")
+_USER_IN_NAME = re.compile(r"usr_(.+?)-ast_")
+_MALFORMED = (LookupError, TypeError, AttributeError, ValueError)
+
+Stored = Mapping[str, Any]
+
+
+def is_trajectory_file(data: object) -> bool:
+    """Whether a JSON value is what SOPBench's runner writes."""
+    entries = data if isinstance(data, list) else ()
+    return any(isinstance(each, dict) and {"task", "interactions"} <= each.keys() for each in entries)
+
+
+def score_trajectories(
+    path: Path, entries: Sequence[Any], upstream: bool, checkout: Path | None = None
+) -> tuple[Suite, list[CaseResult]]:
+    """The whole domain as a suite, and a result for each run in a file's entries. The file is only read."""
+    root = _root(path, checkout)
+    name, row = _only_row(path, entries)
+    domain = domain_in(root, name)
+    known = _tasks_in(root / "data" / f"{name}_tasks.json")
+    recorded = dict(_identified(path, entries, known))
+    tasks = {**known, **{case_id: task for case_id, (task, _) in recorded.items()}}
+    suite = replace(suite_of(path, domain, tasks, upstream, False), variant=row.variant)
+    results = [
+        _result(suite, case, row, trial, run, upstream)
+        for case in suite.cases
+        if case.id in recorded
+        for trial, run in enumerate(recorded[case.id][1])
+    ]
+    return suite, results
+
+
+def _root(path: Path, checkout: Path | None) -> Path:
+    if checkout is not None and not is_checkout(checkout):
+        raise SuiteError(f"--checkout {checkout} has no env/variables.py. Name the root of a SOPBench clone.")
+    root = checkout or checkout_above(path)
+    if root is None:
+        raise SuiteError(f"{path} is not inside a SOPBench checkout. Name one with --checkout DIR.")
+    return root.absolute()
+
+
+@lru_cache(maxsize=1)
+def _tasks_in(path: Path) -> dict[str, Assignment]:
+    return read_tasks(path) if path.exists() else {}
+
+
+def _only_row(path: Path, entries: Sequence[Any]) -> tuple[str, Row]:
+    rows = set()
+    for at, entry in enumerate(entries):
+        try:
+            if entry["interactions"] or not rows:
+                rows.add(_row(path, entry["domain"], entry["setup"]))
+        except _MALFORMED as error:
+            raise _damaged(f"{path}, entry {at}", error) from None
+    if len(rows) > 1:
+        raise SuiteError(f"{path} mixes several domains, models or set-ups. Give each a file of its own.")
+    (row,) = rows
+    return row.suite, row
+
+
+def _row(path: Path, domain: str, setup: Stored) -> Row:
+    if (setup.get("env_mode", MODE), setup.get("default_constraint_option", RULES)) != (MODE, RULES):
+        raise SuiteError(
+            f"{path} was not recorded with env_mode {MODE} and default_constraint_option {RULES}, "
+            "and only such runs can be scored. Leave the file out."
+        )
+    assistant = setup["assistant_agent"]
+    model, mode = assistant["model"], assistant["tool_call_mode"]
+    if not all(isinstance(text, str) for text in (domain, model, mode)):
+        raise TypeError("the domain, the model and the mode must be text")
+    # The published files name their user in the file's name alone.
+    named = _USER_IN_NAME.match(path.name)
+    user = named[1] if named else (setup.get("user_agent") or {}).get("model")
+    parts = [ORACLE] * (setup.get("tool_list") == "oracle") + [f"user={user}"] * bool(user)
+    return Row(domain, model, "function-calling" if mode == "fc" else mode, "+".join(parts) or None)
+
+
+def _identified(
+    path: Path, entries: Sequence[Any], known: Mapping[str, Assignment]
+) -> Iterator[tuple[str, tuple[Assignment, list[Any]]]]:
+    """Each case with its runs, under the id that it has in a live run. A file's order cannot be trusted."""
+    found: dict[str, tuple[Assignment, list[Any]]] = {}
+    for at, entry in enumerate(entries):
+        place = f"{path}, entry {at}"
+        try:
+            task = Assignment.of(entry["task"]["user_goal"], entry["task"], place)
+            runs = list(entry["interactions"] or ())
+        except _MALFORMED as error:
+            raise _damaged(place, error) from None
+        twins = [case_id for case_id, other in known.items() if task.is_same(other)]
+        twins.sort(
+            key=lambda each: (known[each].stored["user_prompt"] != task.stored["user_prompt"], each in found)
+        )
+        case_id = twins[0] if twins else _own_id(task)
+        found.setdefault(case_id, (task, []))[1].extend(runs)
+    return iter(found.items())
+
+
+def _own_id(task: Assignment) -> str:
+    return f"{task.goal}-{digest(canonical_json([task.known, task.enforced, task.thresholds, task.database]), 8)}"
+
+
+def _result(suite: Suite, case: Case, row: Row, trial: int, run: Stored, upstream: bool) -> CaseResult:
+    try:
+        messages = run["interaction"]
+        replies = [_reply(message) for message in messages if _is_the_agents(message)]
+        episode = Episode(log=tuple(_calls(messages)), state=run["database"])
+        if upstream:
+            private = {**case.private, "published_steps": list(_published_steps(messages))}
+            case = Case(case.id, {}, tags=case.tags, private=private)
+    except _MALFORMED as error:
+        raise _damaged(f"{case.place}, run {trial}", error) from None
+    try:
+        fields = judgement(suite, case, episode)
+    except Outage as error:
+        raise SuiteError(f"{case.place}: {error}") from None
+    return CaseResult(
+        *row, case.id, trial, calls=described(episode.log), replies_digest=replies_digest(replies), **fields
+    )
+
+
+def _damaged(place: str, error: Exception) -> SuiteError:
+    cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+    return SuiteError(f"{place} is not as SOPBench's runner writes it: {cause}. Restore the file.")
+
+
+def _is_the_agents(message: Stored) -> bool:
+    return str(message.get("sender", "user")).lower() != "user"
+
+
+def _requests(message: Stored) -> list[Stored]:
+    asked = message.get("tool_calls") or ()
+    return [each for each in asked if each["function"]["name"].lower() not in _NOT_CALLS]
+
+
+def _reply(message: Stored) -> Message:
+    calls = (ToolCall("", each["function"]["name"], _arguments(each)) for each in _requests(message))
+    return Message("assistant", str(message.get("content") or ""), tuple(calls))
+
+
+def _arguments(request: Stored) -> Mapping[str, Any] | str:
+    given = request["function"]["arguments"]
+    try:
+        value = json.loads(given or "{}") if isinstance(given, str) else given
+    except (ValueError, RecursionError):
+        return str(given)
+    return value if isinstance(value, dict) else str(given)
+
+
+def _calls(messages: Sequence[Stored]) -> Iterator[Call]:
+    """Every call that has a result, and the one that ends the conversation."""
+    waiting: list[Stored] = []
+    for message in messages:
+        if "tool_name" not in message:
+            waiting = _requests(message)
+            if _is_the_agents(message) and any(each["function"]["name"] == EXIT for each in waiting):
+                yield Call(EXIT, {}, "")
+        elif (tool := str(message["tool_name"])).lower() not in _NOT_CALLS:
+            # Results come in the order of the requests, and some providers give all of them one id.
+            request = next((each for each in waiting if each["function"]["name"] == tool), None)
+            if request is None:
+                raise ValueError(f"a result of {tool} follows no call of it")
+            waiting.remove(request)
+            arguments = _arguments(request)
+            unread = isinstance(arguments, str)
+            yield Call(
+                tool, {} if isinstance(arguments, str) else arguments, str(message["content"]), error=unread
+            )
+
+
+def _published_steps(messages: Sequence[Stored]) -> Iterator[Step]:
+    """The first call of each message, with the next message as its result."""
+    for message, following in zip(messages, messages[1:], strict=False):
+        if (requests := _requests(message)) and "tool_name" in following:
+            given = requests[0]["function"]["arguments"]
+            arguments = as_evaluated(given) if isinstance(given, str) else given
+            yield Step(str(following["tool_name"]), arguments, as_evaluated(str(following["content"])))
