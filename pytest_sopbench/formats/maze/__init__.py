@@ -1,0 +1,125 @@
+"""SOP-Maze: one JSON file to a scenario, read from the user's own checkout."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pytest_sopbench.checks.output_schema import OutputSchema
+from pytest_sopbench.episode import Episode, Verdict
+from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.files.structured import read_json
+from pytest_sopbench.formats.maze.names import SHAPE_TAG, inferred_shape, suite_name
+from pytest_sopbench.formats.maze.scoring import MazeCheck, UpstreamCheck
+from pytest_sopbench.messages import Message
+from pytest_sopbench.plain import canonical_json
+from pytest_sopbench.results import CaseResult
+from pytest_sopbench.suite import Case, Suite
+
+__all__ = ["is_reply_file", "load_maze", "score_replies"]
+
+_IGNORED, _REPLY = "no_required_eval_acc_keys", "model_response"
+_FIELDS = (("input", str, "the prompt"), ("target", dict, "an object"), ("json_schema", dict, "an object"))
+_UPSTREAM_NOTE = "Upstream scoring: SOP-Maze replies are repaired and compared as its authors' scorer does."
+_DEFAULT_NOTE = "SOP-Maze with corrected scoring. For the published rules, select upstream scoring."
+_MODEL, _AGENT = "unstated", "recorded"
+
+Instance = Mapping[str, Any]
+
+
+def load_maze(path: Path, *, upstream: bool = False) -> Suite:
+    """Load one file of ``raw_data``. Each prompt is sent as it is, as the only message."""
+    return _suite(path, _instances(path), upstream)
+
+
+def is_reply_file(data: object) -> bool:
+    """Whether parsed JSON is a SOP-Maze file with a model's replies added."""
+    return isinstance(data, list) and any(
+        isinstance(item, dict) and _REPLY in item and "json_schema" in item for item in data
+    )
+
+
+def score_replies(path: Path, upstream: bool) -> tuple[Suite, list[CaseResult]]:
+    """Score the replies that a file holds. An instance without one is an error, and is not dropped."""
+    instances = _instances(path)
+    suite = _suite(path, instances, upstream)
+    return suite, [_scored(suite, case, each) for case, each in zip(suite.cases, instances, strict=True)]
+
+
+def _scored(suite: Suite, case: Case, instance: Instance) -> CaseResult:
+    from pytest_sopbench.recording.transcripts import replies_digest
+    from pytest_sopbench.running.offline import run_offline
+
+    if _REPLY not in instance:
+        reason = f"{suite.path}: an instance has no {_REPLY}. Add the model's reply, or remove the instance."
+        return CaseResult(suite.name, _MODEL, _AGENT, None, case.id, 0, "error", 0.0, reason, tags=case.tags)
+    reply = instance[_REPLY]
+    _, result = run_offline(suite, case, lambda task: reply, _AGENT)
+    said = Message("assistant", reply if isinstance(reply, str) else canonical_json(reply))
+    return replace(result, model=_MODEL, replies_digest=replies_digest([said]))
+
+
+def _instances(path: Path) -> list[Instance]:
+    data = read_json(path)
+    if not isinstance(data, list) or not data:
+        raise SuiteError(f"{path} is not a SOP-Maze file, which is a list of instances. Restore or move it.")
+    for index, instance in enumerate(data):
+        for key, kind, wanted in _FIELDS:
+            if not isinstance(instance, dict) or not isinstance(instance.get(key), kind) or not instance[key]:
+                raise SuiteError(
+                    f'{path}, index {index}: "{key}" must be {wanted}. Restore or move the file.'
+                )
+        ignored = instance.get(_IGNORED) or []
+        if not isinstance(ignored, list) or not all(isinstance(name, str) for name in ignored):
+            raise SuiteError(f'{path}, index {index}: "{_IGNORED}" is no list of names. Write one, or null.')
+    return data
+
+
+def _suite(path: Path, instances: Sequence[Instance], upstream: bool) -> Suite:
+    cases = tuple(_case(path, index, instance) for index, instance in enumerate(instances))
+    checks = dict(zip((case.id for case in cases), _checks(path, instances, upstream), strict=True))
+
+    def answer(case: Case, episode: Episode) -> Verdict:
+        return checks[case.id](case, episode)
+
+    return Suite(
+        name=suite_name(path),
+        path=path,
+        sop="",
+        cases=cases,
+        outputs=tuple(dict.fromkeys(key for case in cases for key in case.expected)),
+        checks=(answer,),
+        instruction="",
+        constant=lambda case: checks[case.id].label(case),
+        sop_name=path.name,
+        shares_folder=True,
+        notes=(_UPSTREAM_NOTE if upstream else _DEFAULT_NOTE, *_broken_keys(cases, checks)),
+    )
+
+
+def _case(path: Path, index: int, instance: Instance) -> Case:
+    return Case(
+        id=f"{index:03}",
+        inputs={"input": instance["input"]},
+        expected=instance["target"],
+        tags={SHAPE_TAG: inferred_shape(path, instance["json_schema"])},
+        message=instance["input"],
+        place=f"index {index}",
+    )
+
+
+def _checks(path: Path, instances: Sequence[Instance], upstream: bool) -> Iterator[MazeCheck]:
+    """One for each instance. Those with equal schemas share a validator."""
+    schemas: dict[str, OutputSchema] = {}
+    for index, instance in enumerate(instances):
+        own = OutputSchema(instance["json_schema"], f"{path}, index {index}, json_schema")
+        schema = schemas.setdefault(canonical_json(own.document), own)
+        kind = UpstreamCheck if upstream else MazeCheck
+        yield kind(schema=schema, ignored=tuple(instance.get(_IGNORED) or ()))
+
+
+def _broken_keys(cases: Sequence[Case], checks: Mapping[str, MazeCheck]) -> Iterator[str]:
+    schemas = ((case, checks[case.id].schema) for case in cases)
+    for case, schema in schemas:
+        if schema and (fault := schema.fault(case.expected)):
+            yield f"The answer key of case {case.id} breaks its own schema at {fault}"
