@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pytest_sopbench.clauses import Clause
-from pytest_sopbench.results import UNJUDGED, CaseResult
+from pytest_sopbench.clauses import Clause, clauses_of
+from pytest_sopbench.results import UNJUDGED, CaseResult, Row, RowPlan, Run
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,27 @@ def coverage_of(clauses: Sequence[Clause], results: Sequence[CaseResult]) -> lis
         ClauseCoverage(clause, reached[clause.id], judged[clause.id], passed[clause.id], left[clause.id])
         for clause in clauses
     ]
+
+
+def row_coverage(run: Run, row: Row) -> list[ClauseCoverage]:
+    """``coverage_of`` one row of a run; empty if the run does not hold the procedure."""
+    text = run.suites.get(row.suite)
+    return coverage_of(clauses_of(text.sop, text.procedures), run.by_row[row]) if text else []
+
+
+def unreached_in(run: Run, suite: str) -> list[Clause]:
+    """``unreached`` for one suite of a run. Only a row that judged every case can show a gap."""
+    rows = [row for row in run.by_row if row.suite == suite and row.variant is None]
+    paths = [result.clauses for row in rows for result in run.by_row[row] if result.clauses]
+    if not paths or suite not in run.suites or not any(_is_whole(run, row) for row in rows):
+        return []
+    return unreached(clauses_of(run.suites[suite].sop, run.suites[suite].procedures), paths)
+
+
+def _is_whole(run: Run, row: Row) -> bool:
+    plan, results = run.rows.get(row, RowPlan()), run.by_row[row]
+    all_judged = len(results) >= max(plan.planned, 1) and not any(each.status in UNJUDGED for each in results)
+    return all_judged and not plan.partial and (run.shard is None or run.shard[1] == 1)
 
 
 def _with_parents(names: Iterable[str], parents: dict[str, str | None]) -> set[str]:

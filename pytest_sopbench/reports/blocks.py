@@ -1,7 +1,7 @@
 """What sections say, with no word of how it is drawn. Their text is raw: each output escapes it."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeVar
 
 Tone = Literal["good", "bad", "warn", "title"] | None
@@ -64,3 +64,11 @@ def first_few(
         yield from show(item)
     if len(shown) < len(items):
         yield Line(f"and {len(items) - len(shown):,} more {noun}", indent=indent)
+
+
+def short_table(table: Table, limit: int = 24) -> Iterator[Block]:
+    """The table's first rows, then a count of the rest. An empty table gives nothing."""
+    if table.rows:
+        yield replace(table, rows=table.rows[:limit])
+    if len(table.rows) > limit:
+        yield Line(f"and {len(table.rows) - limit:,} more")

@@ -38,6 +38,17 @@ def points(difference: float | None) -> str:
     return DASH if difference is None else f"{difference * 100:+.1f}" if difference else "0.0"
 
 
+def points_interval(bounds: Sequence[float] | None) -> str:
+    return DASH if bounds is None else f"{points(bounds[0])} to {points(bounds[1])}"
+
+
+def p_text(p_value: float, equals: str = "") -> str:
+    """Three decimals, and five where three would read as the 5% level itself."""
+    if p_value < 0.001:
+        return "< 0.001"
+    return f"{equals}{p_value:.{5 if round(p_value, 3) == 0.05 else 3}f}"
+
+
 def dollars(cost: float | None) -> str:
     if cost is None:
         return "unknown"
@@ -48,7 +59,7 @@ def dollars(cost: float | None) -> str:
 
 def duration(seconds: float) -> str:
     if seconds < 100:
-        return f"{seconds:.1f} s"
+        return f"{seconds:.1f} s" if seconds else DASH
     return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
@@ -69,7 +80,9 @@ def row_name(row: Row, run: Run) -> str:
     """The suite, and as much of the set-up as tells this row from the run's others."""
     several_models = any(other.model != row.model for other in run.by_row)
     several_agents = any(other.agent != row.agent for other in run.by_row)
-    parts = [part for part in (several_models and row.model, several_agents and row.agent, row.variant) if part]
+    parts = [
+        part for part in (several_models and row.model, several_agents and row.agent, row.variant) if part
+    ]
     return f"{row.suite} ({', '.join(parts)})" if parts else row.suite
 
 
@@ -80,7 +93,9 @@ def case_name(result: CaseResult) -> str:
 def call_text(call: Mapping[str, Any], limit: int = 160) -> str:
     arguments = call.get("arguments", {})
     if isinstance(arguments, Mapping):
-        inside = ", ".join(f"{name}={shorten(_ARGUMENT.encode(value), 60)}" for name, value in arguments.items())
+        inside = ", ".join(
+            f"{name}={shorten(_ARGUMENT.encode(value), 60)}" for name, value in arguments.items()
+        )
     else:
         inside = _ARGUMENT.encode(arguments)
     return shorten(f"{call.get('tool')}({inside})", limit)

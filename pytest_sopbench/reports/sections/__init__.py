@@ -6,10 +6,11 @@ It may have a ``TITLE``, which Markdown and the page put above it. With nothing 
 import importlib
 import pkgutil
 from collections.abc import Collection
+from dataclasses import replace
 from typing import NamedTuple
 
 from pytest_sopbench.reports.blocks import Block
-from pytest_sopbench.results import Run
+from pytest_sopbench.results import Run, result_order
 
 
 class Section(NamedTuple):
@@ -22,6 +23,7 @@ class Section(NamedTuple):
 
 def sections_of(run: Run, without: Collection[str] = ()) -> list[Section]:
     """The sections that have something to say, in order."""
+    run = in_order(run)
     names = [found.name for found in pkgutil.iter_modules(__path__) if found.name not in without]
     modules = {name: importlib.import_module(f"{__name__}.{name}") for name in names}
     sections = [
@@ -29,3 +31,9 @@ def sections_of(run: Run, without: Collection[str] = ()) -> list[Section]:
         for name, module in sorted(modules.items(), key=lambda item: (item[1].ORDER, item[0]))
     ]
     return [section for section in sections if section.blocks]
+
+
+def in_order(run: Run) -> Run:
+    """The run with its results sorted, so that no report depends on which case finished first."""
+    results = tuple(sorted(run.results, key=result_order))
+    return run if results == run.results else replace(run, results=results)

@@ -1,0 +1,37 @@
+"""GitHub workflow commands, which put a run's failures on the checks of a pull request."""
+
+from pytest_sopbench.reports.steps import step_text
+from pytest_sopbench.reports.text import one_line
+from pytest_sopbench.reports.verdict import headline
+from pytest_sopbench.reports.words import listed, row_name
+from pytest_sopbench.results import Run
+
+_PER_LEVEL = 10
+"""All that GitHub shows for one step."""
+
+
+def annotations(run: Run) -> list[str]:
+    """An error for each regression and each other reason to fail; a warning for an inconclusive row."""
+    errors, warnings = [], []
+    for each in run.comparisons:
+        title = f"{row_name(each.row, run)}: {each.verdict}"
+        lines = [f"{len(each.lost)} lost, {len(each.gained)} gained", *map(step_text, each.steps[:3])]
+        lines += [f"lost: {listed(each.lost, 10)}"] * bool(each.lost)
+        if each.verdict == "regressed":
+            errors.append(_command("error", title, lines))
+        elif each.verdict == "inconclusive":
+            warnings.append(_command("warning", title, lines))
+    reasons = headline(run).reasons
+    del errors[_PER_LEVEL - bool(reasons) :]
+    if reasons:
+        errors.append(_command("error", "SOP results: the run fails", list(reasons[:50])))
+    return errors + warnings[:_PER_LEVEL]
+
+
+def _command(level: str, title: str, lines: list[str]) -> str:
+    title = _escaped(title).replace(":", "%3A").replace(",", "%2C")
+    return f"::{level} title={title}::{'%0A'.join(map(_escaped, lines))}"
+
+
+def _escaped(text: str) -> str:
+    return one_line(text, 500).replace("%", "%25").replace("##[", "##\\[")

@@ -1,0 +1,95 @@
+"""A run as GitHub-flavoured Markdown, for a job summary or a pull-request comment."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from pytest_sopbench.reports.blocks import Block, Cell, Line, Table, first_few
+from pytest_sopbench.reports.saving import save
+from pytest_sopbench.reports.sections import sections_of
+from pytest_sopbench.reports.text import excerpt, one_line
+from pytest_sopbench.reports.verdict import headline
+from pytest_sopbench.results import Run
+
+_MAX_BYTES = 59_000
+"""GitHub refuses a comment of over 65,536 characters."""
+_CUT = "\n_Cut short here. The HTML page has the whole report._\n"
+_ICONS = {"good": "✅", "bad": "❌", "warn": "⚠️"}
+_MARKUP = re.compile(r"[\\`*\[\]|~#]|(?<![^\W_])_|_(?![^\W_])")
+# GitHub finds mentions, references, addresses and emoji after it has undone escapes, but never in code.
+_LINKED = re.compile(r"@\w|#\d|://|www\.|\bGH-\d|:[a-z_+-][\w+-]*:", re.IGNORECASE)
+
+
+def write_markdown(run: Run, path: Path) -> None:
+    """Write the verdict, then every section that fits in a comment."""
+    parts, size = [], 0
+    for part in _parts(run):
+        size += len(part.encode()) + 1
+        if size > _MAX_BYTES:
+            parts.append(_CUT)
+            break
+        parts.append(part)
+    save(path, "\n".join(parts) + "\n")
+
+
+def _parts(run: Run) -> Iterator[str]:
+    verdict = headline(run)
+    yield f"## {_ICONS[verdict.tone or 'warn']} SOP results: {verdict.word}\n\n{verdict.counts}."
+    for reason in first_few(verdict.reasons, 20, lambda text: [Line(text)], "reasons"):
+        yield from _drawn(reason)
+    for section in sections_of(run, without=("failures",)):
+        yield f"\n### {section.title}"
+        for block in section.blocks:
+            yield from _drawn(block)
+
+
+def _drawn(block: Block) -> Iterator[str]:
+    if isinstance(block, Table):
+        if block.title:
+            yield f"\n**{_text(block.title)}**" + (f" ({_text(block.aside)})" if block.aside else "")
+        rule = ["---" if index in block.left else "--:" for index in range(len(block.header))]
+        yield f"\n| {' | '.join(map(_cell, map(Cell, block.header)))} |\n| {' | '.join(rule)} |"
+        yield from (f"| {' | '.join(map(_cell, row))} |" for row in block.cells)
+    elif isinstance(block, Line):
+        text = f"**{_text(block.text)}**" if block.tone == "title" else _text(block.text)
+        command = f" {_code(one_line(block.command, 8000))}" if block.command else ""
+        yield ("- " if block.indent else "\n") + text + command
+    else:
+        text = excerpt(block.text)
+        fence = _fence(text, 3)
+        yield f"\n{fence}text\n{text}\n{fence}"
+
+
+def _cell(cell: Cell) -> str:
+    text = _text(one_line(cell.text, 200), in_table=True)
+    return f"**{text}**" if text and cell.tone in ("bad", "title") else text
+
+
+def _text(text: str, in_table: bool = False) -> str:
+    text = one_line(text).strip()
+    # Two dollar signs would make a formula.
+    formula = text.count("$") > 1
+    words = []
+    for word in text.split(" "):
+        if _LINKED.search(word):
+            words.append(_code(re.sub(r"\\*\|", lambda pipe: _in_cell(pipe[0]), word) if in_table else word))
+        else:
+            word = (
+                _MARKUP.sub(r"\\\g<0>", word).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+            )
+            words.append(word.replace("$", "\\$") if formula else word)
+    return re.sub(r"^(\d+(?=[.)](?: |$))|(?=[-+=](?![\d])))", r"\1\\", " ".join(words))
+
+
+def _in_cell(pipe: str) -> str:
+    """A pipe, with any backslashes before it, as code in a table: an odd number of them escapes it."""
+    return pipe[:-1] * 2 + "\\|"
+
+
+def _code(text: str) -> str:
+    fence, padding = _fence(text, 1), " " * ("`" in text)
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -1,0 +1,79 @@
+"""Each row's verdict against the baseline, and the steps that changed."""
+
+from collections.abc import Iterator
+
+from pytest_sopbench.comparison import Comparison, suites_not_run
+from pytest_sopbench.reports.blocks import Block, Line, Tone
+from pytest_sopbench.reports.steps import step_lines
+from pytest_sopbench.reports.words import (
+    counted,
+    listed,
+    p_text,
+    points,
+    points_interval,
+    row_name,
+    setup_name,
+)
+from pytest_sopbench.results import Run
+
+ORDER = 400
+TITLE = "Against the baseline"
+_TONES: dict[str, Tone] = {
+    "regressed": "bad",
+    "inconclusive": "warn",
+    "improved": "good",
+    "unchanged": "good",
+}
+_IN_FULL = 6
+
+
+def blocks(run: Run) -> Iterator[Block]:
+    worst_first = sorted(run.comparisons, key=lambda each: list(_TONES).index(each.verdict))
+    for position, comparison in enumerate(worst_first):
+        yield Line(_headline(comparison, run), _TONES[comparison.verdict])
+        if position < _IN_FULL:
+            yield from (Line(text, indent=True) for text in _particulars(comparison))
+            yield from step_lines(comparison.row, comparison.steps, 4)
+    if run.baseline is not None and run.comparisons:
+        compared = {comparison.row for comparison in run.comparisons}
+        if others := [row_name(row, run) for row in run.by_row if row not in compared]:
+            yield Line(f"not compared with the baseline: {listed(others)}", "warn")
+        if gone := suites_not_run(run.baseline, run):
+            yield Line(f"in the baseline, but not run: {listed(gone)}", "warn")
+
+
+def _headline(comparison: Comparison, run: Run) -> str:
+    against = comparison.baseline_name or "the baseline"
+    if comparison.baseline != comparison.row:
+        against += f" ({setup_name(comparison.baseline)})"
+    facts = f"{len(comparison.lost)} lost, {len(comparison.gained)} gained"
+    if not comparison.paired:
+        facts = "no case was judged on both sides"
+    elif comparison.replayed:
+        facts += ", with the same model replies"
+    else:
+        facts += f", p {p_text(comparison.p_value, '= ')}"
+        if p_text(comparison.adjusted_p) != p_text(comparison.p_value):
+            facts += f", {p_text(comparison.adjusted_p)} after Holm"
+    return f"{row_name(comparison.row, run)} against {against}: {comparison.verdict} ({facts})"
+
+
+def _particulars(comparison: Comparison) -> Iterator[str]:
+    if comparison.paired and not comparison.replayed:
+        cases = counted(comparison.paired, "case")
+        power = f"{cases} cannot show a drop reliably"
+        if comparison.detectable is not None:
+            power = f"{cases} show drops of {comparison.detectable * 100:.1f} points or more"
+        change = (
+            f"{points(comparison.difference)} points, 95% interval {points_interval(comparison.interval)}"
+        )
+        yield f"{change}; {power}"
+    groups = {
+        "lost for certain, with the very replies that passed": comparison.certain,
+        "lost": () if comparison.lost == comparison.certain else comparison.lost,
+        "gained": comparison.gained,
+        "added, not compared": comparison.added,
+        "removed, not compared": comparison.removed,
+        "stale or errored, not compared": comparison.unjudged,
+    }
+    yield from (f"{name}: {listed(cases)}" for name, cases in groups.items() if cases)

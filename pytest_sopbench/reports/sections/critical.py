@@ -1,0 +1,21 @@
+"""Violations of critical rules, which no gate forgives."""
+
+from collections.abc import Iterator
+
+from pytest_sopbench.reports.blocks import Block, first_few
+from pytest_sopbench.reports.causes import CAUSES_SHOWN, by_cause, told
+from pytest_sopbench.reports.words import counted
+from pytest_sopbench.results import Run
+
+ORDER = 760
+TITLE = "Critical violations"
+
+
+def blocks(run: Run) -> Iterator[Block]:
+    causes = by_cause((result.reason, result) for result in run.results if result.critical)
+    return first_few(
+        causes,
+        CAUSES_SHOWN,
+        lambda cause: told(counted(len(cause[1]), "critical violation"), *cause, "bad"),
+        "kinds of critical violation",
+    )

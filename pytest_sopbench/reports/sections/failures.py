@@ -1,0 +1,12 @@
+"""Why the run fails: the last word."""
+
+from collections.abc import Iterator
+
+from pytest_sopbench.reports.blocks import Block, Line, first_few
+from pytest_sopbench.results import Run
+
+ORDER = 1000
+
+
+def blocks(run: Run) -> Iterator[Block]:
+    return first_few(run.failures, 20, lambda failure: [Line(f"FAILED: {failure}", "bad")], "reasons")

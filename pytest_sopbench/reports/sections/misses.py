@@ -1,0 +1,30 @@
+"""The first few misses, taken from each row in turn."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from pytest_sopbench.reports.blocks import Block, Line, first_few
+from pytest_sopbench.reports.miss import remarks
+from pytest_sopbench.reports.text import one_line
+from pytest_sopbench.reports.words import case_name, row_name, show_command
+from pytest_sopbench.results import MISSES, CaseResult, Run
+
+ORDER = 700
+TITLE = "First misses"
+
+
+def blocks(run: Run) -> Iterator[Block]:
+    per_row = [[each for each in results if each.status in MISSES] for results in run.by_row.values()]
+    misses = [result for turn in zip_longest(*per_row) for result in turn if result is not None]
+    return first_few(misses, 3, lambda result: _miss(result, run), "misses")
+
+
+def _miss(result: CaseResult, run: Run) -> Iterator[Block]:
+    name = f"{row_name(result.row, run)} {case_name(result)}"
+    yield Line(f"{name} {result.status}: {one_line(result.reason, 400)}", "warn")
+    for remark in remarks(result):
+        yield Line(remark, indent=True)
+    if result.rerun:
+        yield Line("rerun:", indent=True, command=result.rerun)
+    else:
+        yield Line("see it:", indent=True, command=show_command(result.row, result.case))

@@ -1,0 +1,95 @@
+"""The table of rates, one for each set-up."""
+
+from collections.abc import Iterator, Sequence
+
+from pytest_sopbench.gates import GateVerdict
+from pytest_sopbench.reports.blocks import Block, Cell, Line, Table, Tone, first_few
+from pytest_sopbench.reports.words import DASH, interval, listed, percent, setup_name, threshold
+from pytest_sopbench.results import CaseResult, Row, RowPlan, Run, row_order
+from pytest_sopbench.stats.summary import Summary, summarize
+
+ORDER = 100
+
+
+def blocks(run: Run) -> Iterator[Block]:
+    setups: dict[Row, list[Row]] = {}
+    for row in run.by_row:
+        setups.setdefault(row._replace(suite=""), []).append(row)
+    for setup in sorted(setups, key=row_order):
+        yield _table(run, setups[setup])
+    notes: dict[str, list[str]] = {}
+    for suite, text in sorted(run.suites.items()):
+        for note in text.notes:
+            notes.setdefault(note, []).append(suite)
+    yield from first_few(list(notes), 10, lambda note: [Line(f"{listed(notes[note], 3)}: {note}")], "notes")
+
+
+def _table(run: Run, rows: Sequence[Row]) -> Table:
+    results = [result for row in rows for result in run.by_row[row]]
+    summaries = [summarize(run.by_row[row]) for row in rows]
+    lines = []
+    for row, summary in zip(rows, summaries, strict=True):
+        gates = [gate for gate in run.gates if gate.row == row]
+        remark = _remark(run, row, gates)
+        lines.append({"suite": Cell(row.suite), **_figures(summary, gates), "gate": remark})
+    if len(rows) > 1:
+        total = _figures(summarize(results), ())
+        lines.append({"suite": Cell("all"), **total, "floor": Cell(""), "gate": Cell("")})
+    wanted = {
+        "trials": any(each.trials > 1 for each in summaries),
+        "score": any(percent(each.score) != percent(each.tsr) for each in summaries),
+        "stale": any(each.stale for each in summaries),
+        "error": any(each.error for each in summaries),
+        "gate": any(line["gate"].text for line in lines),
+    }
+    header = [name for name in lines[0] if wanted.get(name, True)]
+    shard = f"shard {run.shard[0]}/{run.shard[1]}" if run.shard else ""
+    return Table(
+        ["" if name == "gate" and not run.gates else name for name in header],
+        [[line[name] for name in header] for line in lines],
+        title=setup_name(rows[0]),
+        aside=", ".join(filter(None, (shard, _replayed(results)))),
+        left=[index for index, name in enumerate(header) if name in ("suite", "gate")],
+    )
+
+
+def _figures(summary: Summary, gates: Sequence[GateVerdict]) -> dict[str, Cell]:
+    needed = {gate.metric: gate.needed for gate in gates}
+    return {
+        "cases": Cell(str(summary.cases)),
+        "trials": Cell(str(summary.judged + summary.stale + summary.error)),
+        "ECR": Cell(percent(summary.ecr, needed.get("ecr"))),
+        "C-TSR": Cell(percent(summary.ctsr)),
+        "TSR": Cell(percent(summary.tsr, needed.get("tsr"))),
+        "95% interval": Cell(interval(summary.tsr_interval)),
+        "floor": Cell(percent(summary.floor) if summary.judged else DASH),
+        "score": Cell(percent(summary.score)),
+        "stale": Cell(str(summary.stale), "bad" if summary.stale else None),
+        "error": Cell(str(summary.error), "bad" if summary.error else None),
+    }
+
+
+def _remark(run: Run, row: Row, gates: Sequence[GateVerdict]) -> Cell:
+    plan, ran = run.rows.get(row, RowPlan()), len(run.by_row[row])
+    words = [_gate(gate, run) for gate in gates] + ["partial"] * plan.partial
+    if ran < plan.planned:
+        words.append(f"{ran} of {plan.planned} ran")
+    verdicts = [gate.holds for gate in gates if gate.applied]
+    tone: Tone = None if not verdicts else "good" if all(verdicts) else "bad"
+    return Cell("; ".join(words), "warn" if ran < plan.planned and tone != "bad" else tone)
+
+
+def _gate(gate: GateVerdict, run: Run) -> str:
+    needed = ("ECR " if gate.metric == "ecr" else "") + threshold(gate.needed)
+    if not gate.applied:
+        return f"{needed} left to merge" if run.shard else f"{needed} not applied"
+    return f"{'ok' if gate.holds else 'MISSED'}, needs {needed}"
+
+
+def _replayed(results: Sequence[CaseResult]) -> str:
+    # A stored report has no rerun commands, and does not say which calls were live.
+    if not any(result.rerun or result.live_calls for result in results):
+        return ""
+    called = [each for each in results if each.usage.calls or each.user_usage.calls or each.live_calls]
+    replayed = sum(not each.live_calls and each.status not in ("stale", "error") for each in called)
+    return f"replayed {replayed} of {len(results)}" if called else ""

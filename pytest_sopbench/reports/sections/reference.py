@@ -1,0 +1,24 @@
+"""For a row with no baseline: its misses, grouped by where they left the reference agent's calls."""
+
+from collections.abc import Iterator
+
+from pytest_sopbench.comparison import StepGroup, against_reference
+from pytest_sopbench.reports.blocks import Block, Line, first_few
+from pytest_sopbench.reports.steps import step_lines
+from pytest_sopbench.reports.words import row_name
+from pytest_sopbench.results import Row, Run
+
+ORDER = 420
+TITLE = "Against the reference"
+
+
+def blocks(run: Run) -> Iterator[Block]:
+    compared = {comparison.row for comparison in run.comparisons}
+    grouped = [(row, against_reference(found)) for row, found in run.by_row.items() if row not in compared]
+    largest_first = sorted((each for each in grouped if each[1]), key=lambda each: -len(each[1][0].cases))
+    return first_few(largest_first, 4, lambda each: _row(run, *each), "rows with misses")
+
+
+def _row(run: Run, row: Row, groups: tuple[StepGroup, ...]) -> Iterator[Block]:
+    yield Line(f"{row_name(row, run)}: misses against the reference agent's calls")
+    yield from step_lines(row, groups, 3, outcomes=False)

@@ -1,0 +1,37 @@
+"""Tokens, dollars and model time, as they were when the calls were made."""
+
+from collections.abc import Iterator
+
+from pytest_sopbench.messages import Usage
+from pytest_sopbench.reports.blocks import Block, Table
+from pytest_sopbench.reports.words import dollars, duration, row_name
+from pytest_sopbench.results import Run
+from pytest_sopbench.stats.summary import summarize
+
+ORDER = 200
+TITLE = "Cost"
+_ROWS_SHOWN = 24
+
+
+def blocks(run: Run) -> Iterator[Block]:
+    used: list[tuple[str, Usage]] = []
+    for row, results in run.by_row.items():
+        summary, name = summarize(results), row_name(row, run)
+        used += [(name, summary.usage), (f"{name}, simulated user", summary.user_usage)]
+    used = [(name, usage) for name, usage in used if usage != Usage()]
+    if not used:
+        return
+    if len(used) > _ROWS_SHOWN + 1:
+        rest = sum((usage for _, usage in used[_ROWS_SHOWN:]), Usage())
+        used[_ROWS_SHOWN:] = [(f"{len(used) - _ROWS_SHOWN} more", rest)]
+    if len(used) > 1:
+        used.append(("all", sum((usage for _, usage in used), Usage())))
+    yield Table(
+        ["usage when live", "calls", "tokens in", "cached", "tokens out", "cost", "model time"],
+        [[name, *_figures(usage)] for name, usage in used],
+    )
+
+
+def _figures(usage: Usage) -> list[str]:
+    counts = (usage.calls, usage.input_tokens, usage.cached_tokens, usage.output_tokens)
+    return [*(f"{count:,}" for count in counts), dollars(usage.cost), duration(usage.seconds)]

@@ -1,0 +1,20 @@
+"""Warnings, once for each kind."""
+
+from collections.abc import Iterator
+
+from pytest_sopbench.reports.blocks import Block, first_few
+from pytest_sopbench.reports.causes import CAUSES_SHOWN, by_cause, told
+from pytest_sopbench.reports.words import counted
+from pytest_sopbench.results import Run
+
+ORDER = 780
+
+
+def blocks(run: Run) -> Iterator[Block]:
+    kinds = by_cause((warning, result) for result in run.results for warning in set(result.warnings))
+    return first_few(
+        kinds,
+        CAUSES_SHOWN,
+        lambda kind: told(counted(len(kind[1]), "warning"), *kind, "warn"),
+        "kinds of warning",
+    )
