@@ -1,0 +1,117 @@
+"""The final state against the expected one, path by path."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from pytest_sopbench.episode import Episode, Verdict
+from pytest_sopbench.errors import Outage
+from pytest_sopbench.plain import plain, shorten
+from pytest_sopbench.suite import Case
+
+Path = tuple[str | int, ...]
+
+_SHOWN = 5
+
+
+def overlaid(state: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Write a copy of ``changes`` into ``state``. Objects merge; null in place of one removes it."""
+    for key, value in changes.items():
+        if isinstance(state.get(key), dict) and isinstance(value, Mapping):
+            overlaid(state[key], value)
+        elif isinstance(state.get(key), dict) and value is None:
+            del state[key]
+        else:
+            state[key] = plain(value)
+    return state
+
+
+def reference_state(case: Case, episode: Episode) -> Any:
+    """The state as the reference agent leaves it."""
+    reference = episode.reference
+    if reference is None or not reference.finished:
+        cause = "it was not run" if reference is None else reference.unfinished
+        raise Outage(f"the reference agent gives no expected state: {cause}. Correct reference.py.")
+    return reference.state
+
+
+@dataclass(frozen=True)
+class StateCheck:
+    """``ignore`` and ``unordered`` hold dotted paths, in which ``*`` stands for any one key or index."""
+
+    expected: Callable[[Case, Episode], Any]
+    ignore: Sequence[str] = ()
+    unordered: Sequence[str] = ()
+
+    def __call__(self, case: Case, episode: Episode) -> Verdict | None:
+        if not episode.finished:
+            return None
+        found = list(self.differences(self.expected(case, episode), episode.state))
+        more = [f"and {len(found) - _SHOWN} more"] if len(found) > _SHOWN else []
+        return Verdict("state", not found, "; ".join([*found[:_SHOWN], *more]))
+
+    def differences(self, expected: Any, actual: Any, path: Path = ()) -> Iterator[str]:
+        """One sentence for each place where the two differ. A null equals a key that is not there."""
+        if expected == actual or _is_among(path, self.ignore):
+            return
+        expected, actual = _comparable(expected), _comparable(actual)
+        if isinstance(expected, dict) and isinstance(actual, dict):
+            for key in {**expected, **actual}:
+                yield from self.differences(expected.get(key), actual.get(key), (*path, key))
+        elif isinstance(expected, list) and isinstance(actual, list):
+            compare = self._in_any_order if _is_among(path, self.unordered) else self._in_order
+            yield from compare(expected, actual, path)
+        elif not _same(expected, actual):
+            yield _difference(path, expected, actual)
+
+    def _in_order(self, expected: list[Any], actual: list[Any], path: Path) -> Iterator[str]:
+        for index, (wanted, found) in enumerate(zip(expected, actual, strict=False)):
+            yield from self.differences(wanted, found, (*path, index))
+        for index in range(len(actual), len(expected)):
+            yield _difference((*path, index), expected[index], None)
+        for index in range(len(expected), len(actual)):
+            yield _difference((*path, index), None, actual[index])
+
+    def _in_any_order(self, expected: list[Any], actual: list[Any], path: Path) -> Iterator[str]:
+        spare = dict(enumerate(actual))
+        for wanted in expected:
+            twins = (
+                at for at, found in spare.items() if not any(self.differences(wanted, found, (*path, at)))
+            )
+            if (twin := next(twins, None)) is None:
+                yield _difference(path, wanted, None)
+            else:
+                del spare[twin]
+        for index, found in spare.items():
+            yield _difference((*path, index), None, found)
+
+
+def _comparable(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(plain(key)): item for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(value)
+    return float(value) if isinstance(value, Decimal | float) else plain(value)
+
+
+def _same(expected: Any, actual: Any) -> bool:
+    if {type(expected), type(actual)} in ({float}, {int, float}):
+        # Sums taken in another order differ in their last bits.
+        return math.isclose(expected, actual, rel_tol=1e-14, abs_tol=1e-9)
+    return bool(expected == actual)
+
+
+def _is_among(path: Path, patterns: Sequence[str]) -> bool:
+    return any(
+        len(parts) == len(path)
+        and all(part in ("*", str(step)) for part, step in zip(parts, path, strict=True))
+        for parts in (pattern.replace("[", ".").replace("]", "").split(".") for pattern in patterns)
+    )
+
+
+def _difference(path: Path, expected: Any, actual: Any) -> str:
+    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    wanted, found = ("nothing" if each is None else shorten(repr(each), 120) for each in (expected, actual))
+    return f"state{place}: expected {wanted}, got {found}"
