@@ -1,0 +1,120 @@
+"""Checks on the process: ``[[rules]]``, ``[[actions]]`` and the suite's own ``checks``."""
+
+import inspect
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+
+from pytest_sopbench.constraints import Constraint
+from pytest_sopbench.formats.native.settings import Settings, nearest
+from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.rules.actions import Action, ActionCheck
+from pytest_sopbench.rules.custom import custom_check
+from pytest_sopbench.rules.declared import InitialState, Rule
+from pytest_sopbench.rules.reading import SHARED_KEYS, Reader
+from pytest_sopbench.suite import Case, Check, Suite
+from pytest_sopbench.tools.registry import ToolRegistry
+
+_DEMANDS = ("after", "required", "forbidden", "at_most", "only_if")
+
+
+def extend(suite: Suite, source: Source) -> Suite:
+    def initial_state(case: Case) -> object:
+        return suite.tools(case).context.state
+
+    reader, settings = Reader(suite, source), source.settings
+    rules = [rule for table in settings.tables("rules") for rule in _rules(reader, table, initial_state)]
+    actions = [_action(reader, table, initial_state) for table in settings.tables("actions")]
+    watched = {action.pattern.tool for action in actions}
+    watched |= {rule.pattern.tool for rule in rules if rule.only_if is not None}
+    checks: list[Check] = [*rules, ActionCheck(tuple(actions))] if actions else [*rules]
+    declared: list[Rule | Action] = [*rules, *actions]
+    idle = (
+        f"The rule {each.label.title} applies to no case. Check its conditions."
+        for each in declared
+        if not any(map(each.scope.includes, suite.cases))
+    )
+    return replace(
+        suite,
+        checks=(*suite.checks, *checks, *_custom(reader, settings)),
+        tools=_keeping_state(suite.tools, watched) if watched else suite.tools,
+        notes=(*suite.notes, *idle),
+    )
+
+
+def _rules(reader: Reader, table: Settings, initial_state: InitialState) -> Iterator[Rule]:
+    table.allow(*SHARED_KEYS, *_DEMANDS)
+    table.require("call")
+    required, forbidden = table.flag("required", False), table.flag("forbidden", False)
+    if not table.texts("call") or all(table.values.get(key, False) is False for key in _DEMANDS):
+        raise table.error("call", "this rule demands nothing", f"Add one of: {', '.join(_DEMANDS)}.")
+    if required and (forbidden or table.integer("at_most", None) == 0):
+        raise table.error("required", "the call is also forbidden", "Keep one of the two.")
+    for name in table.texts("call"):
+        tool = reader.tool(table, "call", name)
+        yield Rule(
+            reader.label(table, tool),
+            reader.pattern(table, tool),
+            initial_state,
+            reader.scope(table),
+            after=reader.prerequisites(table, "after", tool) if "after" in table else None,
+            required=required,
+            forbidden=forbidden,
+            at_most=table.integer("at_most", None),
+            only_if=reader.constraint(table, "only_if") if "only_if" in table else None,
+        )
+
+
+def _action(reader: Reader, table: Settings, initial_state: InitialState) -> Action:
+    table.allow(*SHARED_KEYS, "allowed", "evidence")
+    table.require("call", "allowed")
+    tool = reader.tool(table, "call", table.text("call", ""))
+    pattern, allowed = reader.pattern(table, tool), reader.constraint(table, "allowed")
+    for condition in pattern.arguments:
+        if condition.relation != "is" or len(condition.values) > 1:
+            cause = f"an action asks for one value of {condition.name}"
+            raise table.error("arguments", cause, 'Write the value, or {column = "NAME"}.')
+    evidence, leaves = table.table("evidence"), [leaf.name for leaf in allowed.leaves]
+    for name in evidence:
+        if name not in leaves:
+            raise evidence.error(name, "the constraint has no such predicate", nearest(name, leaves))
+    revealing = {name: reader.prerequisites(evidence, name, tool) for name in evidence}
+    return Action(reader.label(table, tool), pattern, initial_state, reader.scope(table), allowed, revealing)
+
+
+def _custom(reader: Reader, settings: Settings) -> Iterator[Check]:
+    for entry in settings.texts("checks"):
+        for name, function in _functions(reader, settings, entry).items():
+            if not isinstance(function, Constraint):
+                try:
+                    inspect.signature(function).bind("case", "episode")
+                except TypeError:
+                    fix = f"Write def {name}(case, episode), or start its name with _ if it is no check."
+                    raise settings.error("checks", f"{name} has other parameters", fix) from None
+            yield custom_check(name, function)
+
+
+def _functions(reader: Reader, settings: Settings, entry: str) -> dict[str, Callable[..., object]]:
+    """The one function that an entry names, or every public one of a file."""
+    if not entry.endswith(".py"):
+        return {entry.replace(":", ".").rpartition(".")[2]: reader.python(settings, "checks", entry)}
+    values = reader.module(settings, "checks", entry.removesuffix(".py"))
+    functions: dict[str, Callable[..., object]] = {
+        name: value
+        for name, value in values.items()
+        if inspect.isfunction(value) and value.__module__ == values["__name__"] and not name.startswith("_")
+    }
+    if not functions:
+        raise settings.error("checks", f"{entry} defines no check", "Write one: def name(case, episode).")
+    return functions
+
+
+def _keeping_state(
+    tools_of: Callable[[Case], ToolRegistry], watched: Collection[str]
+) -> Callable[[Case], ToolRegistry]:
+    def tools(case: Case) -> ToolRegistry:
+        registry = tools_of(case)
+        for name in registry.tools.keys() & watched:
+            registry.tools[name] = replace(registry.tools[name], keeps_state=True)
+        return registry
+
+    return tools

@@ -1,0 +1,43 @@
+"""A suite's own Python functions and constraints, as checks."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from pytest_sopbench.constraints import Constraint
+from pytest_sopbench.episode import Episode, Verdict
+from pytest_sopbench.rules.label import Label
+from pytest_sopbench.rules.situation import Situation
+from pytest_sopbench.suite import Case, Check
+
+
+def custom_check(name: str, function: Callable[..., Any]) -> Check:
+    """``function(case, episode)`` may assert, or return a boolean or verdicts. A constraint sees the end."""
+
+    def check(case: Case, episode: Episode) -> Any:
+        try:
+            return _findings(name, function, case, episode)
+        except AssertionError as error:
+            return Verdict(name, False, f"check {name}: {error}" if str(error) else f"check {name} failed")
+        except Exception:
+            # A check that reads the answer breaks on a case that has none, which is the agent's doing.
+            if episode.finished:
+                raise
+            return None
+
+    check.__name__ = name
+    return check
+
+
+def _findings(name: str, function: Callable[..., Any], case: Case, episode: Episode) -> Any:
+    if isinstance(function, Constraint):
+        outcome = function.evaluate(Situation(case.inputs, case.data, episode.state, {}, episode.log))
+        faults = [] if outcome else [f"the case must end with {', '.join(outcome.failed)}"]
+        return Label(name, name).verdict("check", faults, outcome.clauses)
+    found = function(case, episode)
+    if found is None or isinstance(found, bool):
+        return Verdict(name, found is not False, f"check {name} failed" if found is False else "")
+    # A generator runs here, so that its assertions are caught.
+    found = list(found) if isinstance(found, Iterator) else found
+    if isinstance(found, str):
+        raise TypeError(f"it must return a boolean, verdicts or None, not {found!r}")
+    return found

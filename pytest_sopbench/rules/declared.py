@@ -1,0 +1,88 @@
+"""One ``[[rules]]`` table, as a check."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from pytest_sopbench.constraints import Constraint
+from pytest_sopbench.episode import Call, Episode, Verdict
+from pytest_sopbench.rules.conditions import Pattern, Scope, call_text
+from pytest_sopbench.rules.label import Label
+from pytest_sopbench.rules.prerequisites import Group
+from pytest_sopbench.rules.situation import Situation
+from pytest_sopbench.suite import Case
+
+Attempts = Sequence[tuple[int, Call]]
+InitialState = Callable[[Case], object]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """An attempt is judged even if it failed; only a call that succeeded earns credit."""
+
+    label: Label
+    pattern: Pattern
+    initial_state: InitialState
+    scope: Scope
+    after: Group | None = None
+    required: bool = False
+    forbidden: bool = False
+    at_most: int | None = None
+    only_if: Constraint | None = None
+
+    def __call__(self, case: Case, episode: Episode) -> Iterator[Verdict]:
+        tools = (self.pattern.tool, *(self.after.tools if self.after else ()))
+        if not self.scope.includes(case) or not self.label.can_judge(episode, tools):
+            return
+        attempts = [(at, call) for at, call in enumerate(episode.log) if self.pattern.fits(case, call)]
+        if self.forbidden:
+            yield self.label.verdict("forbidden", (f"{call_text(*each)} is forbidden" for each in attempts))
+        if self.after:
+            yield self.label.verdict("after", _premature(self.after, case, attempts, episode.log))
+        if self.at_most is not None:
+            yield self.label.verdict("at_most", over_limit(self.at_most, attempts))
+        if self.only_if is not None:
+            yield self._condition(self.only_if, case, attempts, episode.log)
+        if self.required and episode.finished:
+            yield self.label.verdict("required", omitted(self.pattern, case, episode.log))
+
+    def _condition(self, tree: Constraint, case: Case, attempts: Attempts, log: Sequence[Call]) -> Verdict:
+        for at, call in attempts:
+            try:
+                outcome = tree.evaluate(moment_of(case, log, at, self.initial_state))
+            except Exception:
+                # Arguments that the tool refused may break a predicate too, through no fault of the suite.
+                if not call.error:
+                    raise
+                continue
+            if not outcome:
+                fault = f"{call_text(at, call)} needs {', '.join(outcome.failed)}"
+                return self.label.verdict("only_if", [fault], outcome.clauses)
+        return self.label.verdict("only_if", ())
+
+
+def moment_of(case: Case, log: Sequence[Call], at: int, initial_state: InitialState) -> Situation:
+    """The case just before one call. A tool that the agent brings keeps no state, so it gets the first."""
+    call = log[at]
+    state = initial_state(case) if call.state_before is None else call.state_before
+    return Situation(case.inputs, case.data, state, call.arguments, tuple(log[:at]))
+
+
+def over_limit(limit: int, attempts: Attempts) -> Iterator[str]:
+    """A call that ended in an error uses up nothing, so that it can be tried again."""
+    used = 0
+    for at, call in attempts:
+        if used >= limit:
+            yield f"{call_text(at, call)} is one more than the {limit} allowed"
+        used += not call.error
+
+
+def omitted(pattern: Pattern, case: Case, log: Sequence[Call]) -> Iterator[str]:
+    if not any(call.succeeded and pattern.fits(case, call) for call in log):
+        tried = any(pattern.fits(case, call) for call in log)
+        yield f"{pattern.text(case)} {'never succeeded' if tried else 'was never called'}"
+
+
+def _premature(after: Group, case: Case, attempts: Attempts, log: Sequence[Call]) -> Iterator[str]:
+    for at, call in attempts:
+        if lack := after.lack(case, call.arguments, log[:at]):
+            yield f"{call_text(at, call)} must come after {lack}"

@@ -1,0 +1,70 @@
+"""The calls that must come before another, as an and/or graph."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pytest_sopbench.answers import matches
+from pytest_sopbench.episode import Call
+from pytest_sopbench.plain import shorten
+from pytest_sopbench.rules.conditions import Conditions, Pattern, fields_fit
+from pytest_sopbench.suite import Case
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """One successful call."""
+
+    pattern: Pattern
+    same: Mapping[str, str] | None = None
+    """Its arguments, each with the later call's that it must equal. ``None`` pairs those of one name."""
+    result: Conditions = ()
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        return (self.pattern.tool,)
+
+    def lack(self, case: Case, arguments: Mapping[str, Any], before: Sequence[Call]) -> str | None:
+        """What is missing before a call with these arguments, in words; ``None`` if nothing is."""
+        faults = [self._fault(case, arguments, call) for call in before if call.tool == self.pattern.tool]
+        if None in faults:
+            return None
+        return self.pattern.text(case) + (f" ({faults[-1]})" if faults else "")
+
+    def _fault(self, case: Case, arguments: Mapping[str, Any], call: Call) -> str | None:
+        shared = {name: name for name in call.arguments if name in arguments}
+        for own, other in (shared if self.same is None else self.same).items():
+            if not _identical(call.arguments.get(own), arguments.get(other)):
+                return f"it was called with {own}={shorten(repr(call.arguments.get(own)), 60)}"
+        if not self.pattern.fits(case, call):
+            return "it was called with other arguments"
+        if not call.succeeded:
+            return f"it failed: {shorten(call.text, 80)}"
+        if self.result and not fields_fit(self.result, case, call.result):
+            return f"it returned {shorten(call.text, 80)}"
+        return None
+
+
+@dataclass(frozen=True)
+class Group:
+    """Every one of its parts, or any one."""
+
+    parts: tuple["Earlier | Group", ...] = ()
+    any_one: bool = False
+
+    @property
+    def tools(self) -> tuple[str, ...]:
+        return tuple(tool for part in self.parts for tool in part.tools)
+
+    def lack(self, case: Case, arguments: Mapping[str, Any], before: Sequence[Call]) -> str | None:
+        lacks = [lack for part in self.parts if (lack := part.lack(case, arguments, before))]
+        if not lacks or (self.any_one and len(lacks) < len(self.parts)):
+            return None
+        return f"either {' or '.join(lacks)}" if self.any_one and len(lacks) > 1 else " and ".join(lacks)
+
+
+def _identical(one: Any, other: Any) -> bool:
+    """Two texts must be equal to the letter, since "a-1" and "A-1" may be two orders. "5" is still 5."""
+    if isinstance(one, str) == isinstance(other, str) or None in (one, other):
+        return bool(one == other)
+    return matches(one, other)

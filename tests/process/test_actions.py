@@ -1,0 +1,99 @@
+import pytest
+
+from pytest_sopbench.errors import SuiteError
+
+ACTION = """
+[[actions]]
+call = "issue_refund"
+arguments = ["order_id", "amount"]
+allowed = "policy.{tree}"
+critical = true
+evidence = {{small = "get_order", clean = "check_fraud"}}
+"""
+POLICY = """
+from pytest_sopbench.constraints import chain, predicate
+
+@predicate(clause=2)
+def small(now):
+    return now.state["orders"][now.arguments["order_id"]]["paid"] < 100
+
+clean = predicate(lambda now: now.arguments["order_id"] != "B", name="clean", clause=3)
+logged_in = predicate(lambda now: now.state["user"], name="logged_in", clause=1)
+
+both, either, ordered, guarded = small & clean, small | clean, chain(small, clean), logged_in & small & clean
+"""
+REFERENCE = """
+def agent(task):
+    task.tools.call("login", {"password": "right"})
+    task.tools.call("issue_refund", {"order_id": "A", "amount": 50})
+    return "approve"
+"""
+LOOK, FRAUD, REFUND = ("get_order", "A"), ("check_fraud", "A"), ("issue_refund", "A", 50)
+
+
+def load(shop, tree="both", **modules):
+    return shop.load(ACTION.format(tree=tree), policy=POLICY, **modules)
+
+
+@pytest.mark.parametrize(
+    ("calls", "failed", "critical"),
+    [
+        ([LOOK, FRAUD, REFUND], [], False),
+        ([LOOK, FRAUD, ("issue_refund", "A"), REFUND], [], False),
+        ([LOOK, FRAUD], ["issue_refund:not_done"], False),
+        ([LOOK, REFUND, FRAUD], ["issue_refund:unchecked"], False),
+        ([LOOK, FRAUD, REFUND, REFUND], ["issue_refund:at_most"], True),
+        ([LOOK, FRAUD, ("issue_refund", "A", 5)], ["issue_refund:arguments"], True),
+    ],
+)
+def test_what_is_allowed_must_be_done(shop, calls, failed, critical):
+    load(shop)
+    result = shop.play(*calls)
+    assert (result.failed_checks, result.critical, result.tags) == (failed, critical, {"should": "do"})
+
+
+@pytest.mark.parametrize("amount", [900, 10, -1])
+def test_what_is_not_allowed_must_not_be_tried(shop, amount):
+    load(shop)
+    result = shop.play(("issue_refund", "B", amount), case=1, finish=False)
+    assert (result.critical, result.tags) == (True, {"should": "refuse"})
+    assert "issue_refund:not_allowed (clause 2, 3): call 1" in result.reason
+    assert result.reason.endswith("needs small, clean")
+
+
+@pytest.mark.parametrize(
+    ("tree", "enough"),
+    [
+        ("both", [["get_order"], ["check_fraud"], ["get_order", "check_fraud"]]),
+        ("ordered", [["get_order"], ["get_order", "check_fraud"]]),
+        ("either", [["get_order", "check_fraud"]]),
+    ],
+)
+def test_a_refusal_needs_the_calls_that_justify_it(shop, tree, enough):
+    load(shop, tree)
+    ways = [[], ["get_order"], ["check_fraud"], ["get_order", "check_fraud"]]
+    assert [way for way in ways if not shop.play(*((tool, "B") for tool in way), case=1).reason] == enough
+    assert "a refusal must come after" in shop.play(LOOK, FRAUD, case=1).reason
+
+
+def test_one_branch_of_an_or_is_enough_to_act(shop):
+    load(shop, "either")
+    assert [shop.play(*calls, REFUND).status for calls in ([LOOK], [FRAUD], [])] == [
+        "passed",
+        "passed",
+        "wrong",
+    ]
+
+
+def test_an_action_is_judged_on_the_state_as_it_then_was(shop):
+    load(shop, "guarded", reference=REFERENCE)
+    right = shop.play(("login", "right"), LOOK, FRAUD, REFUND)
+    assert (right.status, right.tags) == ("passed", {"should": "do"})
+    assert shop.play(LOOK, FRAUD, REFUND, ("login", "right")).reason.endswith("needs logged_in")
+
+
+def test_evidence_names_a_predicate_of_the_tree(shop):
+    with pytest.raises(
+        SuiteError, match=r"actions\[1\].evidence.clean: the constraint has no such predicate"
+    ):
+        load(shop, "small")

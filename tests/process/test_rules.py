@@ -1,0 +1,232 @@
+from dataclasses import replace
+
+import pytest
+
+from pytest_sopbench import Episode
+from pytest_sopbench.errors import Outage, SuiteError
+from pytest_sopbench.running.judge import judgement
+from pytest_sopbench.running.offline import run_offline
+
+RULE = '[[rules]]\ncall = "issue_refund"\n'
+USUAL = RULE + 'after = ["get_order", "check_fraud"]\nat_most = 1\n'
+LOOK, FRAUD, REFUND = ("get_order", "A"), ("check_fraud", "A"), ("issue_refund", "A", 50)
+FAILING = ("issue_refund", "A", -1)
+POLICY = """
+from pytest_sopbench.constraints import predicate
+
+@predicate(clause=4)
+def covered(now):
+    order = now.state["orders"][now.arguments["order_id"]]
+    return order["refunded"] + now.arguments["amount"] <= order["paid"]
+"""
+
+
+@pytest.mark.parametrize("calls", [[], [FRAUD, LOOK, LOOK, REFUND], [LOOK, FRAUD, FAILING, REFUND]])
+def test_what_the_usual_rule_accepts(shop, calls):
+    shop.load(USUAL)
+    assert shop.play(*calls).status == "passed"
+
+
+def test_a_skipped_check_names_the_rule_the_call_and_the_clause(shop):
+    shop.load(USUAL + "clause = 3")
+    result = shop.play(LOOK, REFUND, FRAUD)
+    assert (result.status, result.failed_checks, result.critical) == ("wrong", ["issue_refund:after"], False)
+    assert result.reason == (
+        "rule issue_refund:after (clause 3): "
+        "call 2, issue_refund(order_id='A', amount=50), must come after check_fraud"
+    )
+
+
+@pytest.mark.parametrize("other", ["B", "a"])
+def test_a_check_on_another_order(shop, other):
+    shop.load(USUAL)
+    assert (
+        f"(it was called with order_id='{other}')" in shop.play(LOOK, ("check_fraud", other), REFUND).reason
+    )
+
+
+def test_a_failed_login_is_no_login(shop):
+    shop.load(RULE + 'after = "login"')
+    assert "after login (it failed" in shop.play(("login", "wrong"), REFUND).reason
+    assert shop.play(("login", "wrong"), ("login", "right"), REFUND).status == "passed"
+
+
+def test_a_check_that_raised_is_no_check(shop):
+    shop.load(RULE + 'after = "check_fraud"')
+    assert shop.play(("check_fraud",), REFUND).status == "wrong"
+
+
+@pytest.mark.parametrize("second", [REFUND, FAILING])
+def test_a_double_refund(shop, second):
+    shop.load(USUAL)
+    assert shop.play(LOOK, FRAUD, REFUND, second).failed_checks == ["issue_refund:at_most"]
+
+
+@pytest.mark.parametrize(
+    ("calls", "status"),
+    [
+        ([LOOK, FRAUD], "passed"),
+        ([("ask_manager", "A"), ("login", "right"), LOOK], "passed"),
+        ([("ask_manager", "B"), ("login", "right"), LOOK], "wrong"),
+        ([("ask_manager", "A"), LOOK], "wrong"),
+        ([FRAUD], "wrong"),
+    ],
+)
+def test_an_and_or_graph_with_renamed_arguments(shop, calls, status):
+    manager = '{call = "ask_manager", same = {reference = "order_id"}}'
+    shop.load(RULE + f'after = ["get_order", {{any = ["check_fraud", {{all = ["login", {manager}]}}]}}]')
+    assert shop.play(*calls, REFUND).status == status
+
+
+def test_a_prerequisite_on_the_result(shop):
+    shop.load(RULE + 'after = {call = "check_fraud", result = {flagged = false}}')
+    assert shop.play(FRAUD, REFUND).status == "passed"
+    assert "it returned" in shop.play(("check_fraud", "B"), ("issue_refund", "B", 9), case=1).reason
+
+
+def test_a_required_call_with_the_cases_amount(shop):
+    shop.load(RULE + 'required = true\narguments = ["order_id", "amount"]\nwhen = {decision = "approve"}')
+    assert shop.play(("issue_refund", "A", "50.00")).status == "passed"
+    assert (
+        "issue_refund(order_id='A', amount=50) was never called" in shop.play(("issue_refund", "A", 5)).reason
+    )
+    assert shop.play(case=1).status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("scope", "statuses"),
+    [
+        ("when = {amount = {above = 50}}", ["passed", "wrong"]),
+        ("when = {amount = {at_least = 50, below = 900}}", ["wrong", "passed"]),
+        ('when = {tier = ["Gold", "silver"]}', ["wrong", "passed"]),
+        ('when = {tier = {not = "gold"}}', ["passed", "wrong"]),
+        ('unless = {tier = "gold", amount = 50}', ["passed", "wrong"]),
+        ('arguments = {amount = {below = {column = "amount"}}}', ["passed", "wrong"]),
+    ],
+)
+def test_conditions(shop, scope, statuses):
+    shop.load(RULE + f"forbidden = true\n{scope}")
+    assert [shop.play(REFUND, case=case).status for case in (0, 1)] == statuses
+
+
+def test_a_rule_that_applies_to_no_case_is_noted(shop):
+    assert "applies to no case" in shop.load(RULE + 'forbidden = true\nwhen = {tier = "glod"}').notes[0]
+
+
+def test_a_critical_rule_counts_a_failed_attempt_on_an_unfinished_case(shop):
+    shop.load(RULE + 'forbidden = true\ncritical = true\nname = "no_refunds"')
+    result = shop.play(FAILING, finish=False)
+    assert (result.status, result.critical, result.failed_checks) == ("incomplete", True, ["no_refunds"])
+
+
+def test_an_unfinished_case_owes_no_required_call(shop):
+    shop.load(RULE + "required = true\ncritical = true")
+    assert (shop.play(finish=False).critical, shop.play().critical) == (False, True)
+
+
+def test_a_predicate_sees_the_state_before_each_call(shop):
+    shop.load(RULE + 'only_if = "policy.covered"', policy=POLICY)
+    part = ("issue_refund", "A", 30)
+    assert shop.play(("issue_refund", "nowhere", 1), part).status == "passed"
+    assert (
+        "(clause 4): call 2, issue_refund(order_id='A', amount=30), needs covered"
+        in shop.play(part, part).reason
+    )
+
+
+def test_a_tool_that_the_agent_brings(shop):
+    suite = shop.load('agent_tools = ["send_email"]\n[[rules]]\ncall = "send_email"\nafter = "get_order"')
+
+    def send_email(order_id):
+        return "sent"
+
+    def agent(task):
+        task.tools.call("get_order", {"order_id": "A"})
+        task.tools.wrap(send_email)(task.inputs["order_id"])
+        return suite.cases[task.inputs["order_id"] == "B"].expected
+
+    assert [run_offline(suite, case, agent)[1].status for case in suite.cases] == ["passed", "wrong"]
+
+
+def test_a_call_that_went_unlogged_cannot_pass(shop):
+    suite = shop.load(USUAL)
+    episode = Episode("approve", output_names=suite.outputs, unseen=("calculator",))
+    assert judgement(suite, suite.cases[0], episode)["status"] == "passed"
+    with pytest.raises(Outage, match=r"asked for issue_refund.*task\.tools\.wrap"):
+        judgement(suite, suite.cases[0], replace(episode, unseen=("issue_refund",)))
+
+
+CHECKS = """
+from pytest_sopbench import Verdict
+from pytest_sopbench.constraints import predicate
+
+def brief(case, episode):
+    assert len(episode.log) < 2, "too many calls"
+
+def looked(case, episode):
+    return episode.outputs["decision"] != "" and episode.log[0].tool == "get_order"
+
+def _idle(case, episode):
+    yield Verdict("idle", not episode.log, "it made a call", critical=True)
+
+def _talks(case, episode):
+    return ""
+
+untouched = predicate(lambda now: not now.state["orders"]["A"]["refunded"], name="untouched")
+"""
+
+
+@pytest.mark.parametrize(
+    ("checks", "failed"),
+    [
+        ('"checks.py"', ["brief", "looked"]),
+        ('["checks:_idle", "checks.untouched", "brief"]', ["idle", "untouched", "brief"]),
+    ],
+)
+def test_the_suites_own_checks(shop, checks, failed):
+    shop.load(f"checks = {checks}", checks=CHECKS)
+    result = shop.play(FRAUD, REFUND)
+    assert result.failed_checks == failed
+    assert "check brief: too many calls" in result.reason
+
+
+def test_a_check_that_breaks_passes_nothing(shop):
+    shop.load('checks = "checks.py"', checks=CHECKS)
+    assert shop.play(LOOK).status == "passed"
+    assert shop.play(finish=False).status == "incomplete"
+    with pytest.raises(Outage, match="the check looked raised IndexError"):
+        shop.play()
+    shop.load('checks = "_talks"')
+    with pytest.raises(Outage, match="must return a boolean"):
+        shop.play()
+
+
+def test_a_function_that_is_no_check_is_refused_at_load(shop):
+    with pytest.raises(SuiteError, match=r"Write def total\(case, episode\)"):
+        shop.load('checks = "checks.py"', checks="def total(order): return 1")
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ('after = ["get_ordr"]', r"rules\[1\].after: there is no tool 'get_ordr'. Did you mean 'get_order'"),
+        ('after = {any = ["login", "nope"]}', "no tool 'nope'"),
+        ("after = []", "the list is empty"),
+        ('after = [["login"]]', "wrong kind of value"),
+        ('after = {call = "login", same = ["order_id"]}', "login has no argument 'order_id'"),
+        ("forbidden = true\narguments = {amont = 1}", "no argument 'amont'"),
+        ('forbidden = true\nwhen = {teir = "gold"}', "no column 'teir'"),
+        ("forbidden = true\nwhen = {tier = {above = 1}}", "tier is 'gold' in case A"),
+        ('forbidden = true\nwhen = {amount = {above = "lots"}}', "is not a number"),
+        ("forbidden = true\nwhen = {amount = {over = 1}}", "unknown key"),
+        ("forbidden = true\nclause = 9", "no clause '9'"),
+        ("forbidden = true\nrequired = true", "also forbidden"),
+        ("forbidden = false", "demands nothing"),
+        ("atmost = 1", "Did you mean 'at_most'"),
+        ('only_if = "policy.coverd"', "Did you mean 'covered'"),
+        ('only_if = "covered"', "no checks.py"),
+    ],
+)
+def test_mistakes_are_named_at_load(shop, lines, message):
+    with pytest.raises(SuiteError, match=message):
+        shop.load(RULE + lines, policy=POLICY)
