@@ -36,7 +36,9 @@ def _case(suite, model, number, slipped, price):
     steps = [{"role": "user", "text": f"order_id: {order}\nmessage: The kettle leaks. May I return it?"}]
     for made, wanted, reply in zip(calls, right, replies, strict=True):
         steps.append({"role": "assistant", "text": "", "calls": [made]})
-        steps.append({"role": "tool", "text": reply if made == wanted else "No such order.", "error": made != wanted})
+        steps.append(
+            {"role": "tool", "text": reply if made == wanted else "No such order.", "error": made != wanted}
+        )
     return result(
         order,
         "wrong" if missed else "passed",

@@ -1,0 +1,72 @@
+"""Show a JSON report as tables, a web page, Markdown or GitHub annotations."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pytest_sopbench.errors import ReportError
+
+if TYPE_CHECKING:
+    from pytest_sopbench.results import Run
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="a report written by --sop-json")
+    parser.add_argument("--html", type=Path, metavar="OUT", help="write one self-contained page")
+    parser.add_argument("--markdown", type=Path, metavar="OUT", help="write Markdown for a job summary")
+    parser.add_argument("--annotations", action="store_true", help="print GitHub workflow commands")
+    parser.add_argument("--baseline", type=Path, metavar="FILE", help="show each case beside this report's")
+
+
+def run(args: argparse.Namespace) -> int:
+    from pytest_sopbench.report_file import read_report
+    from pytest_sopbench.reports.annotations import annotations
+    from pytest_sopbench.reports.html import write_html
+    from pytest_sopbench.reports.markdown import write_markdown
+    from pytest_sopbench.reports.terminal import print_run
+
+    _refuse_to_overwrite([args.file, args.baseline], [args.html, args.markdown])
+    report = read_report(args.file)
+    if args.baseline:
+        if report.shard is not None:
+            raise ReportError(f"{args.file} is one shard of a run. Use sopbench merge before comparing it.")
+        report = _beside(report, read_report(args.baseline), str(args.baseline))
+    if args.html:
+        write_html(report, args.html, Path.cwd())
+    if args.markdown:
+        write_markdown(report, args.markdown)
+    for command in annotations(report) if args.annotations else ():
+        print(command)
+    if not (args.html or args.markdown or args.annotations):
+        print_run(report)
+    return 0
+
+
+def _refuse_to_overwrite(inputs: list[Path | None], outputs: list[Path | None]) -> None:
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise ReportError(f"{path} is named twice, and would be overwritten. Name another output file.")
+        taken.add(path.resolve())
+
+
+def _beside(report: Run, baseline: Run, name: str) -> Run:
+    """The report with a baseline. Its own gates and failures stay."""
+    from pytest_sopbench.failures import nothing_shared, of_comparisons
+    from pytest_sopbench.gates import Policy
+
+    comparisons = Policy(baseline=baseline, baseline_name=name).judge(report).comparisons
+    if not any(each.paired for each in comparisons):
+        raise ReportError(nothing_shared(name, baseline, report))
+    new, stored = (
+        [(each.row, each.baseline, each.paired, each.lost, each.gained, each.certain) for each in side]
+        for side in (comparisons, report.comparisons)
+    )
+    if new == stored:
+        # The run was judged against this baseline, perhaps with a margin of its own.
+        return replace(report, baseline=baseline)
+    failures = dict.fromkeys((*report.failures, *of_comparisons(comparisons, name, strict=False)))
+    return replace(report, baseline=baseline, comparisons=comparisons, failures=tuple(failures))

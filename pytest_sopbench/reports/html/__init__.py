@@ -1,0 +1,68 @@
+"""A run as one web page that needs no other file and no network."""
+
+import base64
+import hashlib
+import json
+from importlib.resources import files
+from pathlib import Path
+
+from pytest_sopbench.reports import words
+from pytest_sopbench.reports.blocks import Line, Table
+from pytest_sopbench.reports.html.cases import case_list
+from pytest_sopbench.reports.html.charts import bars, scatter
+from pytest_sopbench.reports.html.procedure import shaded_procedures
+from pytest_sopbench.reports.saving import save
+from pytest_sopbench.reports.sections import in_order, sections_of
+from pytest_sopbench.reports.text import excerpt, visible
+from pytest_sopbench.reports.verdict import headline
+from pytest_sopbench.results import Run
+
+_URGENT = ("critical", "stale", "errors", "baseline")
+"""The sections that stand above the charts."""
+
+
+def write_html(run: Run, path: Path, root: Path) -> None:
+    """Write the page. Transcripts that the run lacks are looked for in the recordings under ``root``."""
+    import jinja2
+
+    run = in_order(run)
+    template, style, script = (
+        (files(__name__) / name).read_text(encoding="utf-8") for name in ("page.html", "page.css", "page.js")
+    )
+    environment = jinja2.Environment(
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_shown,
+    )
+    environment.filters.update(percent=words.percent, interval=words.interval, excerpt=excerpt)
+    environment.tests.update(
+        table=lambda block: isinstance(block, Table), line=lambda block: isinstance(block, Line)
+    )
+    sections, rates = sections_of(run, without=("failures", "misses")), bars(run)
+    page = environment.from_string(template).render(
+        verdict=headline(run),
+        setups=words.listed(list(dict.fromkeys(map(words.setup_name, run.by_row)))),
+        urgent=[section for section in sections if section.name in _URGENT],
+        sections=[section for section in sections if section.name not in _URGENT],
+        bars=rates,
+        scatter=scatter(rates),
+        procedures=shaded_procedures(run),
+        cases=json.dumps(case_list(run, root), ensure_ascii=False, separators=(",", ":")).replace(
+            "<", "\\u003c"
+        ),
+        style=style,
+        script=script,
+        policy=f"default-src 'none'; img-src data:; style-src '{_hash(style)}'; script-src '{_hash(script)}'",
+    )
+    save(path, page)
+
+
+def _shown(value: object) -> object:
+    # Markup is a subclass of str, and has been through here already or is our own.
+    return visible(value) if type(value) is str else "" if value is None else value
+
+
+def _hash(text: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

@@ -1,0 +1,138 @@
+"""The case list as data, which the page's script filters and draws."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pytest_sopbench.comparison import Comparison, Difference, first_difference
+from pytest_sopbench.reports.miss import from_reference
+from pytest_sopbench.reports.text import visible
+from pytest_sopbench.reports.words import case_name, row_name, show_command
+from pytest_sopbench.results import UNJUDGED, CaseResult, Row, Run
+
+Steps = Sequence[Mapping[str, Any]]
+_LONGEST_TEXT = 20_000
+_JSON = json.JSONEncoder(ensure_ascii=False, default=str)
+
+
+class _Texts:
+    """Stores each text once: two sides of a case, and often all cases, share most of theirs."""
+
+    def __init__(self) -> None:
+        self.numbers: dict[str, int] = {}
+
+    def number(self, text: str) -> int:
+        if len(text) > _LONGEST_TEXT:
+            half = _LONGEST_TEXT // 2
+            text = f"{text[:half]}\n[{len(text) - _LONGEST_TEXT:,} characters left out]\n{text[-half:]}"
+        return self.numbers.setdefault(text, len(self.numbers))
+
+
+def case_list(run: Run, root: Path) -> dict[str, Any]:
+    """Every result, those that most need a look first. Long texts are numbers into ``texts``."""
+    texts = _Texts()
+    worst = sorted(run.comparisons, key=lambda each: each.verdict == "regressed")
+    comparisons = {each.row: each for each in worst}
+    cases = [
+        {"row": index, **case}
+        for index, row in enumerate(run.by_row)
+        for case in _row_cases(run, row, comparisons.get(row), root, texts)
+    ]
+    cases.sort(key=lambda case: (not case["critical"], case["change"] != "lost", case["status"] == "passed"))
+    return {
+        "rows": [visible(row_name(row, run)) for row in run.by_row],
+        "cases": cases,
+        "texts": list(map(visible, texts.numbers)),
+    }
+
+
+def _row_cases(
+    run: Run, row: Row, comparison: Comparison | None, root: Path, texts: _Texts
+) -> Iterator[dict[str, Any]]:
+    earlier: dict[str, dict[int, CaseResult]] = {}
+    changes: dict[str, str] = {}
+    if comparison:
+        changes = dict.fromkeys(comparison.gained, "gained") | dict.fromkeys(comparison.lost, "lost")
+        for old in run.baseline.by_row.get(comparison.baseline, ()) if run.baseline else ():
+            earlier.setdefault(old.case, {})[old.trial] = old
+    for result in run.by_row[row]:
+        trials = earlier.get(result.case, {})
+        before = trials.get(result.trial) or next(iter(trials.values()), None)
+        difference = _difference(before, result)
+        sides = []
+        if before and run.baseline:
+            steps = _steps(before, _transcript(before, run.baseline, root), difference, "old_index", texts)
+            sides.append({"name": "Baseline", "status": before.status, **steps})
+        elif result.reference_calls is not None:
+            marked = difference.old_index if difference else None
+            sides.append({"name": "Reference agent", "calls": _calls(result.reference_calls, marked, texts)})
+        steps = _steps(result, _transcript(result, run, root), difference, "new_index", texts)
+        yield {
+            "name": visible(case_name(result)),
+            "status": result.status,
+            "change": changes.get(result.case, ""),
+            "critical": result.critical,
+            "reason": texts.number(result.reason),
+            "detail": texts.number(result.detail),
+            "tags": texts.number(", ".join(f"{name}: {tag}" for name, tag in result.tags.items())),
+            "clause": visible(result.left_at or ""),
+            "step": difference and difference.step,
+            "difference": visible(difference.label) if difference else "",
+            "command": visible(result.rerun or show_command(row, result.case)),
+            "sides": [*sides, {"name": "This run", "status": result.status, **steps}],
+        }
+
+
+def _difference(before: CaseResult | None, result: CaseResult) -> Difference | None:
+    if before is None:
+        return from_reference(result)
+    if before.status in UNJUDGED or result.status in UNJUDGED:
+        return None
+    found = first_difference(before.calls, result.calls, order=True)
+    if found is None and before.status != result.status:
+        return Difference(len(result.calls) + 1, "answer", "")
+    return found
+
+
+def _transcript(result: CaseResult, run: Run, root: Path) -> Steps:
+    recordings = run.rows[result.row].recordings if result.row in run.rows else None
+    if result.transcript or not recordings or not result.replies_digest:
+        return result.transcript
+    from pytest_sopbench.recording.transcripts import recorded_transcript
+
+    return recorded_transcript(root / recordings, result) or ()
+
+
+def _steps(
+    result: CaseResult, transcript: Steps, difference: Difference | None, side: str, texts: _Texts
+) -> dict[str, Any]:
+    """Steps as ``[kind, text, marked]``, and the bare calls too where the transcript does not show them."""
+    marked: int | None = getattr(difference, side) if difference else None
+    asked = [call["tool"] for step in transcript for call in step.get("calls") or ()]
+    # ReAct's calls are in its text, and a model may ask for calls that are never run.
+    shows_the_calls = bool(transcript) and asked == [call["tool"] for call in result.calls]
+    steps: list[list[Any]] = []
+    position = 0
+    for step in transcript:
+        calls = step.get("calls") or ()
+        if step.get("text") or not calls:
+            steps.append(
+                ["failed" if step.get("error") else step["role"], texts.number(step.get("text") or ""), 0]
+            )
+        steps += _calls(calls, marked - position if shows_the_calls and marked is not None else None, texts)
+        position += len(calls)
+    if steps and difference and difference.kind == "answer":
+        steps[-1][2] = 1
+    return (
+        {"steps": steps}
+        if shows_the_calls
+        else {"steps": steps, "calls": _calls(result.calls, marked, texts)}
+    )
+
+
+def _calls(calls: Steps, marked: int | None, texts: _Texts) -> list[list[Any]]:
+    return [
+        ["call", texts.number(f"{call['tool']} {_JSON.encode(call['arguments'])}"), int(index == marked)]
+        for index, call in enumerate(calls)
+    ]

@@ -1,0 +1,50 @@
+"""A procedure's own text, cut into clauses and shaded by how the cases fared in each."""
+
+from dataclasses import dataclass
+
+from pytest_sopbench.coverage import ClauseCoverage, row_coverage, unreached_in
+from pytest_sopbench.reports.words import counted, percent, row_name
+from pytest_sopbench.results import Row, Run
+
+
+@dataclass(frozen=True)
+class Passage:
+    """``shade`` is a class of the style sheet."""
+
+    text: str
+    shade: str = ""
+    note: str = ""
+
+
+def shaded_procedures(run: Run) -> list[tuple[str, list[Passage]]]:
+    """The name and the passages of each plain row whose cases name their clauses."""
+    return [
+        (row_name(row, run), _passages(run, row))
+        for row, results in run.by_row.items()
+        if row.variant is None and row.suite in run.suites and run.suites[row.suite].sop
+        if any(result.clauses for result in results)
+    ]
+
+
+def _passages(run: Run, row: Row) -> list[Passage]:
+    suite, coverage = run.suites[row.suite], row_coverage(run, row)
+    unreached = {clause.id for clause in unreached_in(run, row.suite)}
+    passages = []
+    for name, text in [(None, suite.sop), *suite.procedures.items()]:
+        lines = text.split("\n")
+        clauses = [each for each in coverage if each.clause.procedure == name]
+        preamble = lines[: clauses[0].clause.first_line - 1] if clauses else lines
+        passages += [Passage(name or "", "name"), Passage("\n".join(preamble).strip())]
+        for each in clauses:
+            words = "\n".join(lines[each.clause.first_line - 1 : each.clause.last_line]).rstrip()
+            passages.append(Passage(words, *_shade(each, each.clause.id in unreached)))
+    return [passage for passage in passages if passage.text]
+
+
+def _shade(coverage: ClauseCoverage, unreached: bool) -> tuple[str, str]:
+    if coverage.rate is None:
+        return ("unreached", "no case reaches it") if unreached else ("", "")
+    note = f"{percent(coverage.rate)} of {coverage.judged:,} pass"
+    if coverage.left:
+        note += f"\n{counted(coverage.left, 'miss', 'misses')} left here"
+    return "good" if coverage.rate >= 0.95 else "warn" if coverage.rate >= 0.8 else "bad", note
