@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from pytest_sopbench.episode import Call, Episode, Verdict
     from pytest_sopbench.errors import SuiteError, ToolError
     from pytest_sopbench.messages import Image, Message, ToolCall, ToolSpec
+    from pytest_sopbench.recording.request import before_record_request
     from pytest_sopbench.results import CaseResult, Run
     from pytest_sopbench.suite import Case, Suite
     from pytest_sopbench.task import Task
@@ -30,10 +31,21 @@ __all__ = [
     "ToolRegistry",
     "ToolSpec",
     "Verdict",
+    "before_record_request",
     "tool",
 ]
 
-_HOMES = ("errors", "messages", "tools.declare", "tools.registry", "episode", "task", "suite", "results")
+_HOMES = (
+    "errors",
+    "messages",
+    "tools.declare",
+    "tools.registry",
+    "episode",
+    "task",
+    "suite",
+    "results",
+    "recording.request",
+)
 
 
 def __getattr__(name: str) -> object:

@@ -27,6 +27,8 @@ class Call:
     """No error, and the tool's own success test holds if it declares one."""
     clause: str | None = None
     """The clause that the agent had last marked."""
+    state_before: Any = field(default=None, repr=False, compare=False)
+    """``ctx.state`` just before the call; kept only for tools that a Python constraint governs."""
 
     @property
     def result(self) -> Any:

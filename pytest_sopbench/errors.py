@@ -44,6 +44,10 @@ class Outage(CaseEnded):
     """The case cannot be judged, through no fault of the agent."""
 
 
+class RunStopped(Outage):
+    """Every further model call would fail in the same way, so none is to be made."""
+
+
 class TimedOut(Incomplete):
     """The case ran past its time limit."""
 

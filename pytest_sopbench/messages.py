@@ -57,6 +57,11 @@ class Message:
     raw: tuple[str, Any] | None = field(default=None, repr=False, compare=False)
 
 
+def stop_reason(reply: Message) -> str:
+    reasons = {"cut_off": "the reply was cut off at the token limit", "refusal": "the model refused"}
+    return reasons.get(reply.stop, "the provider reported a malformed reply")
+
+
 @dataclass(frozen=True)
 class Usage:
     """What model calls took. ``input_tokens`` includes cached ones; an unknown cost is ``None``."""

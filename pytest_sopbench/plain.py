@@ -6,10 +6,12 @@ import enum
 import hashlib
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from typing import Any
 
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
+
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 def plain(value: Any) -> Any:
@@ -44,6 +46,22 @@ def _plain_object(value: Any) -> Any:
         if callable(getattr(value, method, None)):
             return plain(getattr(value, method)())
     return str(value)
+
+
+def map_texts(value: Any, change: Callable[[str], str], spare: Container[str] = ()) -> Any:
+    """A copy of JSON data with every text changed, apart from keys and the values of spared keys."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {
+            key: item if key in spare and isinstance(item, str) else map_texts(item, change, spare)
+            for key, item in value.items()
+        }
+    return [map_texts(item, change, spare) for item in value] if isinstance(value, (list, tuple)) else value
+
+
+def compact_json(value: Any) -> str:
+    return _COMPACT.encode(value)
 
 
 def canonical_json(value: Any) -> str:

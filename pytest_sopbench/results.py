@@ -11,7 +11,7 @@ from pytest_sopbench.messages import Usage
 
 if TYPE_CHECKING:
     from pytest_sopbench.comparison import Comparison
-    from pytest_sopbench.gates import GateVerdict
+    from pytest_sopbench.gates import DeferredGates, GateVerdict
 
 Status = Literal["passed", "wrong", "incomplete", "stale", "error"]
 MISSES = ("wrong", "incomplete")
@@ -119,6 +119,8 @@ class Run:
     gates: tuple[GateVerdict, ...] = ()
     failures: tuple[str, ...] = ()
     """Why the run fails, a sentence each, apart from misses that no gate covers."""
+    deferred: DeferredGates | None = None
+    """For a shard, the gates that it was given and leaves to ``sopbench merge``."""
 
     @cached_property
     def by_row(self) -> dict[Row, list[CaseResult]]:

@@ -78,6 +78,10 @@ class Suite:
     """Names the constant answer that passes a case with no work, if any; replaces the usual floor."""
     tools_version: Callable[[], str] | None = None
     """Volatile tools' recorded results serve only while this text stays the same."""
+    sop_name: str = "the procedure"
+    """What messages call the procedure's file."""
+    shares_folder: bool = False
+    """Whether other suites lie in the same folder, so that its recordings need a folder of its name."""
     min_tsr: float | None = None
     min_ecr: float | None = None
     variant: str | None = None

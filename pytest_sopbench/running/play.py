@@ -10,10 +10,11 @@ from typing import Any, Protocol
 
 from pytest_sopbench.awaiting import resolved
 from pytest_sopbench.episode import Episode
-from pytest_sopbench.errors import CaseEnded, Finished, Incomplete, Outage, SopError
-from pytest_sopbench.messages import Message, Model, ToolSpec
+from pytest_sopbench.errors import CaseEnded, Finished, Incomplete, Outage, Overflow, RunStopped, SopError
+from pytest_sopbench.messages import Message, Model, ToolSpec, stop_reason
+from pytest_sopbench.models.faults import missing_credentials
 from pytest_sopbench.plain import plain, shorten
-from pytest_sopbench.running.time_limit import within
+from pytest_sopbench.running.time_limit import TimeLimit
 from pytest_sopbench.suite import Case, Suite
 from pytest_sopbench.task import Agent, Answer, Task
 from pytest_sopbench.tools.registry import ToolRegistry
@@ -73,12 +74,12 @@ def play(
     agent: Agent,
     tools: ToolRegistry,
     outside: Outside,
-    timeout: float | None = None,
+    limit: TimeLimit | None = None,
 ) -> Played:
     played = Played()
     task = _task(suite, case, tools, outside, played)
     try:
-        played.answer = _as_answer(within(timeout, lambda: resolved(agent(task))))
+        played.answer = _as_answer((limit or TimeLimit(None)).run(lambda: resolved(agent(task))))
         ending = (
             None if _says_something(played.answer) or not suite.answer_required else Incomplete("empty reply")
         )
@@ -89,12 +90,12 @@ def play(
     return played
 
 
-def reference_episode(suite: Suite, case: Case) -> Episode | None:
+def reference_episode(suite: Suite, case: Case, timeout: float | None = None) -> Episode | None:
     """The reference agent's own run of the case, on fresh tools; ``None`` if the suite has none."""
     if suite.reference is None:
         return None
     tools = suite.tools(case)
-    return play(suite, case, suite.reference(), tools, NoModel()).episode(suite, tools)
+    return play(suite, case, suite.reference(), tools, NoModel(), TimeLimit(timeout)).episode(suite, tools)
 
 
 def _task(suite: Suite, case: Case, tools: ToolRegistry, outside: Outside, played: Played) -> Task:
@@ -109,7 +110,9 @@ def _task(suite: Suite, case: Case, tools: ToolRegistry, outside: Outside, playe
         played.dialogue.append(Message("assistant", text))
         try:
             answer = user(tuple(played.dialogue))
-        except (Exception, Outage) as error:
+        except RunStopped:
+            raise
+        except (Exception, Outage, Overflow) as error:
             played.user_failure = Outage(f"the simulated user failed: {error}")
             raise played.user_failure from None
         if answer is not None:
@@ -144,11 +147,6 @@ def _as_answer(returned: object) -> Answer:
     return answer if isinstance(answer, (str, Mapping)) else str(answer)
 
 
-def stop_reason(reply: Message) -> str:
-    reasons = {"cut_off": "the reply was cut off at the token limit", "refusal": "the model refused"}
-    return reasons.get(reply.stop, "the provider reported a malformed reply")
-
-
 def _says_something(answer: Answer) -> bool:
     return bool(answer.strip() if isinstance(answer, str) else answer)
 
@@ -162,6 +160,8 @@ def _ending(error: BaseException) -> CaseEnded:
         return error
     if isinstance(error, SopError):
         return Outage(str(error))
+    if no_key := missing_credentials(error):
+        return no_key
     frame = traceback.extract_tb(error.__traceback__)[-1:]
     place = f" ({Path(frame[0].filename).name}, line {frame[0].lineno})" if frame else ""
     return Incomplete(f"the agent raised {type(error).__name__}: {shorten(str(error), 400)}{place}")

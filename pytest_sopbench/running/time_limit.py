@@ -3,58 +3,73 @@
 import contextvars
 import signal
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future, wait
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from pytest_sopbench.errors import TimedOut
 
 Result = TypeVar("Result")
 
-_INSIST_EVERY = 0.25
+_LOOK_EVERY = 0.05
 
 
-def within(seconds: float | None, work: Callable[[], Result]) -> Result:
-    if seconds is None:
-        return work()
-    # A signal keeps the work on its thread, which connections such as sqlite's insist on.
-    if hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread():
-        return _interrupted(seconds, work)
-    return _abandoned(seconds, work)
+class TimeLimit:
+    def __init__(self, seconds: float | None) -> None:
+        self._seconds = seconds or 0.0
+        self._deadline = 0.0
+        self._pauses: list[float] = []
 
-
-def _interrupted(seconds: float, work: Callable[[], Result]) -> Result:
-    running, rang = True, False
-
-    def ring(*_: object) -> None:
-        nonlocal rang
-        if running:
-            rang = True
-            raise TimedOut(seconds)
-
-    handler = signal.signal(signal.SIGALRM, ring)
-    timer = signal.setitimer(signal.ITIMER_REAL, seconds, _INSIST_EVERY)
-    try:
-        result = work()
-    finally:
-        running = False
-        signal.setitimer(signal.ITIMER_REAL, *timer)
-        signal.signal(signal.SIGALRM, handler)
-    if rang:
-        raise TimedOut(seconds)
-    return result
-
-
-def _abandoned(seconds: float, work: Callable[[], Result]) -> Result:
-    future: Future[Result] = Future()
-
-    def run() -> None:
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For time that is ours and not the agent's, such as importing an SDK or asking the user."""
+        self._pauses.append(time.monotonic())
         try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
+            yield
+        finally:
+            self._deadline += time.monotonic() - self._pauses[-1]
+            self._pauses.pop()
 
-    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
-    if not wait([future], seconds).done:
-        raise TimedOut(seconds)
-    return future.result()
+    def run(self, work: Callable[[], Result]) -> Result:
+        if not self._seconds:
+            return work()
+        self._deadline = time.monotonic() + self._seconds
+        # A signal keeps the work on its thread, which connections such as sqlite's insist on.
+        if hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread():
+            return self._interrupting(work)
+        return self._abandoning(work)
+
+    def _enforce(self) -> None:
+        if not self._pauses and time.monotonic() > self._deadline:
+            raise TimedOut(self._seconds)
+
+    def _interrupting(self, work: Callable[[], Result]) -> Result:
+        running = True
+        handler = signal.signal(signal.SIGALRM, lambda *_: self._enforce() if running else None)
+        # It rings again and again, for an agent that swallows the first.
+        timer = signal.setitimer(signal.ITIMER_REAL, self._seconds, _LOOK_EVERY)
+        try:
+            result = work()
+        finally:
+            running = False
+            signal.setitimer(signal.ITIMER_REAL, *timer)
+            signal.signal(signal.SIGALRM, handler)
+        self._enforce()
+        return result
+
+    def _abandoning(self, work: Callable[[], Result]) -> Result:
+        from concurrent.futures import Future, wait
+
+        future: Future[Result] = Future()
+
+        def attempt() -> None:
+            try:
+                future.set_result(work())
+            except BaseException as error:
+                future.set_exception(error)
+
+        threading.Thread(target=contextvars.copy_context().run, args=(attempt,), daemon=True).start()
+        while not wait([future], _LOOK_EVERY).done:
+            self._enforce()
+        return future.result()

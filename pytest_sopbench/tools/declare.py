@@ -37,6 +37,8 @@ class Tool:
     succeeded: Callable[[Any], object] | None = None
     function: Callable[..., Any] | None = None
     parameters: Parameters | None = None
+    keeps_state: bool = False
+    """Whether each call is logged with a copy of the state before it."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Call the decorated function itself, as another tool or a unit test would."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
@@ -10,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 
 from pytest_sopbench.awaiting import resolved
 from pytest_sopbench.episode import Call
-from pytest_sopbench.errors import Finished, Outage, SuiteError, ToolError
+from pytest_sopbench.errors import CaseEnded, Finished, Outage, SuiteError, ToolError
 from pytest_sopbench.messages import ToolSpec
 from pytest_sopbench.plain import plain
 from pytest_sopbench.tools import adapters
@@ -30,6 +31,8 @@ class Witness(Protocol):
     def before_tool(self, name: str) -> None: ...
 
     def after_volatile_tool(self, call: Call) -> Call: ...
+
+    def end(self, ending: CaseEnded) -> None: ...
 
 
 class ToolRegistry:
@@ -84,17 +87,22 @@ class ToolRegistry:
             self.witness.before_tool(name)
         given = _as_object(arguments)
         logged = plain(given or {})
+        known = self.tools.get(name)
+        before = copy.deepcopy(self.context.state) if known and known.keeps_state else None
         try:
             call = self._returned(name, logged, self._invoke(name, given))
-        except Finished:
+        except (Finished, SuiteError) as error:
             self.log.append(Call(name, logged, ""))
-            raise
-        except SuiteError as error:
-            raise Outage(str(error)) from None
+            ending = error if isinstance(error, Finished) else Outage(str(error))
+            if self.witness:
+                self.witness.end(ending)
+            raise ending from None
         except (Exception, SystemExit) as error:
             call = self._failed(name, logged, error)
-        if self.witness and name in self.tools and self.tools[name].volatile:
+        if self.witness and known and known.volatile:
             call = self.witness.after_volatile_tool(call)
+        if known and known.keeps_state:
+            call = replace(call, state_before=before)
         self.log.append(call)
         return call
 

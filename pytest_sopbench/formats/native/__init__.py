@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pytest_sopbench.checks.answer import AnswerCheck, Leeway
 from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.files.text import read_text
+from pytest_sopbench.files.text import read_prose
 from pytest_sopbench.formats.native.cases import CASE_KEYS, read_cases
 from pytest_sopbench.formats.native.source import Source
 from pytest_sopbench.suite import Case, Suite
@@ -42,7 +42,9 @@ def load_native(path: Path) -> Suite:
     settings.allow(*_OWN_KEYS, *CASE_KEYS, *_COMMAND_KEYS, *(key for _, keys in FEATURES for key in keys))
     suite = _plain_suite(source)
     for feature, keys in FEATURES:
-        if any(key in settings for key in keys):
+        if any(key in settings for key in keys) or (
+            feature == "state" and (source.folder / "state.json").is_file()
+        ):
             suite = import_module(f"{__name__}.features.{feature}").extend(suite, source)
     if not suite.checks:
         raise settings.error(
@@ -66,6 +68,7 @@ def _plain_suite(source: Source) -> Suite:
         name=settings.text("name", source.folder.name),
         path=source.path,
         sop=_procedure(source),
+        sop_name=settings.text("sop", "sop.md"),
         cases=read_cases(source),
         outputs=outputs,
         checks=(AnswerCheck(_leeway(source, outputs)),) if outputs else (),
@@ -79,10 +82,10 @@ def _plain_suite(source: Source) -> Suite:
 
 def _procedure(source: Source) -> str:
     path = source.folder / source.settings.text("sop", "sop.md")
-    text = read_text(path)
+    text = read_prose(path)
     if not text.strip():
         raise SuiteError(f"{path} is empty. Write the procedure there.")
-    return text.rstrip()
+    return text
 
 
 def _tools(source: Source) -> Callable[[Case], ToolRegistry]:

@@ -59,6 +59,7 @@ def read_case_table(source: Source) -> Table:
         decimal=settings.text("decimal", None),
         dates=settings.text("dates", None),
         sheet=settings.text("sheet", None),
+        verbatim=[*settings.texts("id"), *settings.texts("clauses")],
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_sopbench.errors import ToolError
-from pytest_sopbench.files.text import read_text
+from pytest_sopbench.files.text import read_prose
 from pytest_sopbench.formats.native.source import Source
 from pytest_sopbench.messages import ToolSpec
 from pytest_sopbench.suite import Suite
@@ -14,7 +14,7 @@ from pytest_sopbench.tools.declare import Context, Tool
 
 def extend(suite: Suite, source: Source) -> Suite:
     folder = source.folder / source.settings.text("procedures", "")
-    procedures = {path.stem: read_text(path).rstrip() for path in sorted(folder.glob("*.md"))}
+    procedures = {path.stem: read_prose(path) for path in sorted(folder.glob("*.md"))}
     if not procedures:
         raise source.settings.error(
             "procedures", f"{folder} holds no .md file", "Name the folder that has them."

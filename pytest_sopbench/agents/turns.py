@@ -1,0 +1,20 @@
+"""What the built-in agents have in common."""
+
+from collections.abc import Sequence
+
+from pytest_sopbench.errors import Incomplete
+from pytest_sopbench.messages import Message, ToolSpec, stop_reason
+from pytest_sopbench.task import Task
+from pytest_sopbench.wording import images_in
+
+
+def question(task: Task) -> Message:
+    return Message("user", task.prompt, images=images_in(task.inputs))
+
+
+def whole_reply(task: Task, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Message:
+    """The model's next message. A broken one can hold a tool call that looks valid, so it ends the case."""
+    reply = task.model.complete(messages, tools=tools)
+    if reply.stop not in ("end", "paused"):
+        raise Incomplete(stop_reason(reply))
+    return reply

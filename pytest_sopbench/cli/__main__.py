@@ -1,0 +1,3 @@
+from pytest_sopbench.cli import main
+
+raise SystemExit(main())

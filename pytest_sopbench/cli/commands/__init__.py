@@ -1,0 +1,1 @@
+"""Each module has the help as its docstring, ``add_arguments(parser)`` and ``run(args)``."""

@@ -1,0 +1,45 @@
+"""The table that ``sopbench list`` prints."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+
+from pytest_sopbench.cli.suites import BrokenSuite
+from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.formats.anchors import bundled_folder
+from pytest_sopbench.reports.text import columns, printable
+from pytest_sopbench.running.judge import constant_answer
+from pytest_sopbench.running.play import reference_episode
+from pytest_sopbench.suite import Suite
+
+
+def print_suites(suites: Sequence[Suite | BrokenSuite]) -> int:
+    """Returns the exit status: 1 if a suite is broken."""
+    rows = [("suite", "cases", "tools", "words", "floor", "where")]
+    faults = [suite.error for suite in suites if isinstance(suite, BrokenSuite)]
+    for suite in suites:
+        try:
+            rows += [_row(suite)] if isinstance(suite, Suite) else []
+        except SuiteError as error:
+            faults.append(error)
+    widths = [max(map(columns, column)) for column in zip(*rows, strict=True)]
+    for name, *figures, where in rows:
+        aligned = (figure.rjust(width) for figure, width in zip(figures, widths[1:], strict=False))
+        print(printable("  ".join([name + " " * (widths[0] - columns(name)), *aligned, where])))
+    for fault in faults:
+        print(printable(f"broken: {fault}"))
+    return int(bool(faults))
+
+
+def _row(suite: Suite) -> tuple[str, str, str, str, str, str]:
+    first = suite.cases[0]
+    words = sum(len(text.split()) for text in (suite.sop_for(first), *suite.procedures.values()))
+    where = "bundled" if suite.path.is_relative_to(bundled_folder()) else os.path.relpath(suite.path.parent)
+    tools = len(suite.tools(first).specs)
+    return suite.name, str(len(suite.cases)), str(tools), str(words), f"{floor_of(suite):.1%}", where
+
+
+def floor_of(suite: Suite) -> float:
+    answers = Counter(constant_answer(suite, case, reference_episode(suite, case)) for case in suite.cases)
+    del answers[None]
+    return max(answers.values(), default=0) / len(suite.cases)

@@ -1,0 +1,76 @@
+"""One case and its transcripts, as lines."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from pytest_sopbench.errors import CaseEnded
+from pytest_sopbench.plain import compact_json
+from pytest_sopbench.recording.cassette import find_cassette
+from pytest_sopbench.recording.shelf import Shelf, row_folder
+from pytest_sopbench.recording.transcripts import Step, conversation, recorded_exchanges, without_a_model
+from pytest_sopbench.results import Row
+from pytest_sopbench.running.play import reference_episode
+from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.wording import opening
+
+
+def case_lines(
+    suite: Suite, case: Case, recordings: Path, model: str | None, agent: str | None
+) -> Iterator[str]:
+    yield f"{suite.name} {case.id}"
+    yield from (f"expected {name}: {value}" for name, value in case.expected.items())
+    recorded = list(_recorded(case, recordings, model, agent))
+    yield from recorded
+    if recorded:
+        return
+    if agent != "reference":
+        yield from (
+            "",
+            f"There is no recording of this case in {recordings}. If it is elsewhere, add --cassettes DIR.",
+        )
+    if episode := reference_episode(suite, case):
+        yield from ("", "--- reference agent, run now")
+        yield from _steps(without_a_model(opening(case.inputs, "", case.message), episode))
+
+
+def _recorded(case: Case, recordings: Path, model: str | None, agent: str | None) -> Iterator[str]:
+    wanted = row_folder(recordings, Row("", model, agent or ""))
+    for folder in sorted(path for path in recordings.glob("*/*") if path.is_dir()):
+        if (model and folder.parent != wanted.parent) or (
+            agent and folder.name.partition("+")[0] != wanted.name
+        ):
+            continue
+        shelf = Shelf(folder)
+        repeats = {
+            int(found[1]) for path in folder.iterdir() if (found := re.search(r"@(\d+)\.json$", path.name))
+        }
+        for trial in sorted({0, *repeats}):
+            yield from _trial(shelf, case, trial)
+
+
+def _trial(shelf: Shelf, case: Case, trial: int) -> Iterator[str]:
+    try:
+        cassette = find_cassette(shelf, case.id, trial)
+        steps = conversation(recorded_exchanges(cassette, shelf)) if cassette else []
+    except CaseEnded as damage:
+        yield from ("", str(damage))
+        return
+    if cassette:
+        setup = f"{shelf.folder.parent.name}, {shelf.folder.name}".replace("=", ":", 1)
+        yield from ("", f"--- {setup}, trial {trial}" if trial else f"--- {setup}")
+        yield from _steps(steps)
+        if cassette.ending:
+            yield "ended by a time limit" if cassette.ending["timeout"] else "ended by a context overflow"
+
+
+def _steps(steps: Iterable[Step]) -> Iterator[str]:
+    number = 0
+    for step in steps:
+        if step["text"]:
+            speaker = "error" if step.get("error") else {"tool": "result"}.get(step["role"], step["role"])
+            yield from f"{speaker + ':':<11}{textwrap.indent(step['text'], ' ' * 11).lstrip()}".split("\n")
+        for call in step.get("calls", ()):
+            number += 1
+            yield f"{f'call {number}:':<11}{call['tool']} {compact_json(call['arguments'])}"

@@ -1,0 +1,1 @@
+"""An agent with an HTTP client of its own, recorded through vcrpy."""

@@ -1,0 +1,144 @@
+"""Amazon SOP-Bench folders, as they are."""
+
+import csv
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from pytest_sopbench.checks.answer import AnswerCheck
+from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.files.modules import FolderModules
+from pytest_sopbench.files.structured import read_json
+from pytest_sopbench.files.table import Table, heading_key, read_table
+from pytest_sopbench.files.text import read_prose, read_text
+from pytest_sopbench.formats.ids import derived_ids
+from pytest_sopbench.messages import ToolSpec
+from pytest_sopbench.plain import digest
+from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.tools.declare import Context, Tool
+from pytest_sopbench.tools.registry import ToolRegistry
+
+LABELLED = "test_set_with_outputs.csv"
+UNLABELLED = "test_set_without_outputs.csv"
+
+
+def load_amazon(path: Path) -> Suite:
+    """Load the suite whose ``sop.txt`` this is."""
+    folder = path.parent
+    inputs, outputs = _declared_columns(folder / "metadata.json")
+    table = read_table(folder / LABELLED, [*inputs, *outputs])
+    if not table.rows:
+        raise SuiteError(f"{folder / LABELLED} holds no case. Add a row under the headings.")
+    inputs = [name for name in inputs or _unlabelled_columns(folder, table) if name not in outputs]
+    cases = [
+        Case(
+            case_id,
+            {name: row.cells[name] for name in inputs},
+            {name: row.cells[name] for name in outputs},
+            {name: cell for name, cell in row.cells.items() if name not in outputs},
+            place=row.place,
+        )
+        for case_id, row in zip(derived_ids(table.rows, inputs), table.rows, strict=True)
+    ]
+    return Suite(
+        name=folder.name,
+        path=path,
+        sop=read_prose(path),
+        sop_name=path.name,
+        cases=tuple(cases),
+        outputs=tuple(outputs),
+        checks=(AnswerCheck(),),
+        tools=_tools(folder),
+        tools_version=cache(partial(_files_digest, folder)),
+    )
+
+
+def _declared_columns(path: Path) -> tuple[list[str], list[str]]:
+    metadata = read_json(path)
+    found = metadata if isinstance(metadata, dict) else {}
+    inputs, outputs = found.get("input_columns") or [], found.get("output_columns")
+    for names in (inputs, outputs or None):
+        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+            raise SuiteError(
+                f'{path}: the columns are not named. Write "output_columns": ["decision"], and so for inputs.'
+            )
+    return inputs, list(outputs or ())
+
+
+def _unlabelled_columns(folder: Path, table: Table) -> list[str]:
+    """What the authors left in the unlabelled file; only its headings can be trusted."""
+    columns = [name for name in table.columns if name]
+    if not (folder / UNLABELLED).exists():
+        return columns
+    lines = [line for line in read_text(folder / UNLABELLED).split("\n") if line.strip()][:5]
+    headings = (next(csv.reader([line], delimiter=mark)) for line in lines for mark in ",;\t")
+    keys = [set(map(heading_key, each)) for each in headings]
+    kept = max(
+        ([name for name in columns if heading_key(name) in each] for each in keys), key=len, default=[]
+    )
+    if not kept:
+        raise SuiteError(f"{folder / UNLABELLED} has none of the headings of {LABELLED}. Restore the file.")
+    return kept
+
+
+def _tools(folder: Path) -> Callable[[Case], ToolRegistry]:
+    modules = FolderModules(folder)
+    specs = _specs(folder / "toolspecs.json")
+
+    def tools(case: Case) -> ToolRegistry:
+        manager = _manager(modules)
+
+        def run(name: str, context: Context, arguments: Mapping[str, Any]) -> Any:
+            return manager.process_tool_call(name, arguments)
+
+        # Some of these draw random numbers or read the clock, and nothing marks which.
+        declared = [Tool(spec, partial(run, spec.name), volatile=True) for spec in specs]
+        return ToolRegistry(declared, Context(case.inputs, case.data))
+
+    return tools
+
+
+def _specs(path: Path) -> Sequence[ToolSpec]:
+    entries: Any = read_json(path)
+    try:
+        described = [entry["toolSpec"] for entry in entries]
+        specs = [
+            ToolSpec(each["name"], each.get("description") or each["name"], each["inputSchema"]["json"])
+            for each in described
+        ]
+    except (KeyError, TypeError) as error:
+        raise SuiteError(
+            f"{path}: an entry lacks {error}. Give a list of toolSpec objects with name and inputSchema.json."
+        ) from None
+    for spec in specs:
+        if not isinstance(spec.schema, dict) or spec.schema.get("type", "object") != "object":
+            raise SuiteError(f'{path}: the schema of {spec.name} is invalid. Give it "type": "object".')
+    return specs
+
+
+def _manager(modules: FolderModules) -> Any:
+    path = modules.folder / "tools.py"
+    try:
+        module = modules.load("tools")
+    except SuiteError as error:
+        extra = " pandas comes with the extra: pytest-sopbench[amazon]." if "'pandas'" in str(error) else ""
+        raise SuiteError(f"{error}{extra}") from None
+    classes = [
+        each for each in vars(module).values() if inspect.isclass(each) and hasattr(each, "process_tool_call")
+    ]
+    if not classes:
+        raise SuiteError(f"{path} has no class with process_tool_call(name, arguments). Add one.")
+    try:
+        return classes[-1]()
+    except Exception as error:
+        raise SuiteError(
+            f"{path}: {classes[-1].__name__}() raised {type(error).__name__}: {error}. Correct it."
+        ) from None
+
+
+def _files_digest(folder: Path) -> str:
+    """Of the files from which the tools get their results."""
+    files = [folder / "tools.py", folder / "toolspecs.json", *sorted(folder.glob("*.csv"))]
+    return digest("\0".join(map(read_text, files)))

@@ -1,0 +1,90 @@
+"""How many cases are about to call a provider, and what that may cost."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+from pytest_sopbench.errors import Outage
+from pytest_sopbench.models.prices import Prices
+from pytest_sopbench.models.replies import Tokens
+from pytest_sopbench.recording.cassette import read_cassette
+from pytest_sopbench.recording.transcripts import reply_in
+from pytest_sopbench.running.trial import Setup, Trial
+
+ASK_ABOVE = 20.0
+
+_SAMPLED_RECORDINGS = 20
+# With no recording to go by, these only decide whether to ask first; they are never shown.
+_GUESSED_CALLS, _GUESSED_EXTRA_INPUT, _GUESSED_OUTPUT, _DEAR_PER_TOKEN = 6, 1500, 1500, 15e-6
+
+
+@dataclass(frozen=True)
+class Forecast:
+    cases: int
+    of: int
+    at_most: bool
+    """The change lies where we cannot see it before a case runs, as in an agent's own prompt."""
+    cost: float | None
+    might_cost: float
+
+    def __str__(self) -> str:
+        count = f"{'up to ' if self.at_most else ''}{self.cases} of {self.of} cases will call the model"
+        if self.cost is None:
+            return f"Live run: {count}; the cost is unknown."
+        return (
+            f"Live run: {count}, for about ${self.cost:.{2 if self.cost >= 0.1 else 4}f} going by recordings."
+        )
+
+
+def forecast(
+    trials: Sequence[Trial],
+    will_call: Callable[[Trial], bool],
+    model_id: Callable[[Setup], str | None],
+    prices: Prices,
+    at_most: bool,
+) -> Forecast:
+    counts: dict[Setup, int] = defaultdict(int)
+    for trial in trials:
+        if trial.setup.agent != "reference" and (at_most or will_call(trial)):
+            counts[trial.setup] += 1
+    known = {setup: _recorded_cost(setup, model_id(setup), prices) for setup in counts}
+    costs = [
+        count * (known[setup] or _guess(setup, model_id(setup), prices)) for setup, count in counts.items()
+    ]
+    cost = None if None in known.values() else sum(costs)
+    return Forecast(sum(counts.values()), len(trials), at_most, cost, sum(costs))
+
+
+def _recorded_cost(setup: Setup, model: str | None, prices: Prices) -> float | None:
+    """The mean cost of a case: as recorded, or another model's tokens at this one's price."""
+    own = _sample(setup.shelf.folder.glob("*.json"))
+    costs = [_cost(path, model, prices) for path in own or _sample(setup.recordings.glob("*/*/*.json"))]
+    found = [cost for cost in costs if cost is not None]
+    return fmean(found) if found else None
+
+
+def _sample(paths: Iterable[Path]) -> list[Path]:
+    ordered = sorted(paths)
+    return ordered[:: len(ordered) // _SAMPLED_RECORDINGS + 1]
+
+
+def _cost(path: Path, model: str | None, prices: Prices) -> float | None:
+    try:
+        interactions = read_cassette(path).interactions
+    except Outage:
+        return None
+    replies = [
+        (each, read[1]) for each in interactions if (read := reply_in(each.content, each.content_type))
+    ]
+    costs = [prices.cost(model, tokens) if model else each.cost for each, tokens in replies]
+    return None if None in costs else sum(filter(None, costs))
+
+
+def _guess(setup: Setup, model: str | None, prices: Prices) -> float:
+    sent = _GUESSED_CALLS * (len(setup.suite.sop_for(setup.suite.cases[0])) // 4 + _GUESSED_EXTRA_INPUT)
+    cost = prices.cost(model, Tokens(input=sent, output=_GUESSED_OUTPUT)) if model else None
+    return (sent + 5 * _GUESSED_OUTPUT) * _DEAR_PER_TOKEN if cost is None else cost

@@ -1,0 +1,81 @@
+"""Decides whether a case may call out. Its state is in files, which all xdist workers share."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from pytest_sopbench.errors import Outage, RunStopped
+from pytest_sopbench.files.atomic import write_atomically
+
+BUDGET_SPENT = "the budget of ${:g} is spent. Finished cases are kept: run again to go on."
+
+
+class Guard:
+    """``announce`` is called once in a run, before its first live call; it may raise ``RunStopped``."""
+
+    def __init__(self, scratch: Path, budget: float | None, announce: Callable[[bool], None]) -> None:
+        self._scratch, self.budget, self._announce = scratch, budget, announce
+        self._announced = False
+        self._lock = threading.Lock()
+        self._spent, self._read_to = 0.0, 0
+
+    def admit(self, unforeseen: bool) -> None:
+        """Before a case's first live call. A case that has begun is let finish, so that it can be kept."""
+        if not self._announced:
+            self._announce_once(unforeseen)
+        self.check_not_stopped()
+        if self.budget is not None and self.spent >= self.budget:
+            raise Outage(BUDGET_SPENT.format(self.budget))
+
+    def _announce_once(self, unforeseen: bool) -> None:
+        from filelock import FileLock
+
+        with FileLock(self._scratch / "announcing"):
+            done = self._scratch / "announced"
+            if not done.exists():
+                done.touch()
+                try:
+                    self._announce(unforeseen)
+                except RunStopped as stop:
+                    self.stop(stop)
+        self._announced = True
+
+    def stop(self, reason: RunStopped) -> None:
+        if not (self._scratch / "stopped").exists():
+            write_atomically(self._scratch / "stopped", str(reason))
+
+    @property
+    def stopped(self) -> str | None:
+        path = self._scratch / "stopped"
+        return path.read_text(encoding="utf-8") if path.exists() else None
+
+    def check_not_stopped(self) -> None:
+        if reason := self.stopped:
+            raise RunStopped(reason)
+
+    def charge(self, model: str, cost: float | None) -> None:
+        if cost is None and self.budget is not None:
+            self.stop(RunStopped(unknown_price(model)))
+        if cost:
+            with (self._scratch / "ledger").open("ab", buffering=0) as ledger:
+                ledger.write(b"%.8f\n" % cost)
+
+    @property
+    def spent(self) -> float:
+        with self._lock, (self._scratch / "ledger").open("a+b") as ledger:
+            ledger.seek(self._read_to)
+            whole_lines = ledger.read().rpartition(b"\n")[0]
+            if whole_lines:
+                self._read_to += len(whole_lines) + 1
+                self._spent += sum(map(float, whole_lines.split()))
+            return self._spent
+
+
+def unknown_price(model: str) -> str:
+    return (
+        f"--sop-budget needs the price of {model or 'the model'}, which is unknown. "
+        f"Give it with --sop-price={model or 'MODEL'}=INPUT,OUTPUT in dollars per million tokens, or drop "
+        "the budget."
+    )

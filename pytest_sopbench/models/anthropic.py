@@ -1,0 +1,86 @@
+"""Anthropic's Messages API."""
+
+import base64
+from collections.abc import Sequence
+from typing import Any
+
+from pytest_sopbench.messages import Message, ToolSpec
+from pytest_sopbench.models.faults import sdk_failure
+from pytest_sopbench.models.fingerprint import Part
+from pytest_sopbench.models.provider import Json, Provider, or_empty, raw_of
+from pytest_sopbench.tools.adapters import anthropic_spec
+
+
+class AnthropicProvider(Provider):
+    api = "anthropic"
+    path = "/v1/messages"
+
+    def system(self, text: str) -> list[Json]:
+        return [_cached({"type": "text", "text": text})]
+
+    def tools(self, specs: Sequence[ToolSpec]) -> list[Json]:
+        *others, last = map(anthropic_spec, specs)
+        return [*others, _cached(last)]
+
+    def turns(self, group: Sequence[Message]) -> list[Json]:
+        if group[0].role == "assistant":
+            return [{"role": "assistant", "content": raw_of(group[0], "anthropic") or _said(group[0])}]
+        return [{"role": "user", "content": [block for message in group for block in _heard(message)]}]
+
+    def body(self, system: list[Part], tools: list[Part], turns: list[Part]) -> Json:
+        body = {"model": self.model_id, "max_tokens": self.sampling.token_limit}
+        body |= self.sampling.claude_thinking()
+        optional = {
+            "temperature": self.sampling.temperature,
+            "system": system or None,
+            "tools": tools or None,
+        }
+        return {
+            **body,
+            **{key: value for key, value in optional.items() if value is not None},
+            "messages": turns,
+        }
+
+    def connect(self) -> Any:
+        import anthropic
+
+        return anthropic.Anthropic()
+
+    def send(self, body: Json) -> Json:
+        try:
+            # Not messages.create, which refuses a temperature and limits max_tokens by its own table.
+            return dict(self.client.post(self.path, body=body, cast_to=object))
+        except Exception as error:
+            raise sdk_failure(error, self.model_id, self.api) from None
+
+
+def _cached(block: Json) -> Json:
+    return {**block, "cache_control": {"type": "ephemeral"}}
+
+
+def _said(message: Message) -> list[Json]:
+    calls = [
+        {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}
+        for call in message.calls
+    ]
+    return (
+        calls
+        if calls and not message.text.strip()
+        else [{"type": "text", "text": or_empty(message.text)}, *calls]
+    )
+
+
+def _heard(message: Message) -> list[Json]:
+    if message.role == "tool":
+        result: Json = {
+            "type": "tool_result",
+            "tool_use_id": message.call_id,
+            "content": or_empty(message.text),
+        }
+        return [{**result, "is_error": True} if message.is_error else result]
+    sources = [
+        {"type": "base64", "media_type": image.media_type, "data": base64.b64encode(image.data).decode()}
+        for image in message.images
+    ]
+    images: list[Json] = [{"type": "image", "source": source} for source in sources]
+    return [*images, {"type": "text", "text": or_empty(message.text)}]

@@ -1,0 +1,143 @@
+"""What all providers share. The request bodies that they build are part of the recording format."""
+
+from __future__ import annotations
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pytest_sopbench.errors import RunStopped
+from pytest_sopbench.messages import Message, ToolSpec
+from pytest_sopbench.models.faults import missing_credentials
+from pytest_sopbench.models.fingerprint import Part
+
+Json = dict[str, Any]
+Memo = dict[tuple[int, ...], tuple[Sequence[object], list[Part]]]
+
+DEFAULT_MAX_TOKENS = 8192
+EMPTY_TEXT = "(empty)"
+_SHARED_PARTS_KEPT = 256
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """What the user chose to set; nothing else is sent."""
+
+    temperature: float | None = None
+    max_tokens: int | None = None
+    thinking: str | None = None
+    """A budget of tokens, ``adaptive``, ``off`` or a level of effort such as ``high``."""
+
+    @property
+    def token_limit(self) -> int:
+        budget = int(self.thinking) if self.thinking and self.thinking.isdigit() else 0
+        return self.max_tokens or DEFAULT_MAX_TOKENS + budget
+
+    def claude_thinking(self) -> Json:
+        if self.thinking is None:
+            return {}
+        if self.thinking.isdigit():
+            return {"thinking": {"type": "enabled", "budget_tokens": int(self.thinking)}}
+        if self.thinking in ("off", "adaptive"):
+            return {"thinking": {"type": "disabled" if self.thinking == "off" else "adaptive"}}
+        return {"thinking": {"type": "adaptive"}, "output_config": {"effort": self.thinking}}
+
+
+class Provider(ABC):
+    """One model behind one API. Only ``send`` needs the SDK, so replay never imports it."""
+
+    api: str
+    path: str
+
+    def __init__(self, model_id: str, sampling: Sampling) -> None:
+        self.model_id, self.sampling = model_id, sampling
+        self._systems: dict[str, list[Part]] = {}
+        self._tools: Memo = {}
+        self.client: Any = None
+        self._connecting = threading.Lock()
+
+    def encode(self, messages: Sequence[Message], tools: Sequence[ToolSpec], memo: Memo) -> Json:
+        """The request body. ``memo`` lasts for one case, whose history is sent again with each call."""
+        system = "\n\n".join([message.text for message in messages if message.role == "system"])
+        turns: list[Part] = []
+        for group in _groups(messages):
+            key = tuple(map(id, group))
+            if key not in memo:
+                # The messages are kept too, since an id is unique only while its object lives.
+                memo[key] = (group, [Part(turn) for turn in self.turns(group)])
+            turns += memo[key][1]
+        return self.body(self._system_parts(system), self._tool_parts(tools), turns)
+
+    def _system_parts(self, text: str) -> list[Part]:
+        parts = self._systems.get(text)
+        if parts is None:
+            if len(self._systems) > _SHARED_PARTS_KEPT:
+                self._systems.clear()
+            parts = self._systems[text] = [Part(each) for each in self.system(text)] if text.strip() else []
+        return parts
+
+    def _tool_parts(self, tools: Sequence[ToolSpec]) -> list[Part]:
+        key = tuple(map(id, tools))
+        known = self._tools.get(key)
+        if known is None:
+            if len(self._tools) > _SHARED_PARTS_KEPT:
+                self._tools.clear()
+            known = self._tools[key] = (
+                tuple(tools),
+                [Part(each) for each in self.tools(tools)] if tools else [],
+            )
+        return known[1]
+
+    def prepare(self) -> None:
+        """Make the SDK's client, once. Apart from ``send``, so that its import is not timed as the model's."""
+        with self._connecting:
+            try:
+                self.client = self.client or self.connect()
+            except Exception as error:
+                cause = f"the {self.api} client cannot be made: {type(error).__name__}: {error}"
+                raise missing_credentials(error) or RunStopped(cause) from None
+
+    @abstractmethod
+    def system(self, text: str) -> list[Json]: ...
+
+    @abstractmethod
+    def tools(self, specs: Sequence[ToolSpec]) -> list[Json]: ...
+
+    @abstractmethod
+    def turns(self, group: Sequence[Message]) -> list[Json]:
+        """One assistant message, or all that the other side said between two."""
+
+    @abstractmethod
+    def body(self, system: list[Part], tools: list[Part], turns: list[Part]) -> Json: ...
+
+    @abstractmethod
+    def connect(self) -> Any: ...
+
+    @abstractmethod
+    def send(self, body: Json) -> Json:
+        """Call the model. Raises a ``CaseEnded`` for any failure that the SDK's retries did not overcome."""
+
+
+def _groups(messages: Sequence[Message]) -> Iterator[list[Message]]:
+    group: list[Message] = []
+    for message in messages:
+        if message.role == "assistant":
+            if group:
+                yield group
+            yield [message]
+            group = []
+        elif message.role != "system":
+            group.append(message)
+    if group:
+        yield group
+
+
+def raw_of(message: Message, dialect: str) -> Any:
+    return message.raw[1] if message.raw and message.raw[0] == dialect else None
+
+
+def or_empty(text: str) -> str:
+    """Providers refuse a block of no text."""
+    return text if text.strip() else EMPTY_TEXT

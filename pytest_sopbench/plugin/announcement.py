@@ -1,0 +1,44 @@
+"""Before the first live call: say what the run will cost and, if that is a lot, ask."""
+
+from __future__ import annotations
+
+from pytest_sopbench.errors import Outage, RunStopped
+from pytest_sopbench.live.forecast import ASK_ABOVE, forecast
+from pytest_sopbench.plugin.cast import Cast
+from pytest_sopbench.plugin.keys import TERMINAL
+from pytest_sopbench.plugin.plan import Plan
+from pytest_sopbench.plugin.progress import say
+from pytest_sopbench.plugin.settings import Settings
+from pytest_sopbench.recording.cassette import find_cassette
+from pytest_sopbench.running.runner import Runner
+from pytest_sopbench.running.trial import Setup, Trial
+
+
+def announce(settings: Settings, plan: Plan, cast: Cast, runner: Runner, unforeseen: bool) -> None:
+    def will_call(trial: Trial) -> bool:
+        if settings.record != "missing":
+            return True
+        try:
+            recorded = find_cassette(trial.setup.shelf, trial.case.id, trial.number)
+        except Outage:
+            return False
+        return recorded is None or recorded.basis != runner.basis(trial.setup.suite, trial.case)
+
+    def model_id(setup: Setup) -> str | None:
+        model = cast.model(setup.model) if setup.model in settings.models else None
+        return model.provider.model_id if model else None
+
+    trials = list({job.trial.key: job.trial for job in plan.jobs if job.runs_the_case}.values())
+    expected = forecast(trials, will_call, model_id, runner.terms.prices, at_most=unforeseen)
+    say(settings.config, str(expected))
+    terminal = settings.config.stash.get(TERMINAL, None)
+    if terminal and settings.budget is None and expected.might_cost > ASK_ABOVE and not _agrees(terminal):
+        raise RunStopped(
+            "the live run was declined. Try fewer cases with --sop-sample=N, or set --sop-budget=USD."
+        )
+
+
+def _agrees(terminal: str) -> bool:
+    with open(terminal, "r+b", buffering=0) as device:
+        device.write(f"This may cost over ${ASK_ABOVE:g}, and no --sop-budget is set. Go on? [y/N] ".encode())
+        return device.readline().strip().lower() in (b"y", b"yes")

@@ -1,0 +1,70 @@
+"""Our own formats, providers, checks and file reports, registered as anyone's would be."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pytest
+
+from pytest_sopbench.formats.anchors import format_of
+from pytest_sopbench.models.names import provider_named
+from pytest_sopbench.models.provider import Provider
+from pytest_sopbench.plugin.settings import Settings
+from pytest_sopbench.results import Run
+from pytest_sopbench.suite import Check, Suite
+
+
+class BuiltIn:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sop_load_suite(self, path: Path) -> Suite | None:
+        match format_of(path):
+            case "native":
+                from pytest_sopbench.formats.native import load_native
+
+                return load_native(path)
+            case "amazon":
+                from pytest_sopbench.formats.amazon import load_amazon
+
+                return load_amazon(path)
+            case "sopbench":
+                from pytest_sopbench.formats.sopbench import load_sopbench
+
+                return load_sopbench(path, upstream=self._settings.upstream, oracle=self._settings.oracle)
+            case "maze":
+                from pytest_sopbench.formats.maze import load_maze
+
+                return load_maze(path, upstream=self._settings.upstream)
+        return None
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sop_model(self, name: str) -> Provider:
+        return provider_named(name, self._settings.sampling)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sop_checks(self, suite: Suite) -> Iterable[Check]:
+        return suite.checks
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sop_report(self, run: Run, config: pytest.Config) -> None:
+        if path := self._settings.path("json"):
+            from pytest_sopbench.report_file import write_report
+
+            # Were a failed run to replace its own baseline, running it again would pass.
+            if not (run.failures and _same_file(path, self._settings.path("baseline"))):
+                write_report(run, path)
+        if path := self._settings.path("markdown"):
+            from pytest_sopbench.reports.markdown import write_markdown
+
+            write_markdown(run, path)
+        if path := self._settings.path("html"):
+            from pytest_sopbench.reports.html import write_html
+
+            write_html(run, path, config.rootpath)
+
+
+def _same_file(one: Path, other: Path | None) -> bool:
+    return other is not None and one.resolve() == other.resolve()

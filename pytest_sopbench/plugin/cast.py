@@ -1,0 +1,52 @@
+"""The models and the agents of a run, each made once."""
+
+from __future__ import annotations
+
+import pytest
+
+from pytest_sopbench.agents.names import built_in_agent, import_agent
+from pytest_sopbench.errors import SopError
+from pytest_sopbench.models.provider import Provider
+from pytest_sopbench.plugin.options import BUILT_IN_AGENTS
+from pytest_sopbench.recording.switchboard import Switchboard
+from pytest_sopbench.running.case_model import SelectedModel
+from pytest_sopbench.running.link import Link
+from pytest_sopbench.running.trial import Setup
+from pytest_sopbench.task import Agent
+
+
+class Cast:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self.cases: Switchboard[Link] = Switchboard()
+        self._models: dict[str, SelectedModel] = {}
+        self._agents: dict[str, Agent] = {}
+
+    def model(self, name: str | None) -> SelectedModel | None:
+        if name is None:
+            return None
+        if name not in self._models:
+            made = self._config.hook.pytest_sop_model(name=name, config=self._config)
+            if not isinstance(made, Provider):
+                from pytest_sopbench.models.neutral import PluginProvider
+
+                made = PluginProvider(name, made)
+            self._models[name] = SelectedModel(name, made, self.cases)
+        return self._models[name]
+
+    def imported_agent(self, name: str) -> Agent:
+        if name not in self._agents:
+            self._agents[name] = import_agent(name, self._config.rootpath)
+        return self._agents[name]
+
+    def agent(self, setup: Setup) -> Agent:
+        if setup.agent in (*BUILT_IN_AGENTS, "fixture"):
+            return built_in_agent(setup.agent, setup.suite)
+        return self.imported_agent(setup.agent)
+
+    def agent_for_a_fixture(self, setup: Setup) -> Agent:
+        """A suite's fault is raised when the case runs, where it is reported once for all its cases."""
+        try:
+            return self.agent(setup)
+        except SopError:
+            return lambda task: self.agent(setup)(task)

@@ -1,0 +1,96 @@
+"""The suites of a run, each loaded once, and the set-ups under which they run."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import pluggy
+
+from pytest_sopbench.errors import SopError, SuiteError
+from pytest_sopbench.formats.anchors import bundled_folder, bundled_suites, files_under
+from pytest_sopbench.plugin.settings import Settings
+from pytest_sopbench.recording.shelf import file_name
+from pytest_sopbench.running.trial import Setup
+from pytest_sopbench.suite import Suite
+from pytest_sopbench.variants import with_variant
+
+
+class Catalog:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self._config = settings, settings.config
+        self._loaded: dict[Path, Suite | SuiteError] = {}
+        self._setups: dict[Path, list[Setup]] = {}
+
+    @property
+    def suites(self) -> list[Suite]:
+        return [suite for suite in self._loaded.values() if isinstance(suite, Suite)]
+
+    def load(self, path: Path, hook: pluggy.HookRelay) -> Suite | SuiteError | None:
+        """The suite that this file stands for, or what is wrong with it; ``None`` for any other file."""
+        if path not in self._loaded:
+            try:
+                suite: Suite | None = hook.pytest_sop_load_suite(path=path, config=self._config)
+            except SuiteError as error:
+                self._loaded[path] = error
+            else:
+                if suite is None:
+                    return None
+                found = hook.pytest_sop_checks(suite=suite, config=self._config)
+                self._loaded[path] = replace(suite, checks=tuple(check for each in found for check in each))
+        return self._loaded[path]
+
+    def under(self, path: Path) -> Iterator[tuple[Path, Suite | SuiteError]]:
+        for file in files_under(path):
+            if found := self.load(file, self._config.hook):
+                yield file, found
+
+    def locate(self, name: str, *bases: Path) -> Path:
+        """A path from one of these folders, or else a bundled suite's name."""
+        for base in bases:
+            if (base / name).exists():
+                return Path(os.path.abspath(base / name))
+        bundled = bundled_suites()
+        if path := bundled.get(Path(name).as_posix().removeprefix("sop_suites/")):
+            return path.parent
+        raise SopError(f"{name} is neither a path in {bases[0]} nor a bundled suite. See: sopbench list")
+
+    def setups(self, suite: Suite) -> list[Setup]:
+        if suite.path not in self._setups:
+            if not suite.checks:
+                raise SuiteError(f"{suite.path}: nothing would be checked. Give the suite outputs or checks.")
+            self._setups[suite.path] = list(self._every_setup(suite))
+        return self._setups[suite.path]
+
+    def _every_setup(self, suite: Suite) -> Iterator[Setup]:
+        models, agents = self.settings.models, self.settings.named_agents or ["function-calling"]
+        pairs = dict.fromkeys(
+            (None if agent == "reference" else model, agent) for model in models or [None] for agent in agents
+        )
+        variants = {None: suite, **{name: with_variant(suite, name) for name in self.settings.variants}}
+        for model, agent in pairs:
+            for name, variant in variants.items():
+                told_apart = (model if len(models) > 1 else None, agent if len(agents) > 1 else None, name)
+                yield Setup(variant, model, agent, self.recordings(suite), "-".join(filter(None, told_apart)))
+
+    def recordings(self, suite: Suite) -> Path:
+        chosen = self.settings.path("cassettes")
+        if chosen is None and self.is_installed(suite.path):
+            chosen = self._config.rootpath / "sop_cassettes"
+        if chosen is not None:
+            return chosen / file_name(suite.name)
+        beside = suite.path.parent / "cassettes"
+        return beside / file_name(suite.name) if suite.shares_folder else beside
+
+    def is_installed(self, path: Path) -> bool:
+        bundled = path.is_relative_to(bundled_folder()) and bundled_folder().parent != self._config.rootpath
+        return bundled or "site-packages" in path.parts
+
+    def node_id(self, path: Path) -> str:
+        """Outside the root directory pytest would give every suite's file the same id."""
+        if path.is_relative_to(bundled_folder()):
+            return path.relative_to(bundled_folder().parent).as_posix()
+        root = self._config.rootpath
+        return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()

@@ -1,0 +1,217 @@
+"""Runs each item's case, once, in the process that runs the items."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import pytest
+
+from pytest_sopbench.agents.function_calling import function_calling
+from pytest_sopbench.agents.names import as_agent
+from pytest_sopbench.agents.react import react
+from pytest_sopbench.episode import Episode
+from pytest_sopbench.errors import SopError
+from pytest_sopbench.live.guard import Guard
+from pytest_sopbench.models.prices import Prices
+from pytest_sopbench.plain import digest
+from pytest_sopbench.plugin import options
+from pytest_sopbench.plugin.cast import Cast
+from pytest_sopbench.plugin.fixtures import OVERRIDABLE
+from pytest_sopbench.plugin.keys import CREDENTIALS, JOB
+from pytest_sopbench.plugin.manifest import Key, result_to_json
+from pytest_sopbench.plugin.overlap import Overlap
+from pytest_sopbench.plugin.plan import Job, Plan
+from pytest_sopbench.plugin.settings import Settings
+from pytest_sopbench.recording.privacy import Privacy
+from pytest_sopbench.recording.shelf import Shelf, row_folder
+from pytest_sopbench.reports.miss import explain
+from pytest_sopbench.results import UNJUDGED, CaseResult
+from pytest_sopbench.running.link import Terms
+from pytest_sopbench.running.runner import Parts, Runner, Store
+from pytest_sopbench.running.trial import Trial
+from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.tools.registry import ToolRegistry
+
+if TYPE_CHECKING:
+    from pytest_sopbench.clients.interception import Interception
+
+Outcome = tuple[Episode | None, CaseResult]
+
+
+class Execution:
+    def __init__(self, settings: Settings, plan: Plan, scratch: Path | None) -> None:
+        config = self._config = settings.config
+        self._settings, self.plan, self._scratch = settings, plan, scratch
+        self.cast = Cast(config)
+        self.guard = Guard(scratch, settings.budget, self._announce) if scratch else None
+        privacy = Privacy(options.values(config, "mask"), options.values(config, "redact"))
+        self.runner = Runner(
+            Terms(self.guard, privacy, Prices(options.values(config, "price")), settings.max_steps),
+            self.cast.cases,
+            self._intercepting,
+            self.cast.model(options.value(config, "user_model")),
+            settings.timeout,
+            settings=repr(tuple(vars(settings.sampling).values())),
+            transcripts=settings.path("html") is not None,
+        )
+        self._overlap = Overlap(settings, plan)
+        self._kept: dict[Key, Outcome] = {}
+        self._current: pytest.Item | None = None
+        self._is_worker = hasattr(config, "workerinput")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        if self._current is None:
+            # A conftest.py or an agent may have loaded keys from a file by now.
+            self.runner.terms.privacy.learn_environment()
+        self._current = item
+        if credentials := self._config.stash.get(CREDENTIALS, None):
+            credentials.lend() if JOB in item.stash else credentials.withdraw()
+
+    def run_current_item(self) -> None:
+        __tracebackhide__ = True
+        assert isinstance(self._current, pytest.Function)
+        job, given = self._current.stash[JOB], self._current.funcargs
+        result = self._outcome(job, {name: given[name] for name in OVERRIDABLE if name in given})[1]
+        # Otherwise the report is failed afterwards, since an exception costs more than a replay does.
+        if result.status != "passed" and job.item.get_closest_marker("xfail"):
+            pytest.fail(explain(result), pytrace=False)
+
+    def episode_or_fail(self, item: pytest.Item, given: Mapping[str, Any]) -> Episode:
+        episode, result = self._outcome(item.stash[JOB], given)
+        return episode or pytest.fail(explain(result), pytrace=False)
+
+    def tools_or_fail(self, item: pytest.Item, suite: Suite, case: Case) -> ToolRegistry:
+        try:
+            return suite.tools(case)
+        except SopError as error:
+            self._fail(item.stash[JOB], error)
+
+    def _fail(self, job: Job, error: SopError) -> NoReturn:
+        job.result = self.runner.result(job.trial, status="error", reason=str(error))
+        raise pytest.fail.Exception(str(error), pytrace=False) from None
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        job = item.stash.get(JOB, None)
+        if job is None or job.result is None or (report.when == "setup" and report.passed):
+            return report
+        result, job.result = job.result, None
+        # A hand-written test judges for itself, but it cannot pass on an episode that never finished.
+        fails = result.status != "passed" if job.is_generated else result.status == "incomplete"
+        is_ours = result.status in UNJUDGED or (fails and report.passed)
+        if fails and report.passed:
+            report.outcome, report.longrepr = "failed", explain(result)
+        vars(report).update(sop_result=result, sop_decided=is_ours)
+        return report
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_report_to_serializable(self) -> Generator[None, Any, Any]:
+        data = yield
+        if data and isinstance(data.get("sop_result"), CaseResult):
+            data["sop_result"] = result_to_json(data["sop_result"])
+        return data
+
+    def _outcome(self, job: Job, given: Mapping[str, Any]) -> Outcome:
+        key = job.trial.key
+        if key not in self._kept and self._settings.concurrency > 1 and self.guard:
+            self._kept |= self._overlap.run(
+                job, self._kept, lambda each: self._run(each, _shared(job, given))
+            )
+        episode, result = self._kept.get(key) or self._run(job, given)
+        self.plan.readers[key] -= 1
+        if self.plan.readers[key] > 0:
+            self._kept[key] = episode, result
+        else:
+            self._kept.pop(key, None)
+        if result.status != "passed":
+            result = replace(
+                result, rerun=self.runner.terms.privacy.scrub(self.plan.command(job.item.nodeid))
+            )
+        if result.status == "error" and self.guard and result.reason == self.guard.stopped and not self._kept:
+            job.item.session.shouldfail = "the SOP run was stopped"
+        job.result = result
+        return episode, result
+
+    def _run(self, job: Job, given: Mapping[str, Any]) -> Outcome:
+        trial = job.trial
+        try:
+            parts = self._parts(job, given)
+        except SopError as error:
+            return None, self.runner.result(trial, status="error", reason=str(error))
+        mode = self._settings.record
+        if self._is_worker and self._scratch and self.plan.readers[trial.key] > 1:
+            return self._run_for_all_workers(trial, parts, self._scratch)
+        return self.runner.run(
+            trial, parts, Store(trial.setup.shelf, mode in ("missing", "none"), mode in ("missing", "all"))
+        )
+
+    def _run_for_all_workers(self, trial: Trial, parts: Parts, scratch: Path) -> Outcome:
+        """Another worker's test may read this case: the first pays for it, and the others replay."""
+        from filelock import FileLock
+
+        shelf, mode = trial.setup.shelf, self._settings.record
+        if mode == "off":
+            shelf = Shelf(
+                row_folder(scratch / digest(trial.setup.suite.name), trial.setup.row), trial.setup.cases
+            )
+        done = scratch / digest(repr(trial.key))
+        with FileLock(done.with_suffix(".lock")):
+            outcome = self.runner.run(
+                trial, parts, Store(shelf, mode == "missing" or done.exists(), write=True)
+            )
+            if outcome[0] is not None:
+                done.touch()
+        return outcome
+
+    def _parts(self, job: Job, given: Mapping[str, Any]) -> Parts:
+        suite, case = given.get("sop_suite", job.selected.suite), given.get("sop_case", job.trial.case)
+        tools = given["sop_tools"] if "sop_tools" in given else suite.tools(case)
+        if job.overrides.has("sop_tools") and not (
+            isinstance(tools, ToolRegistry) and "sop_tools" in job.overrides.per_case
+        ):
+            # A list, or a registry that outlives the case: only its tools are taken.
+            tools = ToolRegistry(
+                tools.tools.values() if isinstance(tools, ToolRegistry) else tools, suite.tools(case).context
+            )
+        model = given["sop_model"] if "sop_model" in given else self.cast.model(job.selected.model)
+        from_fixture = job.uses_agent_fixture and job.overrides.has("sop_agent")
+        agent = as_agent(given["sop_agent"]) if from_fixture else self.cast.agent(job.selected)
+        built_in = agent in (function_calling, react) or (
+            job.selected.agent == "reference" and not from_fixture
+        )
+        return Parts(suite, case, tools, model, agent, is_users_agent=not built_in)
+
+    def _intercepting(self) -> AbstractContextManager[None]:
+        return self._interception.active()
+
+    @cached_property
+    def _interception(self) -> Interception:
+        from pytest_sopbench.clients.cassette import ClientCassette
+        from pytest_sopbench.clients.interception import Interception
+
+        overlapping = self._settings.concurrency > 1 and self._settings.is_live
+        cassette = ClientCassette(
+            self.cast.cases, options.values(self._config, "unrecorded_host"), overlapping
+        )
+        skipped = options.values(self._config, "skip_patcher")
+        return Interception(self.cast.cases, cassette, skipped, offline=not self._settings.is_live)
+
+    def _announce(self, unforeseen: bool) -> None:
+        from pytest_sopbench.plugin.announcement import announce
+
+        announce(self._settings, self.plan, self.cast, self.runner, unforeseen)
+
+
+def _shared(job: Job, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The fixture values that hold for the job's whole row."""
+    per_case = ("sop_case",) if job.overrides.has("sop_tools") else ("sop_case", "sop_tools")
+    return {name: value for name, value in given.items() if name not in per_case}

@@ -1,0 +1,87 @@
+"""The fixtures. Each can be overridden in a ``conftest.py``."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, cast
+
+import pytest
+
+from pytest_sopbench.plugin.keys import EXECUTION, JOB
+
+if TYPE_CHECKING:
+    from pytest_sopbench.episode import Episode
+    from pytest_sopbench.messages import Model
+    from pytest_sopbench.running.trial import Setup, Trial
+    from pytest_sopbench.suite import Case, Suite
+    from pytest_sopbench.task import Agent
+    from pytest_sopbench.tools.registry import ToolRegistry
+
+OVERRIDABLE = ("sop_suite", "sop_case", "sop_tools", "sop_model", "sop_agent")
+
+
+def _parameter(request: pytest.FixtureRequest) -> Any:
+    if not hasattr(request, "param"):
+        pytest.fail(
+            'the sop_ fixtures need a suite. Mark the test: @pytest.mark.sop("path/to/suite")', pytrace=False
+        )
+    return request.param
+
+
+# Session-wide, so that an override of any scope may depend on the suite, the model or the agent.
+@pytest.fixture(scope="session")
+def _sop_setup(request: pytest.FixtureRequest) -> Setup:
+    return cast("Setup", _parameter(request))
+
+
+@pytest.fixture
+def _sop_trial(request: pytest.FixtureRequest) -> Trial:
+    _parameter(request)
+    return cast("Trial", request.node.stash[JOB].trial)
+
+
+@pytest.fixture(scope="session")
+def sop_suite(_sop_setup: Setup) -> Suite:
+    """The SOP suite under test."""
+    return _sop_setup.suite
+
+
+@pytest.fixture(scope="session")
+def sop_model(_sop_setup: Setup, pytestconfig: pytest.Config) -> Model | None:
+    """The model selected with --sop-model, or None."""
+    return pytestconfig.stash[EXECUTION].cast.model(_sop_setup.model)
+
+
+@pytest.fixture(scope="session")
+def sop_agent(_sop_setup: Setup, pytestconfig: pytest.Config) -> Agent:
+    """The agent selected with --sop-agent: a callable from a Task to the answer."""
+    return pytestconfig.stash[EXECUTION].cast.agent_for_a_fixture(_sop_setup)
+
+
+@pytest.fixture
+def sop_case(_sop_trial: Trial) -> Case:
+    """The case of this item: its id, inputs, expected outputs and data."""
+    return _sop_trial.case
+
+
+@pytest.fixture
+def sop_tools(sop_suite: Suite, sop_case: Case, request: pytest.FixtureRequest) -> ToolRegistry:
+    """The case's tool registry. An override returns a registry, or a list of tools."""
+    return request.config.stash[EXECUTION].tools_or_fail(request.node, sop_suite, sop_case)
+
+
+@pytest.fixture
+def sop_run(
+    request: pytest.FixtureRequest,
+    _sop_setup: Setup,
+    _sop_trial: Trial,
+    sop_suite: Suite,
+    sop_case: Case,
+    sop_tools: ToolRegistry,
+    sop_model: Model | None,
+    sop_agent: Agent,
+) -> Episode:
+    """The case's episode: its answer, outputs, calls() and state. The case runs once, for all tests."""
+    given = (sop_suite, sop_case, sop_tools, sop_model, sop_agent)
+    return request.config.stash[EXECUTION].episode_or_fail(
+        request.node, dict(zip(OVERRIDABLE, given, strict=True))
+    )

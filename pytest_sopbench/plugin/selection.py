@@ -1,0 +1,133 @@
+"""Settles what runs once pytest has collected, and refuses a selection that would test nothing."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Generator
+
+import pytest
+
+from pytest_sopbench.errors import SopError
+from pytest_sopbench.formats.anchors import bundled_suites
+from pytest_sopbench.gates import Policy
+from pytest_sopbench.plugin import options
+from pytest_sopbench.plugin.cast import Cast
+from pytest_sopbench.plugin.catalog import Catalog
+from pytest_sopbench.plugin.manifest import Manifest, manifest_to_json
+from pytest_sopbench.plugin.plan import Plan
+
+_ASKS_FOR_CASES = ("model", "agent", "suite", "min_tsr", "min_ecr", "baseline")
+
+
+def add_bundled_suites(config: pytest.Config) -> None:
+    """``--sop-suite``, and pasted ids of installed suites, which name no path of the project's."""
+    bundled = bundled_suites()
+    for index, arg in enumerate(config.args):
+        file, separator, rest = arg.partition("::")
+        parts = file.replace(os.sep, "/").split("/")
+        if (
+            parts[0] == "sop_suites"
+            and len(parts) > 1
+            and parts[1] in bundled
+            and not (config.invocation_params.dir / file).exists()
+        ):
+            config.args[index] = f"{bundled[parts[1]]}{separator}{rest}"
+    names = options.values(config, "suite")
+    for name in names:
+        if name != "all" and name not in bundled:
+            raise SopError(
+                f"--sop-suite={name} is not a bundled suite. "
+                f"Give a path instead, or one of: all, {', '.join(bundled)}."
+            )
+    paths_named = config.args_source == pytest.Config.ArgsSource.ARGS
+    if names and options.typed(config, "suite") and not paths_named:
+        config.args.clear()
+    if options.typed(config, "suite") or not paths_named:
+        config.args += [str(path) for name, path in bundled.items() if name in names or "all" in names]
+
+
+class Selection:
+    def __init__(
+        self, catalog: Catalog, plan: Plan, cast: Cast, policy: Policy, adopt: Callable[[Manifest], None]
+    ) -> None:
+        self._catalog, self._plan, self._cast, self._policy, self._adopt = catalog, plan, cast, policy, adopt
+        self._config = catalog.settings.config
+        self._collected_whole = True
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self._collected_whole &= not report.failed
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
+        yield
+        try:
+            manifest = self._plan.make(items)
+            if self._collected_whole:
+                self._check(manifest)
+        except SopError as error:
+            self._refuse(error, items)
+            return
+        self._adopt(manifest)
+
+    def _check(self, manifest: Manifest) -> None:
+        config = self._config
+        narrowed = (
+            config.args_source == pytest.Config.ArgsSource.ARGS
+            or config.option.keyword
+            or config.option.markexpr
+            or config.getoption("lf", False)
+        )
+        asked = any(options.typed(config, name) for name in _ASKS_FOR_CASES)
+        if not manifest.rows and not self._plan.jobs and (asked or not narrowed):
+            raise SopError(
+                "a model or an agent is selected, but no SOP case is. "
+                "Name a suite's folder, add it to testpaths, "
+                "or choose a bundled one with --sop-suite=NAME."
+            )
+        self._policy.check_suites(self._suite_names())
+        if not config.option.collectonly:
+            for name in {job.selected.agent for job in self._plan.jobs if ":" in job.selected.agent}:
+                self._cast.imported_agent(name)
+
+    def _suite_names(self) -> set[str]:
+        """Those of this run and, for a gate in configuration, those elsewhere in the project."""
+        names = {suite.name for suite in self._catalog.suites}
+        gates = (*self._policy.min_tsr, *self._policy.min_ecr)
+        self._policy.check_suites(names, configured=False)
+        if any(gate.suite and gate.suite not in names for gate in gates):
+            names |= {
+                getattr(found, "name", path.parent.name)
+                for path, found in self._catalog.under(self._config.rootpath)
+            }
+            names |= bundled_suites().keys()
+        return names
+
+    def _refuse(self, error: SopError, items: list[pytest.Item]) -> None:
+        items.clear()
+        if not hasattr(self._config, "workerinput"):
+            raise pytest.UsageError(str(error))
+        # From an xdist worker only a report reaches the user.
+        self._config.hook.pytest_collectreport(
+            report=pytest.CollectReport("SOP suites", "failed", str(error), None)
+        )
+
+
+class Courier:
+    """In an xdist worker: sends the manifest ahead of any case, so that it survives the worker."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._unsent: str | None = None
+
+    def adopt(self, manifest: Manifest) -> None:
+        self._unsent = manifest_to_json(manifest)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if self._unsent:
+            vars(report)["sop_manifest"], self._unsent = self._unsent, None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        if self._unsent:
+            vars(self._config)["workeroutput"]["sop_manifest"] = self._unsent

@@ -1,0 +1,169 @@
+"""The options of a run, checked and typed."""
+
+from __future__ import annotations
+
+import math
+import re
+import shlex
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import pytest
+
+from pytest_sopbench.errors import SopError
+from pytest_sopbench.gates import Policy, Threshold, parse_threshold
+from pytest_sopbench.models.provider import Sampling
+from pytest_sopbench.plugin import options
+from pytest_sopbench.rates import parse_rate
+from pytest_sopbench.variants import check_variant
+
+Value = TypeVar("Value")
+
+_THINKING = ("adaptive", "off", "minimal", "low", "medium", "high", "xhigh", "max")
+
+
+class Settings:
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.models = options.values(config, "model")
+        self.named_agents = [_agent_name(name) for name in options.values(config, "agent")]
+        self.variants = options.values(config, "variant")
+        for variant in self.variants:
+            check_variant(variant)
+        self.record = self._read("record", _one_of("missing", "none", "all", "off")) or options.record_mode(
+            config
+        )
+        self.repeat = self._read("repeat", _count) or 1
+        self.sample = self._read("sample", _count)
+        self.shard = self._read("shard", _shard)
+        self.concurrency = self._read("concurrency", _count) or 1
+        self.budget = self._read("budget", lambda text: _amount(text.removeprefix("$")))
+        self.max_steps = self._read("max_steps", _count) or 30
+        self.timeout = self._read("timeout", _seconds)
+        self.upstream = self._read("scoring", _one_of("upstream", "corrected")) == "upstream"
+        self.oracle = self._read("tools", _one_of("full", "oracle")) == "oracle"
+        self.sampling = Sampling(
+            self._read("temperature", _amount),
+            self._read("max_tokens", _count),
+            self._read("thinking", _thinking),
+        )
+
+    @property
+    def is_live(self) -> bool:
+        return self.record != "none"
+
+    def path(self, name: str) -> Path | None:
+        """From the folder that pytest was started in or, in configuration, from that file's."""
+        text = options.value(self.config, name)
+        if text is None:
+            return None
+        typed = options.typed(self.config, name) or self.config.inipath is None
+        base = self.config.invocation_params.dir if typed else (self.config.inipath or Path()).parent
+        return base / Path(text).expanduser()
+
+    def policy(self) -> Policy:
+        baseline = self.path("baseline")
+        margin = self._read("margin", parse_rate)
+        policy = Policy(
+            self._thresholds("min_tsr"),
+            self._thresholds("min_ecr"),
+            baseline_name=options.value(self.config, "baseline") or "",
+            baseline_configured=not options.typed(self.config, "baseline"),
+            fail_inconclusive=self._read("fail_inconclusive", _switch) or False,
+            sharded=self.shard is not None,
+        )
+        if baseline is not None and not hasattr(self.config, "workerinput"):
+            from pytest_sopbench.report_file import read_report
+
+            policy = replace(policy, baseline=read_report(baseline))
+        return policy if margin is None else replace(policy, margin=margin)
+
+    def flags(self, *also: str) -> str:
+        """What was typed and is needed to run a case of this run again."""
+        needed = (option for option in options.OPTIONS if option.shapes_a_case or option.name in also)
+        return shlex.join(
+            f"{each.flag}={text}" for each in needed for text in options.typed(self.config, each.name)
+        )
+
+    def _thresholds(self, name: str) -> list[Threshold]:
+        given = [(text, True) for text in options.configured(self.config, name)]
+        given += [(text, False) for text in options.typed(self.config, name)]
+        return [
+            self._parsed(name, text, partial(parse_threshold, configured=is_ini)) for text, is_ini in given
+        ]
+
+    def _read(self, name: str, parse: Callable[[str], Value]) -> Value | None:
+        text = options.value(self.config, name)
+        return None if text is None else self._parsed(name, text, parse)
+
+    def _parsed(self, name: str, text: str, parse: Callable[[str], Value]) -> Value:
+        try:
+            return parse(text.strip())
+        except ValueError as error:
+            typed = text in options.typed(self.config, name)
+            place = (
+                f"--sop-{name.replace('_', '-')}={text}"
+                if typed
+                else f"{self.config.inipath}, sop_{name} = {text}"
+            )
+            raise SopError(f"{place}: {error}") from None
+
+
+def _agent_name(name: str) -> str:
+    if name not in (*options.BUILT_IN_AGENTS, "fixture") and ":" not in name:
+        choices = ", ".join(options.BUILT_IN_AGENTS)
+        raise SopError(
+            f"--sop-agent={name} names no agent. Give {choices}, fixture or package.module:callable."
+        )
+    return name
+
+
+def _one_of(*choices: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text not in choices:
+            raise ValueError(f"choose from {', '.join(choices)}.")
+        return text
+
+    return parse
+
+
+def _switch(text: str) -> bool:
+    return _one_of("true", "false", "yes", "no", "1", "0")(text.lower()) in ("true", "yes", "1")
+
+
+def _count(text: str) -> int:
+    if not re.fullmatch(r"[0-9]+", text) or int(text) < 1:
+        raise ValueError("give a whole number from 1 up.")
+    return int(text)
+
+
+def _amount(text: str) -> float:
+    try:
+        amount = float(text)
+    except ValueError:
+        amount = math.nan
+    if not 0 <= amount < math.inf:
+        raise ValueError("give a number from 0 up.")
+    return amount
+
+
+def _seconds(text: str) -> float:
+    if not (seconds := _amount(text)):
+        raise ValueError("give a number of seconds above 0, or leave it out for no limit.")
+    return seconds
+
+
+def _shard(text: str) -> tuple[int, int]:
+    parts = re.fullmatch(r"([0-9]+)/([0-9]+)", text)
+    if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise ValueError("write I/N with I from 1 to N, such as 1/4.")
+    return int(parts[1]), int(parts[2])
+
+
+def _thinking(text: str) -> str:
+    if text not in _THINKING and not (re.fullmatch(r"[0-9]+", text) and int(text) >= 1024):
+        raise ValueError(f"give a budget of 1024 tokens or more, or one of {', '.join(_THINKING)}.")
+    return text

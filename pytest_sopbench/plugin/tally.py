@@ -1,0 +1,145 @@
+"""Counts results and applies the gates, in the one process that sees every report."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Generator
+from dataclasses import replace
+from typing import Any
+
+import pytest
+
+from pytest_sopbench import failures
+from pytest_sopbench.errors import SopError
+from pytest_sopbench.gates import Policy
+from pytest_sopbench.live.guard import Guard
+from pytest_sopbench.plugin.manifest import Key, Manifest, manifest_from_json, result_from_json
+from pytest_sopbench.plugin.progress import Progress
+from pytest_sopbench.plugin.settings import Settings
+from pytest_sopbench.results import MISSES, CaseResult, RowPlan, Run, result_order
+
+
+class Tally:
+    def __init__(self, settings: Settings, policy: Policy, guard: Guard | None) -> None:
+        self._settings, self._policy, self._guard = settings, policy, guard
+        self._manifest = Manifest()
+        self._results: dict[Key, CaseResult] = {}
+        self._misses: list[CaseResult] = []
+        self._broken: dict[str, str] = {}
+        self._skipped: set[str] = set()
+        self._progress = Progress(settings.config)
+        self.run: Run | None = None
+
+    def adopt(self, manifest: Manifest) -> None:
+        self._manifest = manifest
+        self._progress.total = sum(plan.planned for plan in manifest.rows.values())
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        if sent := getattr(node, "workeroutput", {}).get("sop_manifest"):
+            self.adopt(manifest_from_json(sent))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        attached = vars(report)
+        if sent := attached.pop("sop_manifest", None):
+            self.adopt(manifest_from_json(sent))
+        if result := attached.pop("sop_result", None):
+            self._count(report, result_from_json(result) if isinstance(result, str) else result)
+        elif report.failed and report.when != "teardown":
+            self._broken[report.nodeid] = _cause(report)
+        elif report.skipped:
+            self._skipped.add(report.nodeid)
+
+    def _count(self, report: pytest.TestReport, result: CaseResult) -> None:
+        key = (result.row, result.case, result.trial)
+        first = self._results.get(key)
+        # Under xdist a second reader replays what the first paid for, and may report sooner.
+        if first is None or result.live_calls > first.live_calls:
+            self._results[key] = result
+        if first is None and self._settings.concurrency == 1:
+            self._progress.add(result)
+        if report.failed and vars(report).get("sop_decided"):
+            covered = self._policy.covers(result, self._manifest.rows.get(result.row) or RowPlan())
+            vars(report)["sop_status"] = "missed" if covered else result.status
+            if result.status in MISSES:
+                self._misses.append(result)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        try:
+            outcome = yield
+        except (session.Failed, KeyboardInterrupt) as ending:
+            # xdist reports any early end, -x included, with a subclass of KeyboardInterrupt.
+            by_hand = type(ending) is KeyboardInterrupt or "keyboard-interrupt" in str(ending)
+            if self._results:
+                self._finish(session, write_reports=not by_hand)
+            if self._guard and self._guard.stopped and not by_hand:
+                raise session.Failed(str(ending)) from None
+            raise
+        if not session.config.option.collectonly and not session.config.getoption("setuponly", False):
+            self._finish(session, write_reports=True)
+        return outcome
+
+    def _finish(self, session: pytest.Session, write_reports: bool) -> None:
+        run = self._policy.judge(self._collected())
+        if not run.rows and not run.failures and run.shard is None:
+            return
+        forgiven = [
+            miss for miss in self._misses if self._policy.covers(miss, run.rows.get(miss.row) or RowPlan())
+        ]
+        run = replace(run, failures=(*run.failures, *self._other_failures(run)))
+        if write_reports:
+            try:
+                session.config.hook.pytest_sop_report(run=run, config=session.config)
+            except (OSError, SopError) as error:
+                run = replace(run, failures=(*run.failures, f"A report could not be written: {error}"))
+        self.run = run
+        session.testsfailed += bool(run.failures) - len(forgiven)
+
+    def _other_failures(self, run: Run) -> list[str]:
+        if not run.results and not run.failures and run.shard is None:
+            return [failures.NO_CASE_RAN]
+        # A miss that only hand-written tests read has no item to fail; under a gate it must not slip by.
+        gated = run.gates or self._policy.baseline is not None
+        reported = {(miss.row, miss.case, miss.trial) for miss in self._misses}
+        unreported = (
+            miss for miss in self._policy.uncovered(run) if (miss.row, miss.case, miss.trial) not in reported
+        )
+        return list(failures.of_misses(unreported)) if gated else []
+
+    def _collected(self) -> Run:
+        manifest, results = self._manifest, dict(self._results)
+        stopped = self._guard.stopped if self._guard else None
+        for node_id, key in manifest.items.items():
+            cause = self._broken.get(node_id) or (None if node_id in self._skipped else stopped)
+            if cause and key not in results:
+                results[key] = CaseResult(*key[0], key[1], key[2], "error", reason=cause)
+        skipped = Counter(
+            key[0]
+            for key in {manifest.items[each] for each in self._skipped & manifest.items.keys()}
+            - results.keys()
+        )
+        rows = {
+            row: replace(plan, planned=plan.planned - skipped[row], partial=True) if skipped[row] else plan
+            for row, plan in manifest.rows.items()
+        }
+        ordered = tuple(sorted(results.values(), key=result_order))
+        return Run(ordered, rows, manifest.suites, self._settings.shard, manifest.selection)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if (
+            self._settings.shard
+            and self._manifest.rows
+            and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
+        ):
+            # With more shards than cases, some are rightly empty.
+            session.exitstatus = pytest.ExitCode.OK
+
+
+def _cause(report: pytest.TestReport) -> str:
+    if report.when not in ("setup", "call"):
+        return "the worker process died while it ran this case"
+    crash = getattr(report.longrepr, "reprcrash", None)
+    message = str(crash.message if crash else report.longrepr).strip().partition("\n")[0]
+    return f"the test's {report.when} failed before the case was judged: {message}"

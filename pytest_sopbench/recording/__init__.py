@@ -1,0 +1,1 @@
+"""Recordings: vcrpy cassettes, written and matched by content."""

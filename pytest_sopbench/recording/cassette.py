@@ -1,0 +1,150 @@
+"""The cassette file: vcrpy's JSON format, with our own facts under the key ``sopbench``."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pytest_sopbench.errors import Outage
+from pytest_sopbench.files.atomic import write_atomically
+from pytest_sopbench.plain import compact_json
+from pytest_sopbench.recording.request import HOST
+from pytest_sopbench.recording.shelf import Shelf
+
+FORMAT = 1
+JSON = "application/json"
+
+
+@dataclass(slots=True)
+class Interaction:
+    """One request, with its body in the short form of ``compact``, and its response."""
+
+    method: str
+    uri: str
+    body: str
+    content: str | bytes
+    content_type: str = JSON
+    status: int = 200
+    seconds: float = 0.0
+    cost: float | None = None
+    party: str = "agent"
+
+    @property
+    def digest(self) -> str:
+        return self.uri.rpartition("digest=")[2]
+
+    @property
+    def path(self) -> str:
+        return self.uri.removeprefix(HOST).rpartition("digest=")[0][:-1]
+
+
+@dataclass
+class Cassette:
+    case: str
+    interactions: list[Interaction] = field(default_factory=list)
+    basis: str = ""
+    """A digest of the procedure, the inputs and the model's settings, for forecasts of live calls."""
+    ending: dict[str, Any] | None = None
+    """How the case ended, where a replay could not find that out: a time-out or an overflow."""
+    tool_results: list[dict[str, Any]] = field(default_factory=list)
+    """What volatile tools returned."""
+    tools_version: str = ""
+    path: Path | None = None
+
+
+def find_cassette(shelf: Shelf, case_id: str, trial: int) -> Cassette | None:
+    for name in shelf.names(case_id, trial):
+        path = shelf.folder / name
+        if os.path.exists(path) and (cassette := read_cassette(path)).case == case_id:
+            return cassette
+    return None
+
+
+def read_cassette(path: Path) -> Cassette:
+    try:
+        stored = json.loads(path.read_bytes())
+        own = stored["sopbench"]
+        if own["format"] > FORMAT:
+            raise Outage(
+                f"{path} has format {own['format']}, and this release reads {FORMAT}. "
+                "Upgrade pytest-sopbench."
+            )
+        interactions = [_interaction(each) for each in stored["interactions"]]
+        results = [
+            {key: each[key] for key in ("call", "text", "is_json", "error", "succeeded")}
+            for each in own.get("tool_results", ())
+        ]
+        ending = own.get("ending") and {
+            key: own["ending"][key] for key in ("request", "tool_calls", "timeout")
+        }
+        return Cassette(
+            own["case"], interactions, own["basis"], ending, results, own.get("tools_version", ""), path
+        )
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise damaged(path, f"{type(error).__name__}: {error}") from None
+
+
+def damaged(path: Path | None, cause: str) -> Outage:
+    return Outage(
+        f"the recording {path} is damaged ({cause}). "
+        "Restore it from version control, or delete it and record again."
+    )
+
+
+def _interaction(stored: dict[str, Any]) -> Interaction:
+    request, response, own = stored["request"], stored["response"], stored["sopbench"]
+    body = response["body"]
+    if not isinstance(request["uri"], str) or not isinstance(body["string"], str):
+        raise TypeError("a request or a response is not text")
+    return Interaction(
+        request["method"],
+        request["uri"],
+        request["body"],
+        base64.b64decode(body["string"]) if body.get("encoding") == "base64" else body["string"],
+        own.get("type", JSON),
+        response["status"]["code"],
+        float(own["seconds"]),
+        None if own["cost"] is None else float(own["cost"]),
+        own.get("party", "agent"),
+    )
+
+
+def write_cassette(path: Path, cassette: Cassette) -> None:
+    """A line for each request and each response, so that a diff shows the step that changed."""
+    optional = {
+        "ending": cassette.ending,
+        "tools_version": cassette.tools_version,
+        "tool_results": cassette.tool_results,
+    }
+    own = {"format": FORMAT, "case": cassette.case, "basis": cassette.basis}
+    own |= {key: value for key, value in optional.items() if value}
+    interactions = ",\n".join(map(_lines, cassette.interactions))
+    write_atomically(
+        path, f'{{"version":1,"sopbench":{compact_json(own)},"interactions":[\n{interactions}\n]}}\n'
+    )
+
+
+def _lines(interaction: Interaction) -> str:
+    content = interaction.content
+    body = (
+        {"string": content}
+        if isinstance(content, str)
+        else {"encoding": "base64", "string": base64.b64encode(content).decode()}
+    )
+    request = {"method": interaction.method, "uri": interaction.uri, "headers": {}, "body": interaction.body}
+    response = {
+        "status": {"code": interaction.status, "message": "OK"},
+        # Made from the kind of body, not copied: SDKs will not parse a reply without it.
+        "headers": {"content-type": [interaction.content_type]},
+        "body": body,
+    }
+    own: dict[str, Any] = {"seconds": interaction.seconds, "cost": interaction.cost}
+    if interaction.content_type != JSON:
+        own["type"] = interaction.content_type
+    if interaction.party != "agent":
+        own["party"] = interaction.party
+    return f'{{"request":{compact_json(request)},\n "response":{compact_json(response)},\n "sopbench":{compact_json(own)}}}'

@@ -1,0 +1,121 @@
+"""Request bodies in short: what cases share is stored once, and a history is not repeated.
+
+Matching needs none of this, only the digest. The bodies are kept to explain a stale case and to show a
+transcript. In a stored body, ``{{shared:NAME}}`` stands for the text of ``shared/NAME.txt``,
+``{"$shared": NAME}`` for the JSON in it, and ``{"$as": I, "$first": N}`` for the first N messages of request I.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from pytest_sopbench.files.atomic import write_atomically
+from pytest_sopbench.plain import compact_json, digest, map_texts
+
+HISTORIES = ("messages", "input", "contents")
+
+_REFERENCE = re.compile(r"\{\{shared:([0-9a-f]{12})\}\}")
+_WORTH_SHARING = 120
+_ENCODED = re.compile(r"(data:[\w/+.-]+;base64,)?[A-Za-z0-9+/=]{200,}")
+
+
+def history_key(body: Any) -> str | None:
+    return (
+        next((key for key in HISTORIES if isinstance(body.get(key), list)), None)
+        if isinstance(body, dict)
+        else None
+    )
+
+
+class Compactor:
+    """Shortens the requests of one case, in order."""
+
+    def __init__(self, folder: Path, known_texts: Iterable[str]) -> None:
+        self._folder = folder
+        self._known = [text for text in known_texts if len(text) > _WORTH_SHARING]
+        self._histories: list[list[Any]] = []
+
+    def shorten(self, body: Any) -> str:
+        key = history_key(body)
+        if key is None:
+            self._histories.append([])
+            return compact_json(self._texts(body))
+        short = {name: self._value(value) for name, value in body.items() if name != key}
+        return compact_json({**short, key: self._history(body[key])})
+
+    def _history(self, messages: list[Any]) -> list[Any]:
+        length, source = max(
+            ((_common_length(earlier, messages), index) for index, earlier in enumerate(self._histories)),
+            default=(0, 0),
+        )
+        self._histories.append(messages)
+        if length:
+            return [{"$as": source, "$first": length}, *self._texts(messages[length:])]
+        # What comes before a conversation's first question is a system prompt or a worked example.
+        return [*map(self._value, messages[:-1]), *self._texts(messages[-1:])]
+
+    def _value(self, value: Any) -> Any:
+        short = self._texts(value)
+        if len(compact_json(short)) <= _WORTH_SHARING:
+            return short
+        return {"$shared": self._share(json.dumps(short, ensure_ascii=False, indent=1))}
+
+    def _texts(self, value: Any) -> Any:
+        return map_texts(value, self._text, spare=("signature",))
+
+    def _text(self, text: str) -> str:
+        if len(text) <= _WORTH_SHARING:
+            return text
+        for known in [text] if _ENCODED.fullmatch(text) else self._known:
+            if known in text:
+                text = text.replace(known, f"{{{{shared:{self._share(known)}}}}}")
+        return text
+
+    def _share(self, text: str) -> str:
+        name = digest(text, 12)
+        path = self._folder / f"{name}.txt"
+        if not path.exists():
+            write_atomically(path, text)
+        return name
+
+
+def _common_length(first: Sequence[Any], second: Sequence[Any]) -> int:
+    pairs = zip(first, second, strict=False)
+    return next(
+        (index for index, (one, other) in enumerate(pairs) if one != other), min(len(first), len(second))
+    )
+
+
+def expand(bodies: Iterable[str], folder: Path) -> list[Any]:
+    """The whole bodies again. Raises ``OSError``, ``ValueError`` or the like if a part is lost."""
+    texts: dict[str, str] = {}
+
+    def shared(name: str) -> str:
+        if name not in texts:
+            texts[name] = (folder / f"{Path(name).name}.txt").read_text(encoding="utf-8")
+        return texts[name]
+
+    def whole(value: Any) -> Any:
+        if isinstance(value, dict) and "$shared" in value:
+            value = json.loads(shared(value["$shared"]))
+        return map_texts(value, lambda text: _REFERENCE.sub(lambda found: shared(found[1]), text))
+
+    expanded: list[Any] = []
+    for body in map(json.loads, bodies):
+        key = history_key(body)
+        if key is None:
+            expanded.append(whole(body))
+            continue
+        messages = [whole(message) for message in body[key]]
+        if messages and isinstance(messages[0], dict) and "$as" in messages[0]:
+            source = expanded[messages[0]["$as"]]
+            messages[:1] = source[history_key(source)][: messages[0]["$first"]]
+        expanded.append({name: messages if name == key else whole(value) for name, value in body.items()})
+    return expanded
+
+
+def shared_names(text: str) -> set[str]:
+    """The shared files that a cassette, or another shared file, refers to."""
+    return set(re.findall(r'(?:\{\{shared:|\$shared\\?":\s*\\?")([0-9a-f]{12})', text))

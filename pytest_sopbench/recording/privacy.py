@@ -1,0 +1,133 @@
+"""What is kept out of recordings and reports, and what is left out when requests are matched."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from pytest_sopbench.errors import SopError
+from pytest_sopbench.plain import compact_json, map_texts
+from pytest_sopbench.recording.request import SHORTEST_SECRET, Request
+
+REDACTED = "[redacted]"
+
+_KEY_SHAPES = r"\b(?:sk-[\w-]{20,}|A[KS]IA[0-9A-Z]{16}\b|AIza[\w-]{35}|ABSK[\w+/=]{40,})"
+_PROVIDER_SECRET = re.compile(r"(ANTHROPIC|OPENAI|AWS)_\w*(API_KEY|TOKEN|ACCESS_KEY)(_ID|_BEDROCK)?")
+_OTHER_SECRET = re.compile(r"\w*(API_KEY|_TOKEN|_SECRET|SECRET_KEY)")
+_TOKENS = frozenset({"access_token", "refresh_token", "id_token", "token"})
+_PLACEHOLDER = re.compile(r"\[redacted-(\d+)\]")
+# Providers check these byte for byte, and a pattern could match inside them by chance.
+_OPAQUE = frozenset(
+    {"signature", "data", "bytes", "redactedContent", "id", "toolUseId", "tool_use_id", "tool_call_id"}
+)
+
+
+class Privacy:
+    """Keys are always redacted. ``masks`` are ignored in matching; ``redactions`` are also never stored."""
+
+    def __init__(self, masks: Sequence[str] = (), redactions: Sequence[str] = ()) -> None:
+        self._masks = [_compiled("--sop-mask", pattern) for pattern in masks]
+        self._redactions = [_compiled("--sop-redact", pattern) for pattern in redactions]
+        self._hidden = [re.compile(_KEY_SHAPES), *self._redactions]
+        self._secrets: tuple[str, ...] = ()
+        self.learn_environment()
+
+    def learn_environment(self) -> None:
+        self.learn(
+            value
+            for name, value in os.environ.items()
+            if (_PROVIDER_SECRET.fullmatch(name) and len(value) >= SHORTEST_SECRET)
+            or (_OTHER_SECRET.fullmatch(name) and len(value) >= 2 * SHORTEST_SECRET)
+        )
+
+    def learn(self, secrets: Iterable[str]) -> None:
+        if new := set(secrets).difference(self._secrets):
+            self._secrets = tuple(sorted({*self._secrets, *new}, key=len, reverse=True))
+
+    def scrub(self, text: str) -> str:
+        text = self._without_secrets(text)
+        for pattern in self._hidden:
+            text = pattern.sub(REDACTED, text)
+        return text
+
+    def scrub_data(self, value: Any) -> Any:
+        return map_texts(value, self.scrub, _OPAQUE) if self.finds(compact_json(value)) else value
+
+    def finds(self, json_text: str) -> bool:
+        """False only if there is surely nothing to hide; escapes can keep a user's pattern from matching."""
+        return bool(self._redactions) or self.scrub(json_text) != json_text
+
+    def masked(self, request: Request) -> Request:
+        """The request as it is matched and stored."""
+        if not self._masks and not self._redactions:
+            return request
+        values = _matches(request.body, self._redactions)
+
+        def mask(text: str) -> str:
+            text = _numbered(text, self._redactions, values)
+            for pattern in self._masks:
+                text = pattern.sub("[masked]", text)
+            return text
+
+        return Request.of(
+            request.method, mask(request.path), map_texts(request.body, mask, _OPAQUE), request.api
+        )
+
+    def concealer(self, request: Request) -> Callable[[str], str]:
+        """Hides text in the reply to this request. What the request itself holds, ``reveal`` can put back."""
+        values = _matches(request.body, self._hidden)
+        return lambda text: self._without_secrets(_numbered(text, self._hidden, values))
+
+    def conceal(self, value: Any, request: Request) -> Any:
+        if isinstance(value, dict) and _TOKENS & value.keys():
+            # A sign-in on the way to the model. The token stays in headers, so replay needs no real one.
+            value = {key: REDACTED if key in _TOKENS else item for key, item in value.items()}
+        return (
+            map_texts(value, self.concealer(request), _OPAQUE) if self.finds(compact_json(value)) else value
+        )
+
+    def reveal(self, json_text: str, request: Request) -> str:
+        """Give the agent back the values that the model copied from the request."""
+        if "[redacted-" not in json_text:
+            return json_text
+        values = [json.dumps(value)[1:-1] for value in _matches(request.body, self._hidden)]
+        known = dict(enumerate(values, 1))
+        return _PLACEHOLDER.sub(lambda found: known.get(int(found[1]), found[0]), json_text)
+
+    def _without_secrets(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, REDACTED)
+        return text
+
+
+def _compiled(option: str, pattern: str) -> re.Pattern[str]:
+    try:
+        compiled = re.compile(pattern)
+    except re.error as error:
+        raise SopError(f"{option}={pattern} is not a regular expression: {error}. Correct it.") from None
+    if compiled.fullmatch(""):
+        raise SopError(f"{option}={pattern} matches empty text, and so everywhere. Make it narrower.")
+    return compiled
+
+
+def _matches(body: Any, patterns: Sequence[re.Pattern[str]]) -> list[str]:
+    """The distinct matches in a request, in order."""
+    found: dict[str, None] = {}
+
+    def note(text: str) -> str:
+        found.update((match[0], None) for pattern in patterns for match in pattern.finditer(text))
+        return text
+
+    map_texts(body, note, _OPAQUE)
+    return list(found)
+
+
+def _numbered(text: str, patterns: Sequence[re.Pattern[str]], values: list[str]) -> str:
+    for pattern in patterns:
+        text = pattern.sub(
+            lambda found: f"[redacted-{values.index(found[0]) + 1}]" if found[0] in values else REDACTED, text
+        )
+    return text

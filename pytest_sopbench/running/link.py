@@ -1,0 +1,165 @@
+"""A case's link to models: every call is counted, replayed or paid for here."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from pytest_sopbench.episode import Call
+from pytest_sopbench.errors import CaseEnded, Finished, Incomplete, Outage, RunStopped, Stale, TimedOut
+from pytest_sopbench.live.guard import Guard
+from pytest_sopbench.messages import Message, Usage
+from pytest_sopbench.models.prices import Prices
+from pytest_sopbench.models.provider import Provider
+from pytest_sopbench.models.replies import Tokens
+from pytest_sopbench.plain import compact_json, shorten
+from pytest_sopbench.recording.cassette import JSON, Interaction, damaged
+from pytest_sopbench.recording.privacy import Privacy
+from pytest_sopbench.recording.request import Request, without_account
+from pytest_sopbench.recording.tape import Tape
+from pytest_sopbench.recording.transcripts import reply_in
+from pytest_sopbench.running.time_limit import TimeLimit
+from pytest_sopbench.tools.registry import unrecorded
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What holds for every case of a run. With no guard, nothing may call out."""
+
+    guard: Guard | None
+    privacy: Privacy
+    prices: Prices
+    max_steps: int
+
+
+class Link:
+    def __init__(self, tape: Tape, terms: Terms, limit: TimeLimit, is_unforeseen: Callable[[], bool]) -> None:
+        self.tape, self.terms, self.limit = tape, terms, limit
+        self.exchanges: list[tuple[Any, Message]] = []
+        self.usage = {"agent": Usage(), "user": Usage()}
+        self.unanswered: dict[str, CaseEnded] = {}
+        self._is_unforeseen = is_unforeseen
+        self._admitted = False
+        self._steps: Counter[str] = Counter()
+        self._ended: CaseEnded | None = None
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def noting_the_end(self) -> Iterator[None]:
+        """Remembers the first ending, since an agent may swallow it, and refuses all calls after it."""
+        if self._ended is not None:
+            raise self._ended
+        try:
+            yield
+        except CaseEnded as ending:
+            self.end(ending)
+            raise
+
+    def end(self, ending: CaseEnded) -> None:
+        if isinstance(ending, RunStopped):
+            ending.args = (self.terms.privacy.scrub(str(ending)),)
+            if self.terms.guard:
+                self.terms.guard.stop(ending)
+        with self._lock:
+            self._ended = self._ended or ending
+
+    def settle(self, ending: CaseEnded | None) -> CaseEnded | None:
+        if isinstance(ending, RunStopped):
+            self.end(ending)
+        first, self._ended = self._ended, self._ended or Finished("the case is over")
+        ending = first or ending
+        if isinstance(ending, (Stale, Outage, TimedOut)):
+            return ending
+        failed = next(iter(self.unanswered.values()), None)
+        return failed or self.tape.recorded_timeout() or ending
+
+    def before_tool(self, name: str) -> None:
+        with self.noting_the_end():
+            self.tape.before_tool()
+
+    def after_volatile_tool(self, call: Call) -> Call:
+        return self.tape.after_volatile_tool(call)
+
+    def count_step(self, way: str) -> None:
+        """Each way to a model counts for itself, since one may lead through another."""
+        with self._lock:
+            self._steps[way] += 1
+            if self._steps[way] > self.terms.max_steps:
+                raise Incomplete(f"limit of {self.terms.max_steps} model calls reached")
+
+    def recorded(self, masked: Request) -> Interaction | None:
+        """The recorded answer, or ``None`` if the request may be sent."""
+        interaction = self.tape.replay(masked)
+        if interaction is None:
+            self._admit(masked)
+        return interaction
+
+    def _admit(self, request: Request) -> None:
+        guard = self.terms.guard
+        if guard is None:
+            raise self.tape.why_stale(request)
+        if self._admitted:
+            guard.check_not_stopped()
+        else:
+            with self.limit.paused():
+                guard.admit(self._is_unforeseen())
+            self._admitted = True
+
+    def paid_for(self, masked: Request, interaction: Interaction, tokens: Tokens) -> None:
+        if masked.is_model_call:
+            with self.limit.paused():
+                interaction.cost = self.terms.prices.cost(masked.model, tokens)
+            if self.terms.guard:
+                self.terms.guard.charge(masked.model, interaction.cost)
+        self.tape.add(masked, interaction)
+
+    def note(self, masked: Request, interaction: Interaction, reply: Message, tokens: Tokens) -> None:
+        own_cost = self.terms.prices.own_cost(masked.model, tokens)
+        cost = interaction.cost if own_cost is None else own_cost
+        used = Usage(1, tokens.input, tokens.cache_read, tokens.output, cost, interaction.seconds)
+        with self._lock:
+            self.usage[interaction.party] += used
+            if interaction.party == "agent":
+                self.exchanges.append((masked.body, reply))
+
+    def complete(self, provider: Provider, body: dict[str, Any], party: str) -> Message:
+        """The fast path: no patching and, in replay, no SDK."""
+        request = Request.of("POST", without_account(provider.path), body, provider.api)
+        masked = self.terms.privacy.masked(request)
+        interaction = self.recorded(masked) or self._send(provider, request, masked, party)
+        read = reply_in(self.terms.privacy.reveal(str(interaction.content), request), JSON)
+        if read is None:
+            raise damaged(self.tape.recorded and self.tape.recorded.path, "a response is not a model's reply")
+        self.note(masked, interaction, *read)
+        return read[0]
+
+    def _send(self, provider: Provider, request: Request, masked: Request, party: str) -> Interaction:
+        token = unrecorded.set(True)
+        try:
+            with self.limit.paused():
+                provider.prepare()
+            started = time.monotonic()
+            response = provider.send(request.body)
+        finally:
+            unrecorded.reset(token)
+        seconds = round(time.monotonic() - started, 3)
+        content = compact_json(self.terms.privacy.conceal(response, request))
+        read = reply_in(content, JSON)
+        if read is None:
+            raise Outage(
+                f"the provider's answer is not a model's reply: {shorten(content)}. Check the base URL."
+            )
+        interaction = Interaction("POST", masked.uri, "", content, seconds=seconds, party=party)
+        self.paid_for(masked, interaction, read[1])
+        return interaction
+
+    def unseen_calls(self, ran: Sequence[str], finished: bool) -> tuple[str, ...]:
+        """A case that was cut short had no chance to run the calls of its last reply."""
+        exchanges = self.exchanges if finished else self.exchanges[:-1]
+        asked = Counter(call.name for _, reply in exchanges if reply.stop == "end" for call in reply.calls)
+        return tuple((asked - Counter(ran)).elements())

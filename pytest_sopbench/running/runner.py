@@ -1,0 +1,187 @@
+"""Runs one trial, recorded or live, and judges it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+from pytest_sopbench.episode import Episode
+from pytest_sopbench.errors import CaseEnded, Incomplete, RunStopped, SopError, Stale
+from pytest_sopbench.messages import Model, stop_reason
+from pytest_sopbench.plain import digest
+from pytest_sopbench.recording.cassette import Cassette, find_cassette
+from pytest_sopbench.recording.changes import Origins
+from pytest_sopbench.recording.shelf import Shelf
+from pytest_sopbench.recording.switchboard import Switchboard
+from pytest_sopbench.recording.tape import Deck, Tape
+from pytest_sopbench.recording.transcripts import conversation, replies_digest, without_a_model
+from pytest_sopbench.results import CaseResult
+from pytest_sopbench.running.case_model import CaseModel, CaseOutside, SelectedModel
+from pytest_sopbench.running.judge import described, judgement
+from pytest_sopbench.running.link import Link, Terms
+from pytest_sopbench.running.play import Played, play, reference_episode
+from pytest_sopbench.running.time_limit import TimeLimit
+from pytest_sopbench.running.trial import Trial
+from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.task import Agent
+from pytest_sopbench.tools.registry import ToolRegistry
+from pytest_sopbench.wording import opening
+
+
+@dataclass(frozen=True, slots=True)
+class Parts:
+    """What the fixtures gave for one trial."""
+
+    suite: Suite
+    case: Case
+    tools: ToolRegistry
+    model: Model | None
+    agent: Agent
+    is_users_agent: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Store:
+    """Whether and where one trial's recording is read and written."""
+
+    shelf: Shelf
+    read: bool
+    write: bool
+
+
+@dataclass(frozen=True)
+class Runner:
+    terms: Terms
+    cases: Switchboard[Link]
+    intercepting: Callable[[], AbstractContextManager[None]]
+    user_model: Model | None = None
+    timeout: float | None = None
+    settings: str = ""
+    """The model's settings as text, for the basis of recordings."""
+    transcripts: bool = False
+
+    def run(self, trial: Trial, parts: Parts, store: Store) -> tuple[Episode | None, CaseResult]:
+        """There is no episode for a case that could not be judged."""
+        link = None
+        try:
+            link = self._link(trial, parts, store)
+            episode, fields = self._judged(trial, parts, store, link)
+        except (CaseEnded, SopError) as fault:
+            if isinstance(fault, RunStopped) and link:
+                link.end(fault)
+            episode, fields = (
+                None,
+                {"status": "stale" if isinstance(fault, Stale) else "error", "reason": str(fault)},
+            )
+            fields["detail"] = getattr(fault, "detail", "")
+        if link:
+            fields |= {
+                "usage": link.usage["agent"],
+                "user_usage": link.usage["user"],
+                "live_calls": link.tape.live_calls,
+            }
+        return episode, self.result(trial, **fields)
+
+    def result(self, trial: Trial, **fields: Any) -> CaseResult:
+        for name in ("reason", "calls", "reference_calls", "transcript"):
+            if fields.get(name):
+                fields[name] = self.terms.privacy.scrub_data(fields[name])
+        return CaseResult(*trial.setup.row, trial.case.id, trial.number, **fields)
+
+    def basis(self, suite: Suite, case: Case) -> str:
+        sop = _digest_of_long_text(suite.sop_for(case))
+        return digest(f"{sop}{self.settings}{opening(case.inputs, suite.instruction or '', case.message)}", 8)
+
+    def _link(self, trial: Trial, parts: Parts, store: Store) -> Link:
+        suite, case = parts.suite, parts.case
+        recorded = find_cassette(store.shelf, trial.case.id, trial.number) if store.read else None
+        texts = {
+            suite.sop_name: suite.sop_for(case),
+            **{f"{name}.md": text for name, text in suite.procedures.items()},
+        }
+        version = suite.tools_version() if suite.tools_version else ""
+        origins = Origins(texts, case.inputs, parts.tools.log)
+        deck = Deck(
+            store.shelf, self.terms.privacy, origins, version, self.timeout, self.terms.guard is not None
+        )
+        return Link(
+            Tape(recorded, deck),
+            self.terms,
+            TimeLimit(self.timeout),
+            lambda: recorded is not None and recorded.basis == self.basis(suite, case),
+        )
+
+    def _judged(self, trial: Trial, parts: Parts, store: Store, link: Link) -> tuple[Episode, dict[str, Any]]:
+        suite, case, tools = parts.suite, parts.case, parts.tools
+        model = CaseModel(parts.model, link, "agent", suite.is_over)
+        played = self._play(parts, link, model)
+        if played.ending is not None and not isinstance(played.ending, Incomplete):
+            raise played.ending
+        if store.write:
+            cassette = Cassette(trial.case.id, basis=self.basis(suite, case))
+            link.tape.save(
+                store.shelf.names(trial.case.id, trial.number)[0], cassette, played.ending, len(tools.log)
+            )
+        replies = [reply for _, reply in link.exchanges] or model.unrecorded_replies
+        if (
+            played.ending is None
+            and replies
+            and replies[-1].stop not in ("end", "paused")
+            and played.answer == replies[-1].text
+        ):
+            played.ending = Incomplete(stop_reason(replies[-1]))
+        unseen = (
+            link.unseen_calls([call.tool for call in tools.log], played.ending is None)
+            if parts.is_users_agent
+            else ()
+        )
+        episode = played.episode(
+            suite, tools, messages=model.messages, unseen=unseen, model_calls=len(replies)
+        )
+        episode = replace(episode, reference=self._reference(parts, episode))
+        fields = judgement(suite, case, episode)
+        fields |= {"calls": described(episode.log), "replies_digest": replies_digest(replies)}
+        fields["warnings"] = _warnings(parts, episode, link)
+        if self.transcripts:
+            prompt = opening(case.inputs, "", case.message)
+            fields["transcript"] = conversation(link.exchanges) or without_a_model(prompt, episode)
+        return episode, fields
+
+    def _play(self, parts: Parts, link: Link, model: CaseModel) -> Played:
+        outside = CaseOutside(link, model, CaseModel(self.user_model or parts.model, link, "user"))
+        has_own_client = parts.is_users_agent or not isinstance(parts.model, (SelectedModel, type(None)))
+        parts.tools.witness = link
+        try:
+            with self.cases.connected(link), self.intercepting() if has_own_client else nullcontext():
+                return play(parts.suite, parts.case, parts.agent, parts.tools, outside, link.limit)
+        finally:
+            parts.tools.witness = None
+
+    def _reference(self, parts: Parts, episode: Episode) -> Episode | None:
+        if parts.suite.reference is not None and parts.agent is parts.suite.reference():
+            return episode
+        return reference_episode(parts.suite, parts.case, self.timeout)
+
+
+@lru_cache(maxsize=16)
+def _digest_of_long_text(text: str) -> str:
+    return digest(text)
+
+
+def _warnings(parts: Parts, episode: Episode, link: Link) -> list[str]:
+    warnings = list(dict.fromkeys(link.tape.warnings))
+    if episode.unseen and episode.finished:
+        names = ", ".join(sorted(set(episode.unseen)))
+        warnings.append(
+            f"the model asked for calls that were never seen to run ({names}); log them with task.tools.wrap"
+        )
+    if parts.is_users_agent and not episode.model_calls and episode.finished:
+        warnings.append(
+            "no model call was recorded; if the agent calls one, as in a subprocess, it cannot be replayed"
+        )
+    if link.tape.unplayed and episode.finished:
+        warnings.append("the agent made fewer calls than were recorded")
+    return warnings

@@ -1,0 +1,48 @@
+"""What is to be run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pytest_sopbench.recording.shelf import Shelf, row_folder
+from pytest_sopbench.results import Row
+from pytest_sopbench.suite import Case, Suite
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """A suite under one model and one agent. ``recordings`` is the suite's own folder of them."""
+
+    suite: Suite
+    model: str | None
+    agent: str
+    recordings: Path
+    label: str = ""
+    """Leads its items' ids, where a run has several set-ups."""
+
+    @cached_property
+    def row(self) -> Row:
+        return Row(self.suite.name, self.model, self.agent, self.suite.variant)
+
+    @cached_property
+    def cases(self) -> dict[str, Case]:
+        return {case.id: case for case in self.suite.cases}
+
+    @cached_property
+    def shelf(self) -> Shelf:
+        return Shelf(row_folder(self.recordings, self.row), self.cases)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Trial:
+    """One attempt at one case."""
+
+    setup: Setup
+    case: Case
+    number: int = 0
+
+    @property
+    def key(self) -> tuple[Row, str, int]:
+        return self.setup.row, self.case.id, self.number

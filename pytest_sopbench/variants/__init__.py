@@ -1,0 +1,32 @@
+"""Stress variants. Each module is one, named as its file, with ``apply(suite, argument)``."""
+
+import pkgutil
+from dataclasses import replace
+from importlib import import_module
+
+from pytest_sopbench.errors import SopError
+from pytest_sopbench.suite import Suite
+
+
+def variant_names() -> list[str]:
+    return [
+        each.name.replace("_", "-")
+        for each in pkgutil.iter_modules(__path__)
+        if not each.name.startswith("_")
+    ]
+
+
+def check_variant(variant: str) -> None:
+    if variant.partition("=")[0] not in variant_names():
+        raise SopError(
+            f"--sop-variant={variant} is not a variant. Choose from: {', '.join(variant_names())}."
+        )
+
+
+def with_variant(suite: Suite, variant: str) -> Suite:
+    """The suite under ``NAME`` or ``NAME=ARGUMENT``."""
+    check_variant(variant)
+    name, equals, argument = variant.partition("=")
+    module = import_module(f"{__name__}.{name.replace('-', '_')}")
+    changed: Suite = module.apply(suite, argument if equals else None)
+    return replace(changed, variant=variant)

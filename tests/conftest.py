@@ -1,0 +1,33 @@
+import os
+
+import pytest
+from support.loopback import Provider
+from support.project import Project, careful
+
+_PROVIDER_PREFIXES = ("ANTHROPIC_", "OPENAI_", "AWS_")
+
+
+@pytest.fixture(autouse=True)
+def _no_real_provider(monkeypatch):
+    """Whatever the developer's shell holds, no test has a real key or runs as if in CI."""
+    for name in [*os.environ]:
+        if name.startswith(_PROVIDER_PREFIXES) or name in ("CI", "GITHUB_ACTIONS", "PYTEST_XDIST_WORKER"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("AWS_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", os.devnull)
+    monkeypatch.setenv("LANGSMITH_TRACING", "false")
+    monkeypatch.setenv("COLUMNS", "120")
+
+
+@pytest.fixture
+def server():
+    """A loopback provider whose script, until it is replaced, solves the ``orders`` suite."""
+    with Provider(careful) as provider:
+        yield provider
+
+
+@pytest.fixture
+def project(pytester, monkeypatch, server, capsys):
+    """An empty project whose SDKs point at ``server``."""
+    return Project(pytester, monkeypatch, server, capsys)
