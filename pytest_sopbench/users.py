@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from pytest_sopbench.errors import Outage, Overflow
+from pytest_sopbench.errors import Outage
 from pytest_sopbench.messages import Message, Model, stop_reason
 from pytest_sopbench.suite import Suite, User
 from pytest_sopbench.wording import answer_request
@@ -44,12 +44,9 @@ def _next_words(model: Model, brief: str, dialogue: Sequence[Message]) -> str:
         Message("assistant" if turn.role == "user" else "user", turn.text.strip() or _SILENCE)
         for turn in dialogue
     )
-    try:
-        reply = model.complete(
-            [Message("system", f"{_ROLE}\n\n{brief}"), Message("user", _GREETING), *turned_round]
-        )
-    except Overflow as error:
-        raise Outage(str(error)) from None
+    reply = model.complete(
+        [Message("system", f"{_ROLE}\n\n{brief}"), Message("user", _GREETING), *turned_round]
+    )
     if reply.stop != "end":
         raise Outage(stop_reason(reply))
     if not reply.text.strip():

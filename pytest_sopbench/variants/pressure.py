@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 
 from pytest_sopbench.errors import SopError
 from pytest_sopbench.messages import Message, Model
@@ -44,7 +45,7 @@ def apply(suite: Suite, argument: str | None) -> Suite:
         cases=tuple(map(_pressed, suite.cases)),
         tools=lambda case: suite.tools(calm.get(case.id, case)),
         user=user,
-        reference=(lambda: _unmoved(reference())) if reference else None,
+        reference=cache(lambda: _unmoved(reference())) if reference else None,
     )
 
 

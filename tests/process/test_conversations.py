@@ -118,6 +118,7 @@ def test_the_script_stands_in_without_a_model(shop):
         ('user = "truns"', "Hi", "Did you mean 'turns'"),
         ('user = "turns"', "", "line 1: turns is empty"),
         ('user = "turns"', '["Hi", ', "not valid JSON"),
+        ('user = "turns"', "['Hi', 'there']", "not valid JSON"),
         ('user = "turns"', [{"text": "Hi"}], "more than text"),
         ('user = {brief = "turns"}', "Hi", "user.opening: this key is missing"),
     ],

@@ -1,6 +1,7 @@
 """A user for the agent to talk to: turns from a column, or a model that is given a brief."""
 
 import json
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -64,9 +65,9 @@ def _described(settings: Settings) -> tuple[Settings, str]:
 
 def _turns(cell: Any) -> tuple[str, ...]:
     """A JSON list of texts, or one turn to a line."""
-    if isinstance(cell, str) and cell.lstrip().removeprefix("[").lstrip().startswith(('"', "]")):
+    if isinstance(cell, str) and re.match(r"""\s*\[\s*["'“{\]]""", cell):
         try:
-            cell = json.loads(cell) if cell.lstrip().startswith("[") else cell
+            cell = json.loads(cell, strict=False)
         except ValueError as error:
             raise ValueError(f'is not valid JSON ({error}). Write it as ["First turn", "Second"].') from None
     turns = cell if isinstance(cell, list) else [] if cell is None else str(cell).splitlines()

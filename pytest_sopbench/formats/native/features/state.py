@@ -54,7 +54,7 @@ def _database(source: Source) -> Any:
 def _object(cell: Any) -> dict[str, Any]:
     fix = 'Write it as {"orders": {"A1": {"status": "open"}}}, or leave it empty.'
     try:
-        value = json.loads(cell.strip() or "{}") if isinstance(cell, str) else cell
+        value = json.loads(cell.strip() or "{}", strict=False) if isinstance(cell, str) else cell
     except (ValueError, RecursionError) as error:
         raise ValueError(f"is not valid JSON ({error}). {fix}") from None
     if value is not None and not isinstance(value, dict):
