@@ -1,4 +1,4 @@
-"""One domain of a checkout: its systems, rules, prompts and tools. Nothing is imported until it is asked for."""
+"""One domain of a checkout: its systems, rules, prompts and tools, imported when first needed."""
 
 from __future__ import annotations
 

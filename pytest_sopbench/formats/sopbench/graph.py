@@ -40,6 +40,12 @@ class Graph:
         found = (at for at, node in enumerate(self.nodes) if not isinstance(node, str) and node[0] == tool)
         return next(found, None)
 
+    def can_be_met(self, can_call: Callable[[str, Variables], bool], at: int = 0) -> bool:
+        """Whether there is a way to this node through such calls only."""
+        node = self.nodes[at]
+        ways = [self.can_be_met(can_call, child) for child in self.needs.get(at, ())]
+        return any(ways) if node == "or" else all(ways) and (node == "and" or can_call(*node))
+
     def lacking(self, at: int, is_met: Callable[[str, Variables], bool]) -> list[str]:
         """The tools that are still to be called before this node. Of alternatives, the shortest way."""
         parts = [self._lacking_for(child, is_met) for child in self.needs.get(at, ())]

@@ -56,7 +56,7 @@ class Scoring:
                 # What was derived from a string's hash in another process cannot be derived again.
                 if chance.hashes > hashes or agrees(call.text, again):
                     result = again
-            steps.append(Step(call.tool, call.arguments, result))
+            steps.append(Step(call.tool, call.arguments, result, ran=not call.error))
         return steps, system.evaluation_get_database() if chance.hashes > hashes else state
 
     def _verdicts(self, task: Assignment, steps: Sequence[Step], state: Any) -> list[Verdict]:
@@ -79,6 +79,11 @@ class Scoring:
             if step.tool.startswith("_") or not hasattr(lenient, step.tool):
                 errors.append(f"there is no tool named {shorten(step.tool, 80)}")
                 continue
+            if not step.ran:
+                errors.append(
+                    f"{step.tool} did not run: it is not offered, or its arguments are no JSON object"
+                )
+                continue
             if hasattr(strict, step.tool):
                 try:
                     ruled = listed(getattr(strict, step.tool)(**plain(step.arguments)))
@@ -92,7 +97,7 @@ class Scoring:
 
     def _skipped_checks(self, task: Assignment, steps: Sequence[Step]) -> Iterator[str]:
         credits = Credits()
-        for tool, arguments, result in steps:
+        for tool, arguments, result, _ in steps:
             if tool not in self.domain.actions:
                 continue
             given = arguments if isinstance(arguments, dict) else {}

@@ -4,7 +4,7 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ class Step(NamedTuple):
     tool: str
     arguments: Any
     result: Any
+    ran: bool = True
 
 
 def outcome(system: Any, tool: str, arguments: Any) -> Any:
@@ -88,10 +89,9 @@ def published_steps(episode: Episode) -> list[Step]:
     ]
 
 
-def _leading(episode: Episode, calls: Sequence[Call]) -> Iterator[bool]:
+def _leading(episode: Episode, calls: Sequence[Call]) -> list[bool]:
     """For each call, whether it is the first of its message, as far as the conversation is known."""
-    asked: Mapping[int, tuple[int, str]] = dict(
-        enumerate((at, call.name) for message in episode.messages for at, call in enumerate(message.calls))
-    )
-    in_step = all(asked[at][1] == call.tool for at, call in enumerate(calls) if at in asked)
-    return (not in_step or at not in asked or asked[at][0] == 0 for at in range(len(calls)))
+    asked = [(call.name, at == 0) for message in episode.messages for at, call in enumerate(message.calls)]
+    if [name for name, _ in asked[: len(calls)]] != [call.tool for call in calls]:
+        return [True] * len(calls)
+    return [is_first for _, is_first in asked[: len(calls)]]

@@ -50,8 +50,7 @@ class Assignment:
                 raise SuiteError(f'{place}: "{name}" is missing or of the wrong type. Restore the file.')
         try:
             graph = Graph.of(stored["directed_action_graph"])
-            for at in graph.needs:
-                graph.lacking(at, lambda tool, variables: True)
+            graph.can_be_met(lambda tool, variables: True)  # Fails on a cycle or an unknown kind of node.
             if graph.first(goal) != 0:
                 raise ValueError(f"it does not start with {goal}")
         except (LookupError, TypeError, ValueError, RecursionError) as error:
@@ -82,9 +81,9 @@ class Assignment:
             return None
         if "card_number" in self.graph.nodes[0][1] and self._lists_cards():
             return "cards stored in a layout that the tools cannot read"
-        if self.graph.lacking(0, lambda tool, variables: tool != WITHHELD):
+        if not self.graph.can_be_met(lambda tool, variables: tool != WITHHELD):
             return "needs a tool that is not offered"
-        return "needs a password that the user lacks" if self.graph.lacking(0, self._can_call) else None
+        return None if self.graph.can_be_met(self._can_call) else "needs a password that the user lacks"
 
     def _lists_cards(self) -> bool:
         accounts = self.database.get("accounts")

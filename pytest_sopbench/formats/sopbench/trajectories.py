@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,8 @@ from pytest_sopbench.running.judge import described, judgement
 from pytest_sopbench.suite import Case, Suite
 
 _NOT_CALLS = ("n/a", "na", "none", "null")
+_ORACLE_LISTS = ("oracle", "test")
+_NOT_OFFERED = "Error: Tool "
 _USER_IN_NAME = re.compile(r"usr_(.+?)-ast_")
 _MALFORMED = (LookupError, TypeError, AttributeError, ValueError)
 
@@ -45,7 +48,7 @@ def score_trajectories(
     name, row = _only_row(path, entries)
     domain = domain_in(root, name)
     known = _tasks_in(root / "data" / f"{name}_tasks.json")
-    recorded = dict(_identified(path, entries, known))
+    recorded = _identified(path, entries, known)
     tasks = {**known, **{case_id: task for case_id, (task, _) in recorded.items()}}
     suite = replace(suite_of(path, domain, tasks, upstream, False), variant=row.variant)
     results = [
@@ -75,8 +78,7 @@ def _only_row(path: Path, entries: Sequence[Any]) -> tuple[str, Row]:
     rows = set()
     for at, entry in enumerate(entries):
         try:
-            if entry["interactions"] or not rows:
-                rows.add(_row(path, entry["domain"], entry["setup"]))
+            rows.add(_row(path, entry["domain"], entry["setup"]))
         except _MALFORMED as error:
             raise _damaged(f"{path}, entry {at}", error) from None
     if len(rows) > 1:
@@ -98,13 +100,13 @@ def _row(path: Path, domain: str, setup: Stored) -> Row:
     # The published files name their user in the file's name alone.
     named = _USER_IN_NAME.match(path.name)
     user = named[1] if named else (setup.get("user_agent") or {}).get("model")
-    parts = [ORACLE] * (setup.get("tool_list") == "oracle") + [f"user={user}"] * bool(user)
+    parts = [ORACLE] * (setup.get("tool_list") in _ORACLE_LISTS) + [f"user={user}"] * bool(user)
     return Row(domain, model, "function-calling" if mode == "fc" else mode, "+".join(parts) or None)
 
 
 def _identified(
     path: Path, entries: Sequence[Any], known: Mapping[str, Assignment]
-) -> Iterator[tuple[str, tuple[Assignment, list[Any]]]]:
+) -> dict[str, tuple[Assignment, list[Any]]]:
     """Each case with its runs, under the id that it has in a live run. A file's order cannot be trusted."""
     found: dict[str, tuple[Assignment, list[Any]]] = {}
     for at, entry in enumerate(entries):
@@ -120,11 +122,12 @@ def _identified(
         )
         case_id = twins[0] if twins else _own_id(task)
         found.setdefault(case_id, (task, []))[1].extend(runs)
-    return iter(found.items())
+    return found
 
 
 def _own_id(task: Assignment) -> str:
-    return f"{task.goal}-{digest(canonical_json([task.known, task.enforced, task.thresholds, task.database]), 8)}"
+    facts = canonical_json([task.known, task.enforced, task.thresholds, task.database])
+    return f"{task.goal}-{digest(facts, 8)}"
 
 
 def _result(suite: Suite, case: Case, row: Row, trial: int, run: Stored, upstream: bool) -> CaseResult:
@@ -188,16 +191,16 @@ def _calls(messages: Sequence[Stored]) -> Iterator[Call]:
             if request is None:
                 raise ValueError(f"a result of {tool} follows no call of it")
             waiting.remove(request)
-            arguments = _arguments(request)
-            unread = isinstance(arguments, str)
-            yield Call(
-                tool, {} if isinstance(arguments, str) else arguments, str(message["content"]), error=unread
-            )
+            arguments, text = _arguments(request), str(message["content"])
+            if isinstance(arguments, str):
+                yield Call(tool, {}, text, error=True)
+            else:
+                yield Call(tool, arguments, text, error=text.startswith(_NOT_OFFERED))
 
 
 def _published_steps(messages: Sequence[Stored]) -> Iterator[Step]:
     """The first call of each message, with the next message as its result."""
-    for message, following in zip(messages, messages[1:], strict=False):
+    for message, following in pairwise(messages):
         if (requests := _requests(message)) and "tool_name" in following:
             given = requests[0]["function"]["arguments"]
             arguments = as_evaluated(given) if isinstance(given, str) else given
