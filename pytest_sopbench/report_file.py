@@ -11,8 +11,8 @@ from typing import Any
 from pytest_sopbench.comparison import Comparison, suites_not_run
 from pytest_sopbench.errors import ReportError, SuiteError
 from pytest_sopbench.files.atomic import write_atomically
-from pytest_sopbench.files.structured import parse_json
-from pytest_sopbench.files.text import decoded, read_bytes
+from pytest_sopbench.files.structured import read_json
+from pytest_sopbench.files.text import read_bytes
 from pytest_sopbench.messages import Usage
 from pytest_sopbench.plain import plain
 from pytest_sopbench.results import CaseResult, Row, Run, result_order
@@ -69,7 +69,7 @@ def _read_json(path: Path) -> object:
             # Not read_text, which composes accents: ids and arguments must come back as they were written.
             return json.loads(data)
         except (ValueError, RecursionError):
-            return parse_json(path, decoded(path, data))
+            return read_json(path)
     except SuiteError as error:
         raise ReportError(f"The report {error}") from None
 

@@ -1,0 +1,41 @@
+"""Compare two JSON reports case by case.
+
+Exits with 1 if NEW regressed, has stale or errored cases, or misses a case that OLD lacks.
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from pytest_sopbench.cli.gating import add_gating_arguments, conclude, spellings
+from pytest_sopbench.errors import ReportError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("old", type=Path, metavar="OLD", help="the baseline's report")
+    parser.add_argument("new", type=Path, metavar="NEW", help="the report to judge")
+    parser.add_argument(*spellings("json"), type=Path, metavar="FILE", help="write NEW with the comparison")
+    add_gating_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from pytest_sopbench.comparison import DEFAULT_MARGIN
+    from pytest_sopbench.failures import nothing_shared
+    from pytest_sopbench.gates import Policy
+    from pytest_sopbench.report_file import read_report
+
+    old, new = read_report(args.old), read_report(args.new)
+    if new.shard is not None:
+        raise ReportError(f"{args.new} is a shard of a run. Put the run together with sopbench merge first.")
+    policy = Policy(
+        baseline=old,
+        baseline_name=str(args.old),
+        margin=DEFAULT_MARGIN if args.margin is None else args.margin,
+        fail_inconclusive=args.fail_inconclusive,
+    )
+    # The suites' own thresholds answer another question, and would forgive misses that OLD lacks.
+    rows = {row: replace(plan, min_tsr=None, min_ecr=None) for row, plan in new.rows.items()}
+    judged = policy.judge(replace(new, rows=rows))
+    if not any(each.paired or each.unjudged for each in judged.comparisons):
+        raise ReportError(nothing_shared(str(args.old), old, new))
+    return conclude(policy, judged, args)

@@ -1,0 +1,84 @@
+"""Join the JSON reports of a run's shards, and apply the gates to the whole.
+
+The gates are those that the shards were given, and any given here.
+"""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pytest_sopbench.cli.gating import add_gating_arguments, conclude, spellings
+from pytest_sopbench.errors import ReportError
+
+if TYPE_CHECKING:
+    from pytest_sopbench.gates import DeferredGates, Threshold
+    from pytest_sopbench.results import Run
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", type=Path, metavar="FILE", help="the report of each shard")
+    add("-o", "--output", *spellings("json"), dest="json", required=True, type=Path, metavar="OUT")
+    for metric in ("tsr", "ecr"):
+        add(
+            *spellings(f"min-{metric}"),
+            action="append",
+            default=[],
+            type=_threshold,
+            metavar="X",
+            help=f"the least {metric.upper()} of each row: 0.8, 80%% or SUITE=X",
+        )
+    add(*spellings("baseline"), type=Path, metavar="FILE", help="compare with an earlier JSON report")
+    add_gating_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from pytest_sopbench.failures import NO_CASE_RAN
+    from pytest_sopbench.gates import DeferredGates, Policy
+    from pytest_sopbench.merging import merge
+    from pytest_sopbench.report_file import read_report
+
+    whole = merge([read_report(path) for path in args.files])
+    Policy(args.min_tsr, args.min_ecr).check_suites({*whole.suites, *(row.suite for row in whole.by_row)})
+    given = whole.deferred or DeferredGates()
+    policy = Policy(
+        min_tsr=(*given.min_tsr, *args.min_tsr),
+        min_ecr=(*given.min_ecr, *args.min_ecr),
+        baseline=read_report(args.baseline) if args.baseline else _baseline_of_shards(given),
+        baseline_name=str(args.baseline or given.baseline_name),
+        baseline_configured=given.baseline_configured and not args.baseline,
+        margin=given.margin if args.margin is None else args.margin,
+        fail_inconclusive=given.fail_inconclusive or args.fail_inconclusive,
+    )
+    judged = policy.judge(whole)
+    if not whole.results and not judged.failures:
+        judged = replace(judged, failures=(NO_CASE_RAN,))
+    return conclude(policy, judged, args)
+
+
+def _baseline_of_shards(given: DeferredGates) -> Run | None:
+    from pytest_sopbench.gates import outcomes_digest
+    from pytest_sopbench.report_file import read_report
+
+    if not given.baseline_digest:
+        return None
+    path = Path(given.baseline_name)
+    baseline = read_report(path) if path.is_file() else None
+    if baseline is None or outcomes_digest(baseline) != given.baseline_digest:
+        fault = "is not here" if baseline is None else "has changed since"
+        raise ReportError(
+            f"The shards were given the baseline {path}, which {fault}. Name it with --baseline."
+        )
+    return baseline
+
+
+def _threshold(text: str) -> Threshold:
+    from pytest_sopbench.gates import parse_threshold
+
+    try:
+        return parse_threshold(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None

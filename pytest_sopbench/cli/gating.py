@@ -1,0 +1,55 @@
+"""What the commands that judge stored reports have in common."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pytest_sopbench.rates import parse_rate
+
+if TYPE_CHECKING:
+    from pytest_sopbench.gates import Policy
+    from pytest_sopbench.results import Run
+
+
+def spellings(name: str) -> tuple[str, str]:
+    """An option's name here and in pytest."""
+    return f"--{name}", f"--sop-{name}"
+
+
+def add_gating_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(*spellings("margin"), type=_margin, metavar="X", help="the drop that 'unchanged' rules out (5%%)")
+    add(*spellings("fail-inconclusive"), action="store_true", help="fail unless such a drop is ruled out")
+    add(*spellings("markdown"), type=Path, metavar="FILE", help="write a Markdown report")
+    add(*spellings("html"), type=Path, metavar="FILE", help="write an HTML report")
+
+
+def conclude(policy: Policy, judged: Run, args: argparse.Namespace) -> int:
+    """Write and print the reports of a judged run, and return the exit status."""
+    from pytest_sopbench.failures import of_misses
+    from pytest_sopbench.report_file import write_report
+    from pytest_sopbench.reports.terminal import print_run
+
+    judged = replace(judged, failures=(*judged.failures, *of_misses(policy.uncovered(judged))))
+    if args.json:
+        write_report(judged, args.json)
+    print_run(judged)
+    if args.markdown:
+        from pytest_sopbench.reports.markdown import write_markdown
+
+        write_markdown(judged, args.markdown)
+    if args.html:
+        from pytest_sopbench.reports.html import write_html
+
+        write_html(judged, args.html, Path.cwd())
+    return 1 if judged.failures else 0
+
+
+def _margin(text: str) -> float:
+    try:
+        return parse_rate(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None

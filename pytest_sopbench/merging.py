@@ -1,0 +1,61 @@
+"""The shards of a run, put together again."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pytest_sopbench.errors import ReportError
+from pytest_sopbench.results import Row, RowPlan, Run, SuiteText, result_order
+
+_SAME_COMMAND = "Run every shard on the same commit and with the same options, apart from --sop-shard."
+
+
+def merge(runs: Sequence[Run]) -> Run:
+    """The whole run, not yet judged. Anything but each of its shards once raises ``ReportError``."""
+    _check_shards(runs)
+    _check_alike(runs)
+    rows: dict[Row, RowPlan] = {}
+    suites: dict[str, SuiteText] = {}
+    for run in runs:
+        for row, plan in run.rows.items():
+            known = rows.get(row, RowPlan())
+            rows[row] = replace(
+                plan, planned=known.planned + plan.planned, partial=known.partial or plan.partial
+            )
+        for name, text in run.suites.items():
+            # A shard whose results have no clauses stores no procedure.
+            if name not in suites or text.sop or text.procedures:
+                suites[name] = text
+    results = sorted((result for run in runs for result in run.results), key=result_order)
+    return Run(tuple(results), rows, suites, selection=runs[0].selection, deferred=runs[0].deferred)
+
+
+def _check_shards(runs: Sequence[Run]) -> None:
+    shards = [run.shard for run in runs if run.shard is not None]
+    if not runs or len(shards) < len(runs):
+        raise ReportError("Only shards can be merged. Name reports that were written with --sop-shard=I/N.")
+    totals = sorted({total for _, total in shards})
+    if len(totals) > 1:
+        raise ReportError(
+            f"The shards are of different runs, split {totals[0]} and {totals[1]} ways. {_SAME_COMMAND}"
+        )
+    seen, total = Counter(number for number, _ in shards), totals[0]
+    if repeated := [number for number, count in seen.items() if count > 1]:
+        raise ReportError(f"Shard {repeated[0]}/{total} is repeated. Name each shard's report once.")
+    if len(seen) < total:
+        first = next(number for number in range(1, total + 1) if number not in seen)
+        raise ReportError(
+            f"Shard {first}/{total} is missing: there are {len(seen)} reports of {total}. "
+            "Name them all, and run again any shard that wrote none."
+        )
+
+
+def _check_alike(runs: Sequence[Run]) -> None:
+    if len({run.selection for run in runs}) > 1:
+        raise ReportError(f"The shards are of different runs: they selected different cases. {_SAME_COMMAND}")
+    if len({run.deferred and replace(run.deferred, baseline_name="") for run in runs}) > 1:
+        raise ReportError(f"The shards were given different gates or baselines. {_SAME_COMMAND}")
+    trials = Counter((each.row, each.case, each.trial) for run in runs for each in run.results)
+    for (row, case, _), count in trials.items():
+        if count > 1:
+            raise ReportError(f"Case {case} of {row.suite} is repeated in two shards. {_SAME_COMMAND}")
