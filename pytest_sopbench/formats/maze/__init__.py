@@ -7,9 +7,10 @@ from typing import Any
 
 from pytest_sopbench.checks.output_schema import OutputSchema
 from pytest_sopbench.episode import Episode, Verdict
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.errors import Outage, SuiteError
 from pytest_sopbench.files.structured import read_json
 from pytest_sopbench.formats.maze.names import SHAPE_TAG, inferred_shape, suite_name
+from pytest_sopbench.formats.maze.notes import Notes
 from pytest_sopbench.formats.maze.scoring import MazeCheck, UpstreamCheck
 from pytest_sopbench.messages import Message
 from pytest_sopbench.plain import canonical_json
@@ -20,8 +21,6 @@ __all__ = ["is_reply_file", "load_maze", "score_replies"]
 
 _IGNORED, _REPLY = "no_required_eval_acc_keys", "model_response"
 _FIELDS = (("input", str, "the prompt"), ("target", dict, "an object"), ("json_schema", dict, "an object"))
-_UPSTREAM_NOTE = "Upstream scoring: SOP-Maze replies are repaired and compared as its authors' scorer does."
-_DEFAULT_NOTE = "SOP-Maze with corrected scoring. For the published rules, select upstream scoring."
 _MODEL, _AGENT = "unstated", "recorded"
 
 Instance = Mapping[str, Any]
@@ -43,7 +42,8 @@ def score_replies(path: Path, upstream: bool) -> tuple[Suite, list[CaseResult]]:
     """Score the replies that a file holds. An instance without one is an error, and is not dropped."""
     instances = _instances(path)
     suite = _suite(path, instances, upstream)
-    return suite, [_scored(suite, case, each) for case, each in zip(suite.cases, instances, strict=True)]
+    results = [_scored(suite, case, each) for case, each in zip(suite.cases, instances, strict=True)]
+    return replace(suite, notes=tuple(suite.notes)), results
 
 
 def _scored(suite: Suite, case: Case, instance: Instance) -> CaseResult:
@@ -54,7 +54,10 @@ def _scored(suite: Suite, case: Case, instance: Instance) -> CaseResult:
         reason = f"{suite.path}: an instance has no {_REPLY}. Add the model's reply, or remove the instance."
         return CaseResult(suite.name, _MODEL, _AGENT, None, case.id, 0, "error", 0.0, reason, tags=case.tags)
     reply = instance[_REPLY]
-    _, result = run_offline(suite, case, lambda task: reply, _AGENT)
+    try:
+        _, result = run_offline(suite, case, lambda task: reply, _AGENT)
+    except Outage as error:
+        raise SuiteError(str(error)) from None
     said = Message("assistant", reply if isinstance(reply, str) else canonical_json(reply))
     return replace(result, model=_MODEL, replies_digest=replies_digest([said]))
 
@@ -93,7 +96,7 @@ def _suite(path: Path, instances: Sequence[Instance], upstream: bool) -> Suite:
         constant=lambda case: checks[case.id].label(case),
         sop_name=path.name,
         shares_folder=True,
-        notes=(_UPSTREAM_NOTE if upstream else _DEFAULT_NOTE, *_broken_keys(cases, checks)),
+        notes=Notes(upstream, [(case, checks[case.id].schema) for case in cases]),
     )
 
 
@@ -116,10 +119,3 @@ def _checks(path: Path, instances: Sequence[Instance], upstream: bool) -> Iterat
         schema = schemas.setdefault(canonical_json(own.document), own)
         kind = UpstreamCheck if upstream else MazeCheck
         yield kind(schema=schema, ignored=tuple(instance.get(_IGNORED) or ()))
-
-
-def _broken_keys(cases: Sequence[Case], checks: Mapping[str, MazeCheck]) -> Iterator[str]:
-    schemas = ((case, checks[case.id].schema) for case in cases)
-    for case, schema in schemas:
-        if schema and (fault := schema.fault(case.expected)):
-            yield f"The answer key of case {case.id} breaks its own schema at {fault}"
