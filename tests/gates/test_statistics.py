@@ -1,0 +1,101 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pytest import approx  # noqa: PT013
+from scipy import stats
+from support.runs import result, results
+
+from pytest_sopbench.stats import significance
+from pytest_sopbench.stats.intervals import clustered_error, difference_interval, wilson
+from pytest_sopbench.stats.power import detectable_drop, power
+from pytest_sopbench.stats.significance import holm, mcnemar, p_worse
+from pytest_sopbench.stats.summary import summarize
+
+quick = settings(derandomize=True, max_examples=20, deadline=None)
+
+
+def test_reference_values():
+    assert wilson(0.9, 300) == approx((0.860834, 0.929052), abs=1e-6)
+    assert wilson(0, 300) == approx((0, 0.012643), abs=1e-6)
+    assert wilson(1, 300) == approx((0.987357, 1), abs=1e-6)
+    flips = [(0, 0), (4, 0), (5, 0), (12, 3), (10, 10), (25, 10)]
+    expected = [1, 0.0625, 0.03125, 0.01757812, 0.58809853, 0.00833692]
+    assert [mcnemar(*each) for each in flips] == approx(expected, abs=1e-8)
+    assert difference_interval([-1] * 12 + [1] * 3 + [0] * 285) == approx((-0.05521824, -0.00478176))
+    assert holm([0.3, 0.001, 0.012, 0.021, 0.04]) == approx([0.3, 0.005, 0.048, 0.063, 0.08])
+    assert clustered_error([(passes, 4) for passes in (4, 3, 0, 2, 4)]) == approx(0.187083, abs=1e-6)
+    passes = zip([4, 4, 3, 4, 2, 4, 1, 4], [3, 4, 1, 4, 2, 2, 2, 3], strict=True)
+    assert p_worse([((old, 4), (new, 4)) for old, new in passes]) == approx(0.125)
+    assert [power(300, 0.04, drop) for drop in (0, 0.05)] == approx([0.033508, 0.743498], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("cases", "points"),
+    [
+        (30, (21.39, 25.13, 28.15)),
+        (100, (6.63, 9.5, 11.3)),
+        (300, (2.23, 4.3, 5.46)),
+        (1000, (0.67, 2, 2.65)),
+    ],
+)
+def test_detectable_drop(cases, points):
+    assert [100 * detectable_drop(cases, noise) for noise in (0, 0.02, 0.04)] == approx(points, abs=0.011)
+
+
+@quick
+@given(st.integers(0, 400), st.integers(1, 400))
+def test_mcnemar_and_wilson_agree_with_scipy(one, other):
+    size = one + other
+    assert mcnemar(one, other) == approx(stats.binomtest(one, size, alternative="greater").pvalue)
+    assert wilson(one / size, size) == approx(
+        tuple(stats.binomtest(one, size).proportion_ci(method="wilson"))
+    )
+
+
+@quick
+@given(st.integers(5, 40), st.integers(5, 40), st.integers(0, 500))
+def test_difference_interval_agrees_with_scipy(lost, gained, same):
+    changes = [-0.5] * lost + [0.25] * gained + [0] * same
+    expected = tuple(stats.ttest_1samp(changes, 0).confidence_interval())
+    assert difference_interval(changes) == approx(expected, abs=1e-5)
+
+
+@quick
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=2, max_size=8))
+def test_repeats_agree_with_scipy(passes):
+    changes = [new - old for old, new in passes]
+    expected = stats.permutation_test([changes], sum, permutation_type="samples", alternative="less")
+    assert p_worse([((old, 4), (new, 4)) for old, new in passes]) == approx(expected.pvalue)
+
+
+def test_unequal_trials_in_one_case_is_fishers_test():
+    expected = stats.fisher_exact([[1, 2], [6, 1]], alternative="less").pvalue
+    assert p_worse([((6, 7), (1, 3))]) == approx(expected)
+
+
+def test_the_normal_curve_is_close_where_it_stands_in(monkeypatch):
+    pairs = [((3, 3), (2, 3))] * 90 + [((1, 3), (3, 3))] * 30
+    exact = p_worse(pairs)
+    monkeypatch.setattr(significance, "MAX_EXACT_STEPS", 0)
+    assert p_worse(pairs) == approx(exact, abs=0.001)
+
+
+def test_unjudged_cases_stay_out_of_the_rates():
+    summary = summarize(results("P" * 85 + "W" * 10 + "I" * 5 + "SE"))
+    assert (summary.judged, summary.ecr, summary.ctsr, summary.tsr) == (100, 0.95, 85 / 95, 0.85)
+    assert summary.tsr_interval == approx((0.7672, 0.9069), abs=1e-4)
+    assert summarize(results("SE")).tsr is None
+
+
+def test_repeats_are_not_extra_cases():
+    summary = summarize(results(["PPPP", "PPPW", "WWWW", "PPWW", "PPPP"]))
+    assert summary.pass_k == approx({1: 0.65, 2: 0.533333, 3: 0.45, 4: 0.4}, abs=1e-6)
+    assert summary.flaky == ("C-001", "C-003")
+    assert summarize(results(["PPP"] * 8 + ["WWW"] * 2)).tsr_interval == approx(wilson(0.8, 10))
+    assert summarize(results(["PPP"] * 8)).tsr_interval == approx(wilson(1, 8))
+
+
+def test_the_floor_takes_the_best_constant_of_each_suite():
+    labels = [("a", "x"), ("a", "x"), ("a", "y"), ("b", "y"), ("b", None)]
+    found = [result(str(n), suite=suite, constant=label) for n, (suite, label) in enumerate(labels)]
+    assert summarize(found).floor == 0.6

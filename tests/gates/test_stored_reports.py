@@ -1,0 +1,148 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from support.runs import ROW, call, flipped, result, results, run_of
+
+from pytest_sopbench.cli import main
+from pytest_sopbench.errors import ReportError
+from pytest_sopbench.gates import Policy, Threshold
+from pytest_sopbench.messages import Usage
+from pytest_sopbench.report_file import read_report, write_report
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def saved(name, run):
+    write_report(run, Path(name))
+    return name
+
+
+def shards(found, **gates):
+    """Three judged shards, of which the last is empty."""
+    policy = Policy(**gates)
+    return [
+        saved(f"{number}.json", policy.judge(run_of(part, shard=(number, 3))))
+        for number, part in enumerate([found[::2], found[1::2], []], 1)
+    ]
+
+
+def test_a_report_comes_back_as_it_was_written():
+    odd = result(
+        "e\u0301\ud800", "wrong", calls=[call("a", b=[1])], usage=Usage(1, 2, 1, 3, None), constant=""
+    )
+    old, new = flipped(2, 1, cases=5)
+    run = Policy([Threshold(0.9)], baseline=run_of(old)).judge(run_of(new, [odd]))
+    back = read_report(Path(saved("a.json", run)))
+    assert (back.results[-1].case, back.results[-1].calls) == (odd.case, odd.calls)
+    assert (back.results[-1].usage, back.results[-1].constant) == (odd.usage, "")
+    assert (back.rows, back.comparisons, back.gates) == (run.rows, run.comparisons, run.gates)
+
+
+def test_stored_results_are_the_same_live_and_replayed():
+    live = result(usage=Usage(1, seconds=2.5), live_calls=1, rerun="pytest")
+    one, other = (
+        json.loads(Path(saved("a.json", run_of([each]))).read_text())["results"]
+        for each in (live, result(usage=Usage(1)))
+    )
+    assert one == other
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_minimal_report_opens(encoding):
+    row = ROW._asdict()
+    document = {
+        "format": 1,
+        "summary": [{**row, "cost": 2.0}],
+        "results": [{**row, "case": "é", "trial": 0, "status": "passed", "replies_digest": "9f", "later": 1}],
+        "comparison": [{**row, "baseline": {"model": "b", "agent": "c"}, "verdict": "unchanged", "lost": []}],
+    }
+    Path("a.json").write_text(json.dumps(document, ensure_ascii=False), encoding)
+    run = read_report(Path("a.json"))
+    assert (run.results[0].case, run.results[0].usage.cost, run.comparisons[0].baseline.model) == (
+        "é",
+        2,
+        "b",
+    )
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:-40], "not valid JSON"),
+        (lambda text: "[]", "not a sopbench report"),
+        (lambda text: text.replace('"format": 1', '"format": 2'), "newer format"),
+        (lambda text: text.replace('"status": "wrong"', '"status": "ok"'), r"results\[1\].status is 'ok'"),
+        (lambda text: text.replace("C-001", "C-000"), "twice"),
+        (lambda text: "\n".join(line for line in text.split("\n") if "C-000" not in line), "counts 2"),
+    ],
+)
+def test_damaged_reports(damage, message):
+    path = Path(saved("a.json", run_of(results("PW"))))
+    path.write_text(damage(path.read_text()))
+    with pytest.raises(ReportError, match=message):
+        read_report(path)
+
+
+@pytest.mark.parametrize(
+    ("new", "status"),
+    [
+        (run_of(results("PW"), plan={"min_tsr": 1}), 0),
+        (run_of(results("WW")), 1),
+        (run_of(results("PS")), 1),
+        (run_of(results("PWW"), plan={"min_tsr": 0}), 1),
+        (run_of(results("P", suite="other")), 2),
+        (run_of(results("WW"), shard=(1, 2)), 2),
+    ],
+)
+def test_compare(new, status):
+    assert main(["compare", saved("old.json", run_of(results("PW"))), saved("new.json", new)]) == status
+
+
+@pytest.mark.parametrize(
+    ("gates", "options", "status"),
+    [
+        ({}, [], 1),
+        ({}, ["--sop-min-tsr=75%"], 0),
+        ({"min_tsr": [Threshold(0.75)]}, [], 0),
+        ({"min_tsr": [Threshold(0.8)]}, ["--min-ecr=1"], 1),
+        ({}, ["--min-tsr=other=0.1"], 2),
+    ],
+)
+def test_merge_judges_the_whole(gates, options, status):
+    assert main(["merge", *shards(results("PPPW"), **gates), "-o", "all.json", *options]) == status
+
+
+def test_merge_keeps_seconds_and_the_baseline_of_the_shards(capsys):
+    old = run_of(results("PPPP"))
+    new = results("PPPW", usage=Usage(seconds=0.5))
+    command = ["merge", *shards(new, baseline=old, baseline_name=saved("old.json", old)), "-o", "all.json"]
+    assert main(command) == 1
+    report = json.loads(Path("all.json").read_text())
+    assert (report["summary"][0]["seconds"], report["comparison"][0]["lost"]) == (2, ["C-003"])
+    saved("old.json", run_of(new))
+    assert main(command) == 2
+    assert "has changed" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (None, "2/3 is missing"),
+        ({"shard": (1, 3)}, "1/3 is repeated"),
+        ({"shard": (2, 4)}, "different runs"),
+        ({"selection": "other"}, "different runs"),
+        ({"deferred": None}, "different gates"),
+        ({"shard": None}, "Only shards"),
+    ],
+)
+def test_merge_refuses(change, message, capsys):
+    first, second, third = shards(results("PPPP"))
+    odd = [saved(second, replace(read_report(Path(second)), **change))] if change else []
+    assert main(["merge", first, *odd, third, "-o", "all.json"]) == 2
+    assert message in capsys.readouterr().err
+    assert not Path("all.json").exists()
