@@ -1,0 +1,96 @@
+"""Make a suite: a small working one, or one built round your procedure and your cases."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pytest_sopbench.scaffold import Made
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR", help="where to make the suite")
+    add("files", type=Path, nargs="*", metavar="FILE", help="the procedure and the cases, in either order")
+    add("--sop", "--procedure", type=Path, metavar="FILE", help="the procedure: .md, .txt, .docx or .pdf")
+    add("--cases", type=Path, metavar="FILE", help="the cases: .csv, .tsv, .json, .jsonl or .xlsx")
+    add("--id", metavar="COLUMN", help="the column that names a case (default: guessed)")
+    for name, meaning in (("inputs", "that the agent is told"), ("outputs", "that hold the right answer")):
+        described = f"the columns {meaning}, apart by spaces or commas (default: guessed)"
+        add(f"--{name}", nargs="+", action="extend", default=[], metavar="COLUMN", help=described)
+    add(
+        "--min-tsr", type=_gate, metavar="X", help="the gate, such as 0.9 or 90%% (default: 0.9; sample: 0.8)"
+    )
+    add("--sheet", metavar="NAME", help="the workbook's sheet, where several could hold the cases")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, where it is ambiguous")
+    add("--dates", choices=("dmy", "mdy"), help="the order of day and month, where it is ambiguous")
+
+
+def run(args: argparse.Namespace) -> int:
+    from pytest_sopbench.reports.text import printable
+    from pytest_sopbench.scaffold import Request, make_suite
+
+    sop, cases = _files(args)
+    reading = {key: value for key in ("sheet", "decimal", "dates") if (value := getattr(args, key))}
+    inputs, outputs = _names(args.inputs), _names(args.outputs)
+    made = make_suite(Request(args.folder, sop, cases, args.id, inputs, outputs, args.min_tsr, reading))
+    print(printable("\n".join(_account(args.folder, made))))
+    return 0
+
+
+def _gate(text: str) -> float:
+    from pytest_sopbench.rates import parse_rate
+
+    try:
+        rate = parse_rate(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    if not rate:
+        raise argparse.ArgumentTypeError("a gate of 0 passes any agent. Give a rate such as 0.9.")
+    return rate
+
+
+def _names(given: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(name.strip() for each in given for name in each.split(",") if name.strip()))
+
+
+def _files(args: argparse.Namespace) -> tuple[Path | None, Path | None]:
+    from pytest_sopbench.errors import SopError
+    from pytest_sopbench.files.documents import PROCEDURE_SUFFIXES
+    from pytest_sopbench.files.table import CASE_SUFFIXES
+
+    if args.folder.is_file():
+        raise SopError(f"{args.folder} is a file. Name the new folder first: sopbench init DIR FILE...")
+    found = {"sop": args.sop, "cases": args.cases}
+    for path in args.files:
+        suffix = path.suffix.lower()
+        if suffix not in (*PROCEDURE_SUFFIXES, *CASE_SUFFIXES, ".xls", ".ods"):
+            raise SopError(f"cannot tell what {path} is from its name. Give it with --sop or --cases.")
+        role = "sop" if suffix in PROCEDURE_SUFFIXES else "cases"
+        if found[role]:
+            raise SopError(f"both {found[role]} and {path} could be --{role}. Give --sop FILE --cases FILE.")
+        found[role] = path
+    return found["sop"], found["cases"]
+
+
+def _account(folder: Path, made: Made) -> Iterator[str]:
+    from pytest_sopbench.reports.words import threshold
+
+    yield from made.contents.remarks
+    yield f"Wrote {', '.join(made.contents.files)} in {folder}."
+    if made.suite and made.suite.min_tsr:
+        yield f"The gate: at least {threshold(made.suite.min_tsr)} of the cases must pass."
+    yield made.wiring.message
+    yield "\nNext:"
+    yield from (f"  {step}" for step in made.contents.to_do)
+    if not (folder / "tools.py").exists():
+        yield f"  If the procedure looks things up or acts, write those tools in {folder / 'tools.py'}."
+    place = shlex.quote(str(folder) if folder.is_absolute() else f"./{folder.as_posix()}")
+    yield f"  sopbench check {place}"
+    if (folder / "reference.py").exists():
+        yield f"  pytest {place} --sop-agent=reference"
+    yield f"  pytest {place} --sop-model=claude-4-opus"

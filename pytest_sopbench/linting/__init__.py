@@ -1,0 +1,76 @@
+"""Finds the faults of a suite, with no model. Each rule reads the suite and the evidence of its tools."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pytest_sopbench.errors import CaseEnded, SopError
+from pytest_sopbench.files.structured import read_toml
+from pytest_sopbench.formats.anchors import format_of
+from pytest_sopbench.linting import labels, leaks, reference, schemas, tools
+from pytest_sopbench.linting.evidence import Evidence, gather
+from pytest_sopbench.linting.findings import Finding
+from pytest_sopbench.reports.words import counted
+from pytest_sopbench.suite import Suite
+
+__all__ = ["Finding", "Review", "broken", "review"]
+
+_RULES_ON_CASES = (leaks.in_inputs, leaks.unhidden, labels.too_few_cases)
+_RULES_ON_EVIDENCE = (
+    leaks.from_tools,
+    tools.missing,
+    tools.stubs,
+    tools.volatile,
+    schemas.broken_by_cases,
+    schemas.unlike_the_code,
+    schemas.provider_limits,
+    labels.conflicting,
+    labels.high_floor,
+    reference.mismatches,
+    reference.uncovered_clauses,
+)
+
+
+@dataclass(frozen=True)
+class Review:
+    """A suite's findings, errors first, and notes on what a reader should know besides."""
+
+    findings: tuple[Finding, ...]
+    notes: tuple[str, ...] = ()
+
+
+def review(suite: Suite) -> Review:
+    """Check a suite. This runs its tools and its reference agent."""
+    findings = [finding for rule in _RULES_ON_CASES for finding in rule(suite)]
+    notes = [*suite.notes, *_provenance(suite)]
+    try:
+        evidence = gather(suite)
+        notes += _limits(suite, evidence)
+        for rule in _RULES_ON_EVIDENCE:
+            findings += rule(suite, evidence)
+    except (SopError, CaseEnded) as error:
+        findings.append(broken(error))
+    return Review(tuple(sorted(findings, key=lambda each: each.severity)), tuple(notes))
+
+
+def broken(error: object) -> Finding:
+    """The finding for a suite that cannot be loaded or run."""
+    # @tool refuses such a name as the file is imported, so the rule for it never sees the tool.
+    kind = "provider-limit" if "providers refuse" in str(error) else "broken-suite"
+    return Finding(kind, "error", str(error))
+
+
+def _provenance(suite: Suite) -> Iterator[str]:
+    provenance = read_toml(suite.path).get("provenance") if format_of(suite.path) == "native" else None
+    if isinstance(provenance, dict) and provenance.get("reviewed") is False:
+        yield (
+            "The cases are model-labelled and unreviewed. "
+            "Once a person has checked them, set reviewed = true under [provenance] in suite.toml."
+        )
+
+
+def _limits(suite: Suite, evidence: Evidence) -> Iterator[str]:
+    if suite.reference is None:
+        yield "There is no reference agent, so the labels were not checked against the procedure."
+    elif unplayed := len(suite.cases) - len(evidence.episodes):
+        why = "the reference agent hung" if evidence.hung else "they need a model"
+        yield f"The reference agent was not checked on {counted(unplayed, 'case')}: {why}."

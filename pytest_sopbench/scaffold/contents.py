@@ -1,0 +1,143 @@
+"""The files of a new suite."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+
+import tomlkit
+
+from pytest_sopbench.clauses import clauses_of
+from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.files.documents import read_procedure
+from pytest_sopbench.files.table import CASE_SUFFIXES, read_table
+from pytest_sopbench.files.text import read_bytes
+from pytest_sopbench.formats.native import FORMAT
+from pytest_sopbench.reports.words import counted, listed
+from pytest_sopbench.scaffold.columns import Roles, roles_of
+
+SAMPLE_GATE = 0.8
+USUAL_GATE = 0.9
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for. ``reading`` holds any of ``sheet``, ``decimal`` and ``dates``."""
+
+    folder: Path
+    sop: Path | None = None
+    cases: Path | None = None
+    id: str | None = None
+    inputs: Sequence[str] = ()
+    outputs: Sequence[str] = ()
+    min_tsr: float | None = None
+    reading: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Contents:
+    """The files to write by name, what to say of them, and what the user must still supply."""
+
+    files: dict[str, bytes] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
+    to_do: list[str] = field(default_factory=list)
+
+
+def sample(request: Request) -> Contents:
+    if request.id or request.inputs or request.outputs or request.reading:
+        raise SuiteError("the options that describe a case file need one. Add --cases FILE.")
+    folder = files(__package__) / "sample"
+    names = ("sop.md", "cases.csv", "tools.py", "reference.py")
+    roles = Roles("claim_id", ("claim_id",), ("decision",), ())
+    settings = _settings(roles, request.min_tsr or SAMPLE_GATE, {})
+    return Contents({"suite.toml": settings} | {name: (folder / name).read_bytes() for name in names})
+
+
+def round_files(request: Request) -> Contents:
+    """A half that is not given is left empty, so that the suite refuses to run until it is filled."""
+    contents, keys = Contents(), dict(request.reading)
+    _add_procedure(request, contents)
+    if request.cases is None:
+        roles = Roles(
+            request.id, (*request.inputs,) or ("request",), (*request.outputs,) or ("decision",), ()
+        )
+        headings = dict.fromkeys(filter(None, (roles.id, *roles.inputs, *roles.outputs)))
+        contents.files["cases.csv"] = f"{','.join(headings)}\n".encode()
+        contents.to_do.append(f"Add cases to {request.folder / 'cases.csv'}, one to a row.")
+    else:
+        roles = _read_roles(request, request.cases, contents)
+        keys["cases"] = _add_cases(request.folder, request.cases, contents)
+    contents.files = {"suite.toml": _settings(roles, request.min_tsr or USUAL_GATE, keys), **contents.files}
+    return contents
+
+
+def _add_procedure(request: Request, contents: Contents) -> None:
+    target = request.folder / "sop.md"
+    if request.sop is None:
+        if not target.exists():
+            contents.files[target.name] = b""
+            contents.to_do.append(f"Write the procedure in {target}.")
+        return
+    text = read_procedure(request.sop)
+    if request.sop.resolve() != target.resolve():
+        contents.files[target.name] = text.encode()
+    steps = counted(sum(clause.numbered for clause in clauses_of(text)), "numbered step")
+    advice = (
+        f" Compare {target} with the original." if request.sop.suffix.lower() in (".docx", ".pdf") else ""
+    )
+    contents.remarks.append(f"Read {steps} from {request.sop}.{advice}")
+
+
+def _add_cases(folder: Path, source: Path, contents: Contents) -> str:
+    if source.resolve().parent == folder.resolve():
+        return source.name
+    suffix = source.suffix.lower()
+    name = f"cases{suffix if suffix in CASE_SUFFIXES else '.csv'}"
+    contents.files[name] = read_bytes(source)
+    return name
+
+
+def _read_roles(request: Request, path: Path, contents: Contents) -> Roles:
+    named = [*filter(None, [request.id]), *request.inputs, *request.outputs]
+    sheet, decimal, dates = map(request.reading.get, ("sheet", "decimal", "dates"))
+    try:
+        table = read_table(path, named, sheet=sheet, decimal=decimal, dates=dates)
+    except SuiteError as error:
+        options = [f"--{key}" for key in ("sheet", "decimal", "dates") if f"{key} " in str(error)]
+        if options and "suite.toml" in str(error):
+            raise SuiteError(f"{error} Here, give that value with {options[-1]}.") from None
+        raise
+    if not table.rows:
+        raise SuiteError(f"{path} holds no case. Add a row under the headings.")
+    try:
+        roles = roles_of(table, request.id, request.inputs, request.outputs)
+    except SuiteError as error:
+        raise SuiteError(f"{path}: {error}") from None
+    contents.remarks += [f"Read {counted(len(table.rows), 'case')} from {path}.", *_described(request, roles)]
+    return roles
+
+
+def _described(request: Request, roles: Roles) -> Iterator[str]:
+    for key, names in (("id", [roles.id or "none"]), ("inputs", roles.inputs), ("outputs", roles.outputs)):
+        yield f"  {key:<8} {listed(names, 50)}{'' if getattr(request, key) else '  (guessed)'}"
+    if roles.others:
+        yield f"  {'hidden':<8} {listed(roles.others, 50)}  (only tools see these, in ctx.data)"
+    if not (request.id and request.inputs and request.outputs):
+        yield "Correct a wrong guess in suite.toml. The agent is told every input."
+
+
+def _settings(roles: Roles, gate: float, keys: dict[str, str]) -> bytes:
+    entries = (
+        ("format", FORMAT, ""),
+        *((key, value, "") for key, value in keys.items()),
+        ("id", roles.id, "the column that names a case"),
+        ("inputs", list(roles.inputs), "all that the agent is told"),
+        ("outputs", list(roles.outputs), "the right answer; never reaches the agent or a tool"),
+        ("min_tsr", gate, "the run fails if a smaller share of the cases passes"),
+    )
+    lines = (
+        tomlkit.dumps({key: value}).rstrip() + (f"  # {comment}" if comment else "")
+        for key, value, comment in entries
+        if value is not None
+    )
+    return "".join(f"{line}\n" for line in lines).encode()
