@@ -36,9 +36,8 @@ def measure(browser, folder):
     empty.write_text("<!doctype html><title>empty</title>")
     start = time.process_time()
     write_html(run, full, folder)
-    print(
-        f"{len(run.results)} cases: {full.stat().st_size / 1e6:.1f} MB, written in {time.process_time() - start:.2f} s of CPU"
-    )
+    spent, size = time.process_time() - start, full.stat().st_size / 1e6
+    print(f"{len(run.results)} cases: {size:.1f} MB, written in {spent:.2f} s of CPU")
     loads = [(seconds_to_open(browser, full), seconds_to_open(browser, empty)) for _ in range(LOADS)]
     report, nothing = map(statistics.median, zip(*loads, strict=True))
     print(f"opens in {report:.2f} s, {report / nothing:.1f} times an empty page (medians of {LOADS})")

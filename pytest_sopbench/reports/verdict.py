@@ -18,7 +18,7 @@ class Headline(NamedTuple):
 
 
 def headline(run: Run) -> Headline:
-    statuses = Counter(result.status for result in run.results)
+    statuses: Counter[str] = Counter(result.status for result in run.results)
     noun = "trial" if any(result.trial for result in run.results) else "case"
     others = [f"{statuses[status]:,} {status}" for status in (*MISSES, *UNJUDGED) if statuses[status]]
     counts = ", ".join([f"{statuses['passed']:,} of {counted(len(run.results), noun)} passed", *others])

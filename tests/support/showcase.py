@@ -1,9 +1,10 @@
 """A run of scripted agents that has something for every part of a report. No model took part."""
 
+from support.runs import call, result, run_of
+
 from pytest_sopbench.gates import Policy, Threshold
 from pytest_sopbench.messages import Usage
 from pytest_sopbench.results import SuiteText
-from support.runs import call, result, run_of
 
 SOP = """# Refunds
 
@@ -60,7 +61,7 @@ def _case(suite, model, number, slipped, price):
 
 def showcase(cases=150):
     """Two suites under two set-ups, against a baseline and under a gate."""
-    suites = {"refunds": SuiteText(SOP), "exchanges": SuiteText(SOP)}
+    suites = dict.fromkeys(["refunds", "exchanges"], SuiteText(SOP, notes=["scripted agents, made-up costs"]))
     old = run_of(*(scripted(suite, "scripted-a", cases, False, 0.02) for suite in suites), suites=suites)
     new = [scripted(suite, "scripted-b", cases, suite == "refunds", 0.006) for suite in suites]
     policy = Policy(min_tsr=[Threshold(0.8)], baseline=old, baseline_name="baseline.json")

@@ -35,13 +35,14 @@ def _gap(gap: tuple[str, list[str]]) -> Iterator[Block]:
 def _weakest(run: Run, row: Row) -> list[tuple[tuple[float, int], list[str]]]:
     """A row's three worst clauses, each behind its rank."""
     results = run.by_row[row]
-    # A heading only sums up the steps under it, so it is listed only if a case names it.
     missed = {name for result in results if result.status in MISSES for name in result.clauses}
     if row.variant or not missed:
         return []
     found = []
     for each in row_coverage(run, row):
-        if each.clause.id in missed and each.rate is not None:
+        # A heading only sums up its steps, and a step on every path only repeats the row's rate.
+        telling = each.clause.id in missed and each.reached < len(results)
+        if (telling or each.left) and each.rate is not None:
             words = each.clause.text.replace("**", "")
             label = words if words.startswith(each.clause.id) else f"{each.clause.id}: {words}"
             cells = [
