@@ -39,7 +39,7 @@ def remarks(result: CaseResult) -> Iterator[str]:
     if difference := from_reference(result):
         wanted = ""
         if difference.old_index is not None and result.reference_calls:
-            wanted = f"; it called {call_text(result.reference_calls[difference.old_index])}"
+            wanted = f"; the reference called {call_text(result.reference_calls[difference.old_index])}"
         yield f"first differs from the reference at step {difference.step}, {difference.label}{wanted}"
 
 

@@ -2,11 +2,13 @@ from dataclasses import replace
 
 import pytest
 from support.browser import CHROMIUM, chromium
+from support.project import MODEL, wrong_on
 from support.runs import call, result, results, run_of
 from support.showcase import showcase
 
 from pytest_sopbench.gates import Policy
 from pytest_sopbench.messages import Usage
+from pytest_sopbench.report_file import read_report
 from pytest_sopbench.reports.html import write_html
 from pytest_sopbench.reports.html.cases import case_list
 from pytest_sopbench.reports.html.charts import bars, scatter
@@ -150,3 +152,14 @@ def test_an_unknown_cost_is_not_plotted_as_zero():
         bars(run_of(unknown, results("PW", model="b", usage=Usage(1, cost=0.03))))
     ).points
     assert (bar.name, point.cost, point.x, point.y) == ("refunds (b)", "$0.03", 75, 83.33)
+
+
+def test_stored_reports_take_their_transcripts_from_the_recordings(project):
+    suite = project.suite(cases=1)
+    project.run(suite, MODEL, "--sop-json=old.json")
+    project.server.script = wrong_on("A1")
+    project.run(suite, MODEL, "--sop-cassettes=later", "--sop-json=new.json")
+    old, new = (read_report(project.path / name) for name in ("old.json", "new.json"))
+    data = case_list(Policy(baseline=old).judge(new), project.path)
+    answers = [data["texts"][side["steps"][-1][1]] for side in data["cases"][0]["sides"]]
+    assert answers == ["<decision>approve</decision>", "<decision>deny</decision>"]

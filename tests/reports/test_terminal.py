@@ -136,7 +136,7 @@ def test_tags_checks_and_notes():
     )
     assert "refunds 2 50.0% 2 100.0% 50.0%" in text
     assert "hard 2 50.0% 75.0% 0.0%\neasy 2 100.0% 100.0% 100.0%" in text
-    assert "tool recall failed checks\nrefunds 50.0% state 1" in text
+    assert "tool precision tool recall\nrefunds - 50.0%\nfailed checks in refunds: state 1" in text
     assert "refunds: upstream scoring" in text
 
 
@@ -239,7 +239,7 @@ def test_explain():
         "calls made:",
         '  1. get(id="B")',
         "left the reference's path at clause 2",
-        'first differs from the reference at step 1, get(id); it called get(id="A")',
+        'first differs from the reference at step 1, get(id); the reference called get(id="A")',
         "  more",
         "rerun: pytest x",
     ]

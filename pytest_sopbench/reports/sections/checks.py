@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from pytest_sopbench.reports.blocks import Block, Table, short_table
+from pytest_sopbench.reports.blocks import Block, Line, Table, first_few, short_table
 from pytest_sopbench.reports.words import listed, percent, row_name
 from pytest_sopbench.results import CaseResult, Run
 
@@ -13,22 +13,17 @@ _MEASURES = ("tool_precision", "tool_recall")
 
 
 def blocks(run: Run) -> Iterator[Block]:
-    rows = []
+    measured, failed = [], []
     for row, results in run.by_row.items():
-        failed = Counter(check for result in results for check in result.failed_checks)
         means = [_mean(results, measure) for measure in _MEASURES]
-        if failed or any(mean not in (None, 1) for mean in means):
-            counts = [
-                f"{check} {count}" for check, count in sorted(failed.items(), key=lambda c: (-c[1], c[0]))
-            ]
-            rows.append((row_name(row, run), means, listed(counts, 6) or "none"))
-    kept = [index for index in range(len(_MEASURES)) if any(means[index] is not None for _, means, _ in rows)]
-    table = Table(
-        ["suite", *(_MEASURES[index].replace("_", " ") for index in kept), "failed checks"],
-        [[name, *(percent(means[index]) for index in kept), checks] for name, means, checks in rows],
-        left=(0, len(kept) + 1),
-    )
-    return short_table(table)
+        if any(mean not in (None, 1) for mean in means):
+            measured.append([row_name(row, run), *map(percent, means)])
+        if counts := Counter(check for result in results for check in result.failed_checks):
+            commonest = sorted(counts, key=lambda check: (-counts[check], check))
+            checks = listed([f"{check} {counts[check]}" for check in commonest], 10)
+            failed.append(Line(f"failed checks in {row_name(row, run)}: {checks}"))
+    yield from short_table(Table(["calls against the reference", "tool precision", "tool recall"], measured))
+    yield from first_few(failed, 20, lambda line: [line], "rows with failed checks")
 
 
 def _mean(results: Sequence[CaseResult], measure: str) -> float | None:
