@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
-from pytest_sopbench.answers.values import _can_pair
+from pytest_sopbench.answers.values import can_pair
 from pytest_sopbench.plain import canonical_json, shorten
 
 JsonPath = tuple[str | int, ...]
@@ -105,7 +105,7 @@ class Comparer:
             yield from in_order
             return
         gaps = [[len(between(wanted, at)) for at in places] for wanted in places]
-        if not _can_pair([[at for at in places if not row[at]] for row in gaps]):
+        if not can_pair([[at for at in places if not row[at]] for row in gaps]):
             for wanted, at in _nearest_pairs(gaps):
                 yield from between(wanted, at)
 

@@ -1,7 +1,7 @@
 """A structured decision: 0 for an invalid reply, 0.2 for a valid one and 1 for the right one."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -55,8 +55,11 @@ class StructuredCheck(AnswerCheck):
         keys = {*case.expected, *self.schema.document.get("properties", ())}
         answer, *rivals = offered_objects(episode.answer, keys)
         for rival in rivals:
+            exact = replace(
+                self, leeway={name: Leeway(ordered=each.ordered) for name, each in self.leeway.items()}
+            )
             shared = {name: rival[name] for name in case.expected if name in rival}
-            if clash := next(self.differences(shared, answer), None):
+            if clash := next(exact.differences(shared, answer), None):
                 raise UnreadableError(f"the reply offers two answers for {path_text(clash.path)}")
         return answer
 
@@ -64,8 +67,14 @@ class StructuredCheck(AnswerCheck):
         """Keys of the answer that are not outputs are left to the schema."""
         for name, value in expected.items():
             comparer, given = self.comparer(name), answer.get(name, ABSENT)
-            if not comparer.ignores((name,)) and (self.schema or not comparer.same(value, given)):
+            if not comparer.ignores((name,)) and not self._matches_loosely(name, value, given):
                 yield from comparer.differences(value, given, (name,))
+
+    def _matches_loosely(self, name: str, expected: Any, given: Any) -> bool:
+        """Under a schema, text is an amount only where that very output has a tolerance."""
+        leeway = self.leeway.get(name, Leeway())
+        is_amount = isinstance(expected, str) and (leeway.tolerance or leeway.relative_tolerance)
+        return bool(self.schema is None or is_amount) and _loose(leeway, expected, given)
 
     def comparer(self, output: str) -> Comparer:
         leeway = self.leeway.get(output, Leeway())
@@ -84,9 +93,8 @@ def _typed(leeway: Leeway, expected: Any, given: Any) -> bool:
     if same_scalar(expected, given):
         return True
     # A cell has no type, so its text may stand for a number or a null. Two texts are two codes.
-    untyped = isinstance(expected, str) and not isinstance(given, str)
-    near = bool(leeway.tolerance or leeway.relative_tolerance)
-    return (untyped or near) and _loose(leeway, expected, given)
+    may_be_near = isinstance(expected, str | int | float) and not isinstance(given, str)
+    return may_be_near and _loose(leeway, expected, given)
 
 
 def _invalid(reason: str) -> Verdict:

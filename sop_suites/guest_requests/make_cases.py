@@ -8,21 +8,37 @@ Said = tuple[str, str]
 
 # For each topic: something to ask for, something that is wrong, and something to praise.
 TOPICS = (
-    ("two more towels|a firmer pillow|a spare blanket", "the towels are damp|the blanket is torn", "the pillows"),
+    (
+        "two more towels|a firmer pillow|a spare blanket",
+        "the towels are damp|the blanket is torn",
+        "the pillows",
+    ),
     ("some shampoo|a toothbrush|a bar of soap", "we are out of soap|the shampoo is empty", "the soap"),
     ("the bins emptied|a spill mopped up", "the bin is overflowing|the carpet is sticky", "the new carpet"),
     ("a shirt pressed|my suit steamed", "my shirt came back creased|the ironing is late", "the ironing"),
     ("the tap tightened|the shower looked at", "the shower runs cold|the toilet is blocked", "the shower"),
-    ("the radiator bled|the thermostat set", "the air conditioning rattles|the radiator is cold", "the thermostat"),
+    (
+        "the radiator bled|the thermostat set",
+        "the air conditioning rattles|the radiator is cold",
+        "the thermostat",
+    ),
     ("a brighter bulb|a reading lamp", "the lamp flickers|the socket is dead", "the bedside lamp"),
     ("the router restarted|the television tuned", "the wifi is down|the television is frozen", "the wifi"),
     ("a club sandwich|a bowl of soup|a green salad", "the soup came cold|my salad is missing", "the soup"),
     ("a pot of coffee|a glass of wine|an orange juice", "the coffee is stale|the wine is corked", "the wine"),
-    ("my suitcase fetched|a parcel brought up", "my trunk is in the lobby|my parcel is lost", "the parcel service"),
+    (
+        "my suitcase fetched|a parcel brought up",
+        "my trunk is in the lobby|my parcel is lost",
+        "the parcel service",
+    ),
     ("a taxi|a seat on the shuttle", "the taxi left without me|the valet is missing", "the airport shuttle"),
-    ("the music next door turned down|a word with the party upstairs", "there is shouting outside", "the lobby music"),
+    (
+        "the music next door turned down|a word with the party upstairs",
+        "there is shouting outside",
+        "the lobby music",
+    ),
     ("a second keycard|the minisafe opened", "my keycard is dead|the lock is jammed", "the new lock"),
-)  # fmt: skip
+)
 ASKING = (
     "Could I have {}?",
     "I'd like {}, please.",
@@ -57,9 +73,18 @@ GREETING = ("Night desk, how can I help?", "Good evening, reception.", "Front de
 ACKNOWLEDGING = ("I see.", "One moment.", "Noted.", "I'm listening.", "Would you like {} as well?")
 CLOSING = ("Thank you for calling.", "Good night.", "Very well. Sleep well.")
 LENGTHS = (
-    "25 minutes", "50 minutes", "95 minutes", "a quarter of an hour", "half an hour", "three quarters of an hour",
-    "an hour", "an hour and a quarter", "an hour and a half", "two hours", "two and a half hours",
-)  # fmt: skip
+    "25 minutes",
+    "50 minutes",
+    "95 minutes",
+    "a quarter of an hour",
+    "half an hour",
+    "three quarters of an hour",
+    "an hour",
+    "an hour and a quarter",
+    "an hour and a half",
+    "two hours",
+    "two and a half hours",
+)
 NAMES = ("Ilse", "Tobiah", "Marisol", "Kwabena", "Yevgenia", "Anselm", "Noor", "Perrin", "Saoirse", "Daichi")
 NOISES = ("sarcasm", "change of mind", "interleaved", "mixed")
 PAIRS = 88

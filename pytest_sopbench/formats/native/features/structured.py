@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_sopbench.answers import canonical
 from pytest_sopbench.answers.literals import parse_literal
-from pytest_sopbench.checks.answer import AnswerCheck
+from pytest_sopbench.checks.answer import AnswerCheck, Leeway
 from pytest_sopbench.checks.differences import JsonPath, path_text
 from pytest_sopbench.checks.output_schema import OutputSchema
 from pytest_sopbench.checks.structured import StructuredCheck
@@ -20,7 +20,7 @@ from pytest_sopbench.formats.native.private import made_private
 from pytest_sopbench.formats.native.settings import nearest
 from pytest_sopbench.formats.native.source import Source
 from pytest_sopbench.plain import compact_json, plain, shorten
-from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.suite import Case, Check, Suite
 from pytest_sopbench.wording import answer_request
 
 # This is in every recording, so it must not change.
@@ -35,14 +35,20 @@ def extend(suite: Suite, source: Source) -> Suite:
     else:
         source.settings.require("outputs")
     suite, twins = _twins(suite, source) if "twin" in source.settings else (suite, {})
-    leeway = next((each.leeway for each in suite.checks if isinstance(each, AnswerCheck)), {})
-    check = StructuredCheck(leeway, schema, _ignored(suite, source, schema), twins)
+    check = StructuredCheck(_leeway(suite), schema, _ignored(suite, source, schema), twins)
     cases = tuple(_compared(case, check) for case in suite.cases)
     if suite.outputs and not cases[0].expected:
         raise source.settings.error("not_compared", "no output is left to compare", "Take one off this list.")
-    others = (each for each in suite.checks if not isinstance(each, AnswerCheck))
     notes = _notes(cases, schema) if schema else ()
-    return replace(suite, cases=cases, checks=(check, *others), notes=(*suite.notes, *notes))
+    return replace(suite, cases=cases, checks=_with_answer_check(suite, check), notes=(*suite.notes, *notes))
+
+
+def _leeway(suite: Suite) -> Mapping[str, Leeway]:
+    return next((each.leeway for each in suite.checks if isinstance(each, AnswerCheck)), {})
+
+
+def _with_answer_check(suite: Suite, check: AnswerCheck) -> tuple[Check, ...]:
+    return (check, *(each for each in suite.checks if not isinstance(each, AnswerCheck)))
 
 
 def _schema(source: Source) -> OutputSchema:
@@ -100,9 +106,6 @@ def _spread(suite: Suite, source: Source, schema: OutputSchema) -> Suite:
     answers = [_parsed(case.expected[column]) for case in suite.cases]
     if not any(isinstance(answer, dict) and answer for answer in answers):
         return suite
-    if "compare" in source.settings:
-        cause = f"{column} holds whole answers"
-        raise source.settings.error("compare", cause, "Give each key a column, and name those here.")
     for case, answer in zip(suite.cases, answers, strict=True):
         if not isinstance(answer, dict):
             raise _not_json(source, case, column)
@@ -111,7 +114,10 @@ def _spread(suite: Suite, source: Source, schema: OutputSchema) -> Suite:
         replace(case, expected={key: answer.get(key, "") for key in keys})
         for case, answer in zip(suite.cases, answers, strict=True)
     )
-    return replace(suite, outputs=keys, cases=tuple(cases))
+    leeway = dict.fromkeys(keys, _leeway(suite).get(column, Leeway()))
+    return replace(
+        suite, outputs=keys, cases=tuple(cases), checks=_with_answer_check(suite, AnswerCheck(leeway))
+    )
 
 
 def _parsed(cell: Any) -> Any:
