@@ -10,6 +10,7 @@ from pytest_sopbench.answers.values import can_pair
 from pytest_sopbench.plain import canonical_json, shorten
 
 JsonPath = tuple[str | int, ...]
+_SHOWN = 120
 
 
 class Absent(Enum):
@@ -34,7 +35,10 @@ class Difference:
 
 
 def _shown(value: Any) -> str:
-    return ABSENT.value if value is ABSENT else shorten(repr(value), 120)
+    """Two long lists may start alike, so one that is cut short is shown with its length."""
+    text = ABSENT.value if value is ABSENT else repr(value)
+    length = f" (length {len(value)})" if isinstance(value, list) and len(text) > _SHOWN else ""
+    return shorten(text, _SHOWN) + length
 
 
 def path_text(path: Sequence[str | int]) -> str:

@@ -50,6 +50,6 @@ def _is_a_choice(differences: Sequence[Difference], answer: Any, schema: OutputS
 
 
 def _is_quantity(value: Any) -> bool:
-    if isinstance(value, list):
-        return all(map(_is_quantity, value))
+    if isinstance(value, list | dict):
+        return all(map(_is_quantity, value.values() if isinstance(value, dict) else value))
     return type(value) in (int, float) or (isinstance(value, str) and bool(_QUANTITY.fullmatch(value)))

@@ -157,3 +157,10 @@ def test_a_tolerance_reaches_neither_codes_nor_a_second_answer(make_suite, reply
 def test_an_amount_written_as_text_can_have_a_tolerance(make_suite):
     suite = make_suite([{"step": "$10.00"}], "[compare.step]\ntolerance = 0.01")
     assert [judged(suite, {"step": amount}).score for amount in ("$10.01", "$10.02")] == [1, 0.2]
+
+
+def test_a_long_list_of_dates_that_is_an_item_short_is_a_calculation(make_suite):
+    days = [{"from": f"2026/03/{day:02}", "days": 1} for day in range(1, 13)]
+    result = judged(make_suite([{"step": "1", "items": days}]), {"step": "1", "items": days[:-1]})
+    assert result.tags["miss_kind"] == "calculation"
+    assert "(length 12), got" in result.reason
