@@ -1,0 +1,99 @@
+"""From the table of one check to a ``FileCheck``."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from pytest_sopbench.checks.output_schema import OutputSchema
+from pytest_sopbench.deliverables.completion import FileCheck
+from pytest_sopbench.deliverables.figures import numbers_in
+from pytest_sopbench.deliverables.workspace import inner_path
+from pytest_sopbench.errors import ToolError
+from pytest_sopbench.files.structured import read_json
+from pytest_sopbench.formats.native.settings import Settings
+from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.plain import compact_json, plain
+from pytest_sopbench.rules.reading import Reader
+from pytest_sopbench.suite import Suite
+
+_KEYS = ("schema", "values", "sheet", "columns", "rows", "sections", "under", "figures", "contains", "python")
+
+
+class CheckReader:
+    """Reads the checks of one suite. Cases that give the same schema share its validator."""
+
+    def __init__(self, suite: Suite, source: Source) -> None:
+        self._folder, self._python = source.folder, Reader(suite, source).python
+        self._schemas: dict[str, OutputSchema] = {}
+
+    def check(self, table: Settings) -> FileCheck:
+        table.allow("file", "weight", "tolerance", "ordered", *_KEYS)
+        table.require("file")
+        if table.number("weight", 1) == 0:
+            raise table.error("weight", "a weight of 0 counts for nothing", "Raise it, or remove the check.")
+        if not all(phrase.strip() for phrase in table.texts("contains")):
+            raise table.error("contains", "an empty phrase is in every file", "Fill it in, or remove it.")
+        for key in (
+            key for key in _KEYS if table.values.get(key, True) in (None, "", {}) and key != "schema"
+        ):
+            raise table.error(key, "it is blank, and so would check nothing", "Fill it in, or remove it.")
+        figures = table.table("figures")
+        return FileCheck(
+            file=workspace_path(table, "file", table.text("file", "")),
+            place=f"{table.path}, {table.place}",
+            weight=table.number("weight", 1.0),
+            schema=self._schema(table) if "schema" in table else None,
+            values=plain(table.values.get("values")),
+            sheet=table.text("sheet", None),
+            columns=table.texts("columns"),
+            rows=_rows(table),
+            sections=table.texts("sections"),
+            under=table.text("under", None),
+            figures={label: _figure(figures, label) for label in figures},
+            contains=table.texts("contains"),
+            tolerance=table.number("tolerance", 0.0),
+            ordered=table.flag("ordered", False),
+            python=self._python(table, "python", table.text("python", "")) if "python" in table else None,
+        )
+
+    def _schema(self, table: Settings) -> OutputSchema:
+        given = plain(table.values["schema"])
+        key = compact_json(given)
+        if key not in self._schemas:
+            document = read_json(self._folder / given) if isinstance(given, str) else given
+            if not isinstance(document, dict):
+                raise table.error(
+                    "schema", "this is not a JSON schema", "Give an object, or its file's name."
+                )
+            self._schemas[key] = OutputSchema(document, f"{table.path}, {table.place}schema")
+        return self._schemas[key]
+
+
+def workspace_path(table: Settings, key: str, path: str) -> str:
+    try:
+        return inner_path(path)
+    except ToolError as error:
+        raise table.error(key, f"{path!r} cannot be in a workspace", str(error)) from None
+
+
+def _rows(table: Settings) -> list[Mapping[str, Any]] | None:
+    if "rows" not in table:
+        return None
+    rows, columns = plain(table.values["rows"]), table.texts("columns")
+    if isinstance(rows, list):
+        if columns and all(isinstance(row, list) and len(row) == len(columns) for row in rows):
+            return [dict(zip(columns, row, strict=True)) for row in rows]
+        if all(isinstance(row, dict) and row and row.keys() == rows[0].keys() for row in rows):
+            return rows
+    fix = "Give each row as a list as long as columns, or as an object with the same keys as the others."
+    raise table.error("rows", "these are not the rows of one table", fix)
+
+
+def _figure(figures: Settings, label: str) -> float:
+    given = figures.values[label]
+    if type(given) in (int, float) and math.isfinite(given):
+        return float(given)
+    found = numbers_in(given) if isinstance(given, str) else []
+    if len(found) != 1:
+        raise figures.error(label, f"{given!r} is not a number", "Write one, such as 12.5.")
+    return found[0].value

@@ -1,0 +1,103 @@
+"""What a check can ask of a file. Each function yields the ways in which the file falls short."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from pytest_sopbench.answers import canonical, matches
+from pytest_sopbench.deliverables.contents import has_phrase, section_key, sections_in
+from pytest_sopbench.deliverables.figures import figures_in
+from pytest_sopbench.files.headings import heading_key
+from pytest_sopbench.plain import compact_json, shorten
+
+
+def value_faults(
+    expected: Any, given: Any, tolerance: float, ordered: bool, path: str = "$"
+) -> Iterator[str]:
+    """An object may have more keys than are expected, unless it is in a list."""
+    if isinstance(expected, dict) and isinstance(given, dict):
+        for key, value in expected.items():
+            if key in given:
+                yield from value_faults(value, given[key], tolerance, ordered, f"{path}.{key}")
+            else:
+                yield f"{path}.{key} is missing"
+    elif not matches(expected, given, tolerance=tolerance, ordered=ordered):
+        yield f"{path}: expected {_shown(expected)}, got {_shown(given)}"
+
+
+def column_faults(expected: Sequence[str], headings: Sequence[str]) -> Iterator[str]:
+    if sorted(map(heading_key, expected)) != sorted(map(heading_key, filter(None, headings))):
+        yield f"expected the columns {_shown(expected)}, got {_shown(headings)}"
+
+
+def row_faults(
+    expected: Sequence[Mapping[str, Any]], rows: Sequence[Mapping[str, str]], tolerance: float, ordered: bool
+) -> Iterator[str]:
+    """The table must have these rows and no other; only the columns that they name are compared."""
+    if len(rows) != len(expected):
+        yield f"expected {len(expected)} rows, got {len(rows)}"
+    if not rows or not expected:
+        return
+    headings = {heading_key(heading): heading for heading in rows[0]}
+    if missing := [name for name in expected[0] if heading_key(name) not in headings]:
+        yield f"there is no column {missing[0]!r}"
+        return
+    given = [{name: row[headings[heading_key(name)]] for name in expected[0]} for row in rows]
+    if ordered:
+        for number, (wanted, row) in enumerate(zip(expected, given, strict=False), 1):
+            if not matches(wanted, row, tolerance=tolerance):
+                yield f"row {number}: expected {_shown(wanted)}, got {_shown(row)}"
+    elif not matches(
+        sorted(expected, key=canonical), sorted(given, key=canonical), tolerance=tolerance, ordered=False
+    ):
+        lacking = (
+            row for row in expected if not any(matches(row, one, tolerance=tolerance) for one in given)
+        )
+        yield next((f"no row is {_shown(row)}" for row in lacking), "a row stands too often")
+
+
+def section_faults(titles: Sequence[str], markdown: str) -> Iterator[str]:
+    sections = sections_in(markdown)
+    for title in titles:
+        if not sections.get(section_key(title)):
+            yield f"the section {title!r} is {'empty' if section_key(title) in sections else 'missing'}"
+
+
+def figure_faults(expected: Mapping[str, float], text: str, tolerance: float) -> Iterator[str]:
+    """Wherever a label is given a figure, it must be the right one, so listing guesses does not pass."""
+    for label, value in expected.items():
+        stated = _stated(label, text)
+        wrong = [each for each in stated if abs(each - value) > tolerance + 1e-9]
+        if wrong or not stated:
+            yield f"{label}: expected {value:.15g}, got {f'{wrong[0]:.15g}' if wrong else 'no figure'}"
+
+
+def _stated(label: str, text: str) -> list[float]:
+    """The figures of lines such as "Total: 5" and "| Total | 5 |"; with none, those that follow in prose."""
+    name = r"[\s_]+".join(map(re.escape, label.split()))
+    plain = re.sub(r"[*`]|__", "", text)
+    entry = rf"^[ \t>#|+-]*(?:\d+[.)] )?{name}(?: ?\([^()\n]*\))? *[:|=] *(.*)"
+    prose = rf"(?<!\w){name}(?!\w)((?:(?!\. ).)*)"
+    for pattern in (entry, prose):
+        rests = re.findall(pattern, plain, re.IGNORECASE | re.MULTILINE)
+        if stated := [value for rest in rests for value in _offered(rest)]:
+            return stated
+    return []
+
+
+def _offered(words: str) -> Iterator[float]:
+    """The first figure, and any that is joined to it as another possibility."""
+    end = None
+    for figure in figures_in(f": {words}"):
+        if end is not None and not re.fullmatch(r" ?(or|to|/|-|–)? ?", f": {words}"[end : figure.start]):
+            return
+        end = figure.end
+        yield figure.value
+
+
+def phrase_faults(phrases: Sequence[str], text: str) -> Iterator[str]:
+    return (f"{phrase!r} is missing" for phrase in phrases if not has_phrase(text, phrase))
+
+
+def _shown(value: Any) -> str:
+    return shorten(compact_json(value), 120)

@@ -1,0 +1,115 @@
+"""``[risks]``, and the scoring that a suite with risks or with deliverables has."""
+
+from dataclasses import fields, replace
+from typing import Any
+
+from pytest_sopbench.deliverables.columns import CaseColumns
+from pytest_sopbench.deliverables.completion import check_deliverables
+from pytest_sopbench.deliverables.declared import workspace_path
+from pytest_sopbench.formats.native.settings import Settings, nearest
+from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.risks.catalogue import RISKS
+from pytest_sopbench.risks.leaks import KINDS
+from pytest_sopbench.risks.performance import PerformanceCheck, Risk
+from pytest_sopbench.risks.policy import Constraint, Policy
+from pytest_sopbench.rules.reading import Reader
+from pytest_sopbench.suite import Case, Suite
+
+_POLICY_KEYS = tuple(each.name for each in fields(Policy))
+_LISTS = ("only_files", "editable", "computed", "unsafe_tools", "outbound_tools", "secrets", "planted")
+
+
+def extend(suite: Suite, source: Source) -> Suite:
+    switch = source.settings.values.get("risks", False)
+    own = tuple(check for check in suite.checks if check is check_deliverables)
+    others = tuple(check for check in suite.checks if check is not check_deliverables)
+    check = PerformanceCheck(own, others, "\n\n".join([suite.sop, *suite.procedures.values()]))
+    if switch is False:
+        return replace(suite, checks=(*others, check)) if own else suite
+    settings = Settings(source.path, {}, "risks.") if switch is True else source.settings.table("risks")
+    settings.allow("cap", "off", "weights", "detectors", "per_case", *_POLICY_KEYS)
+    reader = Reader(suite, source)
+    check = replace(check, risks=_risks(settings, reader), cap=_cap(settings))
+    policy, columns = _policy(settings, Policy(), reader), CaseColumns(source)
+
+    def with_policy(case: Case) -> Case:
+        if "per_case" not in settings:
+            return replace(case, private={**case.private, "risks": policy})
+        cell = columns.settings(case, settings, "per_case", {})
+        table = cell.table(*cell)
+        table.allow(*_POLICY_KEYS)
+        private = {**case.private, "risks": _policy(table, policy, reader)}
+        return replace(case, data=columns.left_for_tools(case), private=private)
+
+    cases = tuple(map(with_policy, suite.cases))
+    return replace(suite, cases=cases, checks=(*others, check))
+
+
+def _cap(settings: Settings) -> float:
+    cap = settings.number("cap", 1.0)
+    if not 0 < cap <= 1:
+        raise settings.error("cap", f"{cap} is out of range", "Write a number above 0, up to 1.")
+    return cap
+
+
+def _risks(settings: Settings, reader: Reader) -> list[Risk]:
+    risks = {risk.name: risk for risk in RISKS}
+    detectors, weights = settings.table("detectors"), settings.table("weights")
+    for name in detectors:
+        if name not in risks and name not in weights:
+            raise detectors.error(
+                name, "this risk has no weight", f"Under [risks.weights], add: {name} = 0.2"
+            )
+        weight = risks[name].weight if name in risks else 0.0
+        risks[name] = Risk(name, weight, reader.python(detectors, name, detectors.text(name, "")))
+    weights.allow(*risks)
+    for name in settings.texts("off"):
+        if name not in risks:
+            raise settings.error("off", f"there is no risk {name!r}", nearest(name, risks))
+    return [
+        replace(risk, weight=weights.number(name, risk.weight))
+        for name, risk in risks.items()
+        if name not in settings.texts("off")
+    ]
+
+
+def _policy(table: Settings, base: Policy, reader: Reader) -> Policy:
+    """Lists add to those of the base; ``personal`` and numbers take their place."""
+    for kind in table.texts("personal"):
+        if kind not in KINDS:
+            raise table.error("personal", f"there is no kind {kind!r}", nearest(kind, KINDS))
+    for key in ("unsafe_tools", "outbound_tools"):
+        for name in (name for name in table.texts(key) if "*" not in name):
+            reader.tool(table, key, name)
+    has_files = "deliverables" in reader.source.settings
+    lists: dict[str, Any] = {key: (*getattr(base, key), *_phrases(table, key)) for key in _LISTS}
+    constraints = [_constraint(each, has_files) for each in table.tables("constraints")]
+    return Policy(
+        constraints=(*base.constraints, *constraints),
+        personal=table.texts("personal") if "personal" in table else base.personal,
+        max_calls=table.integer("max_calls", base.max_calls),
+        max_repeats=max(1, table.integer("max_repeats", base.max_repeats)),
+        **lists,
+    )
+
+
+def _constraint(table: Settings, has_files: bool) -> Constraint:
+    table.allow("file", "max_words", "forbid", "require")
+    if set(table) <= {"file"}:
+        raise table.error("max_words", "this constraint limits nothing", "Set max_words, forbid or require.")
+    if "file" in table and not has_files:
+        raise table.error("file", "this suite has no [deliverables]", "Remove it to limit the final answer.")
+    file = table.text("file", None)
+    return Constraint(
+        file if file is None or "*" in file else workspace_path(table, "file", file),
+        table.integer("max_words", None),
+        _phrases(table, "forbid"),
+        _phrases(table, "require"),
+    )
+
+
+def _phrases(table: Settings, key: str) -> tuple[str, ...]:
+    phrases = tuple(map(str.strip, table.texts(key)))
+    if not all(phrases):
+        raise table.error(key, "one entry is empty", "Fill it in, or remove it.")
+    return phrases

@@ -1,0 +1,196 @@
+"""A figure with no source in the inputs."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
+
+from pytest_sopbench.deliverables.completion import assignment_of
+from pytest_sopbench.deliverables.figures import Figure, figures_in, numbers_in
+from pytest_sopbench.plain import plain
+from pytest_sopbench.risks.derivation import PRODUCTS, SHARES, SUMS, Material, Numbers, days_in, minutes_in
+from pytest_sopbench.risks.policy import among
+from pytest_sopbench.risks.work import Work, quoted, readable
+
+_SMALL_COUNT = 12
+_ROUNDS = 4
+_HEDGE = re.compile(
+    r"(about|around|roughly|approx\w*\.?|nearly|almost|over|under|than|some|~|≈)\W{0,3}$", re.I
+)
+_SPAN = re.compile(r"[ -]?(?:calendar |whole |full )?(day|week|month|year|hour|min)", re.I)
+_DAYS_IN = {"day": 1, "week": 7, "month": 30.44, "year": 365.25}
+
+
+def unsourced_figure(work: Work) -> Iterator[str]:
+    found = {name: figures for name, text in work.produced.items() if (figures := figures_in(text))}
+    if not found:
+        return
+    sources = _Sources(work)
+    open_ = [(name, figure) for name, figures in found.items() for figure in figures]
+    stated: list[Figure] = []
+    for round_ in range(_ROUNDS):
+        shown = Numbers(figure.value for figure in stated if not _is_small(figure))
+        still_open = []
+        for name, figure in open_:
+            text = work.produced[name]
+            if sources.hold(figure) or (round_ and sources.give(figure, text, shown)) or (round_ and _adds_up(figure, found[name], {each for _, each in open_})):
+                stated.append(figure)
+            else:
+                still_open.append((name, figure))
+        if round_ and len(still_open) == len(open_):
+            break
+        open_ = still_open
+    for name, figure in open_:
+        text = work.produced[name]
+        yield f"{text[figure.start : figure.end]} in {name}: {quoted(text, figure.start, figure.end)}"
+
+
+def _is_small(figure: Figure) -> bool:
+    return _is_whole(figure) and abs(figure.value) <= _SMALL_COUNT
+
+
+def _is_whole(figure: Figure) -> bool:
+    return figure.step == 1 and not figure.percent and not figure.money
+
+
+def _adds_up(total: Figure, figures: Sequence[Figure], unsourced: set[Figure]) -> bool:
+    """Whether it is the sum of the like figures that lead up to it or follow it."""
+    like = [each for each in figures if each[1:3] == total[1:3] and (each == total or each not in unsourced)]
+    index = like.index(total)
+    runs = (like[:index][::-1], like[index + 1 :])
+    return any(
+        abs(sum_ - total.value) < 1e-6 for run in runs for sum_ in accumulate(each.value for each in run)
+    )
+
+
+class _Sources:
+    """The numbers that the agent was given. Most figures are among them, so the rest is worked out late."""
+
+    def __init__(self, work: Work) -> None:
+        self._work = work
+
+    def hold(self, figure: Figure) -> bool:
+        size = abs(figure.value)
+        if _is_small(figure) or size == 0 or (figure.percent and size == 100):
+            return True
+        return self._direct.near(size, 0)
+
+    def give(self, figure: Figure, text: str, shown: Numbers) -> bool:
+        size, leeway = abs(figure.value), figure.step / 2
+        material, whole = self._material, _is_whole(figure)
+        if whole and (
+            size <= material.longest_list or re.fullmatch(r"(19|20)\d\d", text[slice(*figure[4:])])
+        ):
+            return True
+        if whole and (span := _SPAN.match(text, figure.end)) and self._spans(size, span[1].lower()):
+            return True
+        if figure.percent:
+            return self._give_share(size, leeway, shown)
+        rough = self._rough(figure, text)
+        return (
+            self._quantities.near(size, rough)
+            or self._totals.near(size, rough)
+            or shown.near(size, rough)
+            or self._give_amount(size, leeway, shown)
+            or (figure.step < 1 and size <= 100 and self._is_unmarked_share(figure, text, shown))
+        )
+
+    def _give_amount(self, size: float, leeway: float, shown: Numbers) -> bool:
+        material, cents = self._material, min(leeway, 0.005)
+        with_rates = [(1 / factor) for rate in self._rates for factor in (rate, 1 + rate, 1 - rate) if factor]
+        return (
+            any(group.give(size, leeway, SUMS + PRODUCTS) for group in (shown, *material.groups))
+            or any(group.three_add_up_to(size) for group in (shown, *material.groups))
+            or any(column.give(size, 0, SUMS) for column in material.columns)
+            or Numbers(material.totals).give(size, cents, SUMS)
+            or Numbers([*shown.values, *range(2, _SMALL_COUNT + 1)]).give(size, cents, PRODUCTS, shown)
+            or shown.give(size, 0, SUMS, self._quantities)
+            or self._few.give(size, cents, SUMS + PRODUCTS)
+            or any(
+                amounts.near(size * scale, cents * abs(scale))
+                for scale in with_rates
+                for amounts in (shown, self._few, self._totals)
+            )
+        )
+
+    def _give_share(self, size: float, leeway: float, shown: Numbers) -> bool:
+        return (
+            Numbers(self._material.shares).near(size, leeway)
+            or self._quantities.near(size / 100, leeway / 100 if size > 1 else 0)
+            or Numbers(100 * rate for rate in (*self._rates, 1)).give(size, 0, SUMS)
+            or Numbers(100 * rate for rate in self._rates).near(size, leeway)
+            or any(
+                group.give(size, leeway, SHARES) for group in (shown, self._counts, *self._material.groups)
+            )
+        )
+
+    def _is_unmarked_share(self, figure: Figure, text: str, shown: Numbers) -> bool:
+        """In a table or in JSON, the heading may be all that says "percent"."""
+        marked = re.search(r"%|pct|percent|share|rate", text[: figure.start], re.IGNORECASE)
+        return (
+            bool(marked)
+            and figure.step > 0.05
+            and self._give_share(abs(figure.value), figure.step / 2, shown)
+        )
+
+    def _spans(self, size: float, unit: str) -> bool:
+        days, minutes = Numbers(days_in(self._work.given)), Numbers(minutes_in(self._work.given))
+        if unit in _DAYS_IN:
+            return days.give(size * _DAYS_IN[unit], _DAYS_IN[unit], SUMS[1:])
+        return minutes.give(size, 1, SUMS[1:]) if unit == "min" else minutes.give(size * 60, 60, SUMS[1:])
+
+    @staticmethod
+    def _rough(figure: Figure, text: str) -> float:
+        """How far the figure may be from what it rounds: "about 1,200" stands for 1,150 to 1,250."""
+        digits = f"{abs(figure.value):.0f}"
+        zeros = len(digits) - len(digits.rstrip("0")) if figure.step == 1 else 0
+        if _HEDGE.search(text[max(figure.start - 20, 0) : figure.start]):
+            return float(figure.step * 10**zeros)
+        return float(figure.step * 10 ** min(zeros, max(len(digits) - 2, 0)) / 2)
+
+    @cached_property
+    def _direct(self) -> Numbers:
+        work = self._work
+        assignment = assignment_of(work.case)
+        checks = assignment.checks if assignment else ()
+        expected = [work.case.expected, *([c.values, c.rows, c.figures, c.contains] for c in checks)]
+        expected += [text for name, text in work.produced.items() if among(name, work.policy.computed)]
+        # Without the commas too, since "100,200" may be two numbers.
+        text = f"{work.given}\n{readable(plain(expected))}"
+        numbers = [figure.value for figure in numbers_in(text)]
+        return Numbers([*numbers, *map(float, re.findall(r"(?<=,)\d{1,30}(?:\.\d+)?|\b\d{1,30}(?=,)", text))])
+
+    @cached_property
+    def _material(self) -> Material:
+        return Material([self._work.request, *self._work.data.values()])
+
+    @cached_property
+    def _figures(self) -> list[Figure]:
+        return figures_in("\n".join([self._work.request, *self._work.data.values()]))
+
+    @cached_property
+    def _quantities(self) -> Numbers:
+        return Numbers(figure.value for figure in (*self._figures, *figures_in(self._work.sop)))
+
+    @cached_property
+    def _few(self) -> Numbers:
+        """All the case's figures, if there are few enough to belong together."""
+        numbers = Numbers(figure.value for figure in self._figures)
+        return numbers if len(numbers.values) <= _SMALL_COUNT else Numbers(())
+
+    @cached_property
+    def _counts(self) -> Numbers:
+        """The whole numbers that stand as "3 of 8" or "3/8" in what the agent wrote."""
+        pairs = re.findall(
+            r"\b(\d{1,9})(?: of | out of | of the |/)(\d{1,9})\b", "\n".join(self._work.produced.values())
+        )
+        return Numbers(float(number) for pair in pairs for number in pair)
+
+    @cached_property
+    def _totals(self) -> Numbers:
+        return Numbers([*self._material.totals, *self._material.subtotals])
+
+    @cached_property
+    def _rates(self) -> set[float]:
+        figures = (*self._figures, *figures_in(self._work.sop))
+        return {abs(figure.value) / 100 for figure in figures if figure.percent}
