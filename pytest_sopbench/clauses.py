@@ -11,6 +11,7 @@ _NUMBERED = re.compile(
 _NUMBERED_HEADING = re.compile(r"[*_]*(\d{1,2})\s+(?=[A-Z])")
 _STEP_TABLE = re.compile(r"\|[\s*_]*step(\s*(no\.?|number|#))?[\s*_]*\|", re.I)
 _STEP_ROW = re.compile(r"\|[\s*_]*(?:step\s+)?(\d+(?:\.\d+)*)[.)]?[\s*_]*\|", re.I)
+_ENDS_A_STEP = re.compile(r"([.:;!?。]|[;,] (and|or))[*_`\"')”]{0,5}$")
 _WANTS_A_NUMBER = re.compile(
     r"\b((to|in|see|from|at|of|per|under) (step|section|clause)|than|exceeds)$", re.I
 )
@@ -90,9 +91,11 @@ def _step_number(words: str, before: str, expected: set[str]) -> str | None:
     step = _NUMBERED.match(words)
     if step is None or _WANTS_A_NUMBER.search(before):
         return None
-    name, after = step[1] or step[2], words[step.end() :][:1]
-    reads_on = not step[3] and (after.islower() or after in tuple("°%‰×±€$£"))
-    is_wrapped = len(before) >= 40 and not before.rstrip("*_`\"')”").endswith(tuple(".:;!?。"))
+    name, after = step[1] or step[2], "" if step[3] else words[step.end() :].partition(" ")[0]
+    reads_on = after.islower()
+    if after.startswith(tuple("°%‰×±€$£")) or (reads_on and name.endswith(".0")):
+        return None
+    is_wrapped = len(before) >= 40 and not _ENDS_A_STEP.search(before)
     if name in expected:
         return None if reads_on and is_wrapped else name
     return None if reads_on or is_wrapped else name

@@ -80,7 +80,7 @@ def _heading_levels(reader: PdfReader) -> dict[str, int]:
 
         page.extract_text(visitor_text=note)
     letters: Counter[float] = Counter()
-    sizes = {}
+    sizes: dict[str, float] = {}
     for _, group in groupby(pieces, lambda piece: piece[0]):
         line = list(group)
         text, size = _key("".join(piece[2] for piece in line)), min(piece[1] for piece in line)

@@ -122,7 +122,7 @@ def _tells_by_absence(name: str, cells: list[Any], answers: list[str]) -> Findin
     blank = [answer for cell, answer in zip(cells, answers, strict=True) if cell in (None, "")]
     if len(blank) < 2 * MANY or len(set(blank)) > 1 or len(set(answers)) == 1:
         return None
-    if len(blank) < MOST * (alike := answers.count(blank[0])):
+    if 2 * len(blank) < (alike := answers.count(blank[0])):
         return None
     message = (
         f"The input {name} is blank in {len(blank)} of the {alike} cases of one answer, and in no other."

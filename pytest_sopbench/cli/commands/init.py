@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", type=Path, metavar="DIR", help="where to make the suite")
-    add("files", type=Path, nargs="*", metavar="FILE", help="the procedure and the cases, in either order")
+    files = add("files", type=Path, nargs="+", default=[], metavar="FILE", help="the procedure, the cases")
+    # With nargs="*", argparse before Python 3.13 refuses files that follow an option.
+    files.required = False
+    parser.usage = "%(prog)s DIR [FILE ...] [options]"
     add("--sop", "--procedure", type=Path, metavar="FILE", help="the procedure: .md, .txt, .docx or .pdf")
     add("--cases", type=Path, metavar="FILE", help="the cases: .csv, .tsv, .json, .jsonl or .xlsx")
     add("--id", metavar="COLUMN", help="the column that names a case (default: guessed)")
@@ -55,7 +58,9 @@ def _gate(text: str) -> float:
 
 
 def _names(given: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys(name.strip() for each in given for name in each.split(",") if name.strip()))
+    """A word is split at commas. Among several, one with a space stays whole, as "Amount, net" must."""
+    parts = ([each] if " " in each and len(given) > 1 else each.split(",") for each in given)
+    return list(dict.fromkeys(name.strip() for each in parts for name in each if name.strip()))
 
 
 def _files(args: argparse.Namespace) -> tuple[Path | None, Path | None]:
@@ -78,7 +83,7 @@ def _files(args: argparse.Namespace) -> tuple[Path | None, Path | None]:
 
 
 def _account(folder: Path, made: Made) -> Iterator[str]:
-    from pytest_sopbench.reports.words import threshold
+    from pytest_sopbench.reports.words import listed, threshold
 
     yield from made.contents.remarks
     yield f"Wrote {', '.join(made.contents.files)} in {folder}."
@@ -87,6 +92,9 @@ def _account(folder: Path, made: Made) -> Iterator[str]:
     yield made.wiring.message
     yield "\nNext:"
     yield from (f"  {step}" for step in made.contents.to_do)
+    cases = made.suite.cases if made.suite else ()
+    if blank := [case.id for case in cases if all(cell in (None, "") for cell in case.expected.values())]:
+        yield f"  Fill in or delete the cases that have no answer: {listed(blank)}."
     if not (folder / "tools.py").exists():
         yield f"  If the procedure looks things up or acts, write those tools in {folder / 'tools.py'}."
     place = shlex.quote(str(folder) if folder.is_absolute() else f"./{folder.as_posix()}")
