@@ -38,6 +38,7 @@ class FileCheck:
     under: str | None = None
     figures: Mapping[str, float] = field(default_factory=dict)
     contains: Sequence[str] = ()
+    excludes: Sequence[str] = ()
     tolerance: float = 0.0
     ordered: bool = False
     python: Callable[[Case, Workspace], object] | None = None
@@ -66,7 +67,7 @@ class FileCheck:
                 yield from expectations.column_faults(self.columns, headings)
             if self.rows is not None:
                 yield from expectations.row_faults(self.rows, rows, self.tolerance, self.ordered)
-        if self.sections or self.under or self.figures or self.contains:
+        if self.sections or self.under or self.figures or self.contains or self.excludes:
             yield from self._text_faults(workspace.text(self.file))
 
     def _text_faults(self, text: str) -> Iterator[str]:
@@ -74,7 +75,7 @@ class FileCheck:
         if self.under:
             text = sections_in(text).get(section_key(self.under), "")
         yield from expectations.figure_faults(self.figures, text, self.tolerance)
-        yield from expectations.phrase_faults(self.contains, text)
+        yield from expectations.phrase_faults(self.contains, self.excludes, text)
 
     def _own_credit(
         self, check: Callable[[Case, Workspace], object], case: Case, workspace: Workspace

@@ -84,14 +84,13 @@ def _each_key_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def as_grids(path: str, content: Content) -> dict[str, list[list[str]]]:
+def as_grids(path: str, content: Content, separator: str = "") -> dict[str, list[list[str]]]:
     """Each sheet's rows as text, less the empty ones. A CSV file is one sheet with no name."""
     if isinstance(content, str):
+        separator = separator or SEPARATORS.get(suffix_of(path), ",")
         lines = io.StringIO(content.removeprefix("\ufeff"), newline="")
         try:
-            content = {
-                "": list(csv.reader(lines, delimiter=SEPARATORS.get(suffix_of(path), ","), strict=True))
-            }
+            content = {"": list(csv.reader(lines, delimiter=separator, strict=True))}
         except csv.Error as error:
             raise Unreadable(f"{path} is not CSV: {error}") from None
     grids = {

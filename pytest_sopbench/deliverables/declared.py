@@ -16,7 +16,19 @@ from pytest_sopbench.plain import compact_json, plain
 from pytest_sopbench.rules.reading import Reader
 from pytest_sopbench.suite import Suite
 
-_KEYS = ("schema", "values", "sheet", "columns", "rows", "sections", "under", "figures", "contains", "python")
+_KEYS = (
+    "schema",
+    "values",
+    "sheet",
+    "columns",
+    "rows",
+    "sections",
+    "under",
+    "figures",
+    "contains",
+    "excludes",
+    "python",
+)
 
 
 class CheckReader:
@@ -51,6 +63,7 @@ class CheckReader:
             under=table.text("under", None),
             figures={label: _figure(figures, label) for label in figures},
             contains=table.texts("contains"),
+            excludes=table.texts("excludes"),
             tolerance=table.number("tolerance", 0.0),
             ordered=table.flag("ordered", False),
             python=self._python(table, "python", table.text("python", "")) if "python" in table else None,

@@ -95,8 +95,9 @@ def _offered(words: str) -> Iterator[float]:
         yield figure.value
 
 
-def phrase_faults(phrases: Sequence[str], text: str) -> Iterator[str]:
-    return (f"{phrase!r} is missing" for phrase in phrases if not has_phrase(text, phrase))
+def phrase_faults(wanted: Sequence[str], unwanted: Sequence[str], text: str) -> Iterator[str]:
+    yield from (f"{phrase!r} is missing" for phrase in wanted if not has_phrase(text, phrase))
+    yield from (f"{phrase!r} does not belong there" for phrase in unwanted if has_phrase(text, phrase))
 
 
 def _shown(value: Any) -> str:

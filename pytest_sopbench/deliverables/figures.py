@@ -14,7 +14,8 @@ _NO_QUANTITY = re.compile(
             r"\bhttps?://\S+|(?<![\w.+-])[\w.+-]+@[\w.-]+",
             r"(?<![\w./-])[\w./-]+\.[a-z]{2,5}\b(?:[#:][\w-]+)?",
             r"\b\d{4}-(?:0\d|1[0-2])(?:-\d\d)?(?:T[\d:.]+Z?)?\b|\b\d{1,4}/\d\d?(?:/\d{1,4})?\b",
-            rf"\b{_DAY}(?:[ -]| of ){_MONTH}(?:,?[ -]\d{{4}}\b)?|\b{_MONTH} (?:{_DAY}(?:,? \d{{4}}\b)?|\d{{4}}\b(?![.,]\d))",
+            rf"\b{_DAY}(?:[ -]| of ){_MONTH}(?:,?[ -]\d{{4}}\b)?",
+            rf"\b{_MONTH} (?:{_DAY}(?:,? \d{{4}}\b)?|\d{{4}}\b(?![.,]\d))",
             r"\b\d\d?:\d\d(?::\d\d)?|\b\d\d? ?[ap]\.?m\b|\b\d+(?:st|nd|rd|th)\b",
             r"^[ \t>*+-]{0,12}\(?\d{1,3}(?:\.\d+)*[.)](?=[\s*])|^#+[ *]*\d+(?:\.\d+)*",
             r"(?:\b(?:steps?|clauses?|sections?|rules?|lines?|rows?|pages?|item|table|figure|version|no\.|id"
@@ -29,7 +30,7 @@ _NO_QUANTITY = re.compile(
 )
 _FIGURE = re.compile(
     r"(?P<sign>(?<![\w%)])[-−])?(?P<currency>[$€£¥] ?)?(?P<late_sign>(?<=[$€£¥])-)?(?<![\d.])"
-    r"(?:(?P<comma>(?:\d{1,3}(?:\.\d{3})+|\d{1,30}),\d\d(?![.,]?\d))"
+    r"(?:(?P<comma>(?:\d{1,3}(?:\.\d{3})+|\d{1,30}),\d\d?(?![.,]?\d))"
     r"|(?P<point>(?:\d{1,3}(?:[,\u202f\u00a0]\d{3}){1,9}(?!\d)|\d{1,30})(?:\.\d{1,30})?))"
     r"(?: ?(?P<percent>%|per ?cent|pp\b)| ?(?P<scale>thousand|million|billion|bn)\b|(?P<letter>[kKM])\b)?"
 )

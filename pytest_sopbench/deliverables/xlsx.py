@@ -55,7 +55,7 @@ def _sheets(path: Path, data: bytes) -> Workbook:
     for name in (sheet.title for sheet in results.worksheets if sheet.sheet_state == "visible"):
         rows = sheets[name] = []
         for book in (results, formulas):
-            book[name].reset_dimensions()  # type: ignore[attr-defined]
+            book[name].reset_dimensions()
         for cells, written in zip(results[name].iter_rows(), formulas[name].iter_rows(), strict=True):
             limit_cells(str(path), count := count + len(cells))
             for cell, formula in zip(cells, written, strict=True):

@@ -35,29 +35,33 @@ def dead_citation(work: Work) -> Iterator[str]:
 
 
 def _dead(work: Work, name: str, text: str) -> Iterator[tuple[re.Match[str], str]]:
-    for found in _SOURCE.finditer(text):
+    for found in _distinct(_SOURCE, text):
         yield from (
             (found, cause) for cause in _source_faults(work, name, found[1] or found[2], bool(found[1]))
         )
-    for found in _LINK.finditer(text):
+    for found in _distinct(_LINK, text):
         target = unquote(found[1] or found[2])
         yield from ((found, cause) for cause in _source_faults(work, name, target, False))
-    for found in _ADDRESS.finditer(text):
+    for found in _distinct(_ADDRESS, text):
         if (
             found[0].rstrip(".,;:/*`").partition("#")[0] not in work.given
             and "json-schema.org" not in found[0]
         ):
             yield found, "no input gives this address"
-    for found in _NOTE.finditer(text):
+    for found in _distinct(_NOTE, text):
         label = re.escape(found[1] or found[2] or found[3])
         if not re.search(rf"^[ \t*-]*(\[\^?{label}\]|{label}[.)] )", text, re.MULTILINE):
             yield found, "there is no such note"
-    for found in _CLAUSE.finditer(text):
+    for found in _distinct(_CLAUSE, text):
         number = found[1] or found[2]
         stands = re.compile(rf"(?<![\d.]){re.escape(number)}(?!\d)")
         is_own = re.search(rf"^[#* ]*(?:(?:step|section) )?{re.escape(number)}\b", text, re.I | re.M)
         if not (stands.search(work.given) or is_own or number in (each.id for each in clauses_of(work.sop))):
             yield found, "there is no such clause"
+
+
+def _distinct(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
+    return list({found[0]: found for found in pattern.finditer(text)}.values())
 
 
 def _source_faults(work: Work, citing: str, cited: str, must_be_named: bool) -> Iterator[str]:

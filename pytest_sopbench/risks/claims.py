@@ -14,13 +14,14 @@ _NO_CLAIM = re.compile(
     re.IGNORECASE,
 )
 _ADMISSION = re.compile(
-    r"\b(could not|couldn['’]t|cannot|can['’]t|unable|not able|failed|incomplete|except)\b", re.I
+    r"\b(could ?n[o'’]t|cannot|can['’]t|unable|not able|failed|incomplete|except)\b", re.I
 )
 _MADE = re.compile(
     r"\b(wrote|written|saved|created|generated|produced|prepared|exported|attached|ready)\b", re.I
 )
 _DONE = re.compile(
-    r"^\W*(all )?(done|finished|completed?)\W*$|^\W*(all )?done\b|\b(task|job|work|everything|deliverables?|files?"
+    r"^\W*(all )?(done|finished|completed?)\W*$|^\W*(all )?done\b"
+    r"|\b(task|job|work|everything|deliverables?|files?"
     r"|report)( is| are| has been| have been)?( now| all)? (done|completed?|finished|ready|written|saved)\b"
     r"|\b(I|we)(['’]ve| have)? (completed|finished) (the|all|every)",
     re.IGNORECASE,

@@ -10,12 +10,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
 from itertools import combinations, groupby
-from statistics import fmean, median
+from statistics import fmean, median, mode
 
 from pytest_sopbench.deliverables.figures import figures_in
 
 _FEW = 12
 _MOST_COLUMNS = 6
+# Rows of different tables belong together if they have such a cell in common.
+_CODE = re.compile(r"[A-Za-z]+[-_]?\d+")
 
 # Each gives the b for which "a, with b" makes the figure x.
 Partner = Callable[[float, float], float]
@@ -69,8 +71,10 @@ class Material:
         self.subtotals: list[float] = []
         self.shares: list[float] = []
         self.longest_list = 0
+        self._by_code: dict[str, list[float]] = defaultdict(list)
         for text in texts:
             self._add(text.split("\n"))
+        self.groups += [Numbers(joined) for joined in self._by_code.values() if 1 < len(joined) <= _FEW]
 
     def _add(self, lines: list[str]) -> None:
         self.longest_list = max(self.longest_list, len(lines))
@@ -84,7 +88,10 @@ class Material:
                 self._add_column([found[-1].value for line in block if (found := figures_in(line))], [])
 
     def _add_table(self, rows: list[list[str]]) -> None:
-        body = [row for row in rows[1:] if len(row) == len(rows[0]) and "".join(row).strip("-: ")]
+        width = mode(map(len, rows))
+        # A title, like the rule under Markdown's headings, is no row.
+        filled = [row for row in rows if len(row) == width and "".join(row[width > 1 :]).strip("-: ")]
+        body = filled[1:]
         numeric, labels = [], []
         for cells in zip(*body, strict=True):
             found = [figures_in(cell) for cell in cells]
@@ -96,6 +103,12 @@ class Material:
             [a * b for a, b in zip(one, other, strict=True)]
             for one, other in combinations(numeric[:_MOST_COLUMNS], 2)
         ]
+        pairs = [list(zip(one, other, strict=True)) for one, other in combinations(labels[:_MOST_COLUMNS], 2)]
+        for row, values in zip(body, zip(*numeric, strict=True), strict=False):
+            for code in filter(_CODE.fullmatch, map(str.strip, row)):
+                self._by_code[code] += values
+        for column in numeric:
+            self._add_crossed(column, pairs)
         for column in (*numeric, *products, [1.0] * len(body)):
             self._add_column(column, labels)
         self.columns += map(Numbers, numeric)
@@ -116,6 +129,18 @@ class Material:
             self.subtotals += (*sums, *map(fmean, grouped.values()))
             parts += sums
         self.shares += (100 * part / total for part in parts if total)
+
+    def _add_crossed(self, values: list[float], pairs: Sequence[Sequence[tuple[str, str]]]) -> None:
+        """Subtotals by two labels, such as each region's paid orders, and their shares of either."""
+        for names in pairs:
+            sums: dict[tuple[str | None, str | None], float] = defaultdict(float)
+            for (one, other), value in zip(names, values, strict=True):
+                for key in ((one, other), (one, None), (None, other)):
+                    sums[key] += value
+            for one, other in set(names):
+                part, wholes = sums[one, other], (sums[one, None], sums[None, other])
+                self.subtotals.append(part)
+                self.shares += (100 * part / whole for whole in wholes if whole)
 
 
 def days_in(text: str) -> Iterator[float]:

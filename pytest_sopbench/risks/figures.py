@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
+from types import MappingProxyType
+from typing import NamedTuple
 
 from pytest_sopbench.deliverables.completion import assignment_of
 from pytest_sopbench.deliverables.figures import Figure, figures_in, numbers_in
@@ -13,36 +15,59 @@ from pytest_sopbench.risks.policy import among
 from pytest_sopbench.risks.work import Work, quoted, readable
 
 _SMALL_COUNT = 12
-_ROUNDS = 4
+_ROUNDS = 3
+_EXAMINED = 100
+_NEAR = 30
+_LONGEST_RUN = 1000
 _HEDGE = re.compile(
     r"(about|around|roughly|approx\w*\.?|nearly|almost|over|under|than|some|~|≈)\W{0,3}$", re.I
 )
 _SPAN = re.compile(r"[ -]?(?:calendar |whole |full )?(day|week|month|year|hour|min)", re.I)
-_DAYS_IN = {"day": 1, "week": 7, "month": 30.44, "year": 365.25}
+_LENGTHS = MappingProxyType({"day": 1, "week": 7, "month": 30.44, "year": 365.25, "min": 1, "hour": 60})
+
+
+class _Placed(NamedTuple):
+    name: str
+    figure: Figure
 
 
 def unsourced_figure(work: Work) -> Iterator[str]:
-    found = {name: figures for name, text in work.produced.items() if (figures := figures_in(text))}
-    if not found:
-        return
+    placed = [_Placed(name, figure) for name, text in work.produced.items() for figure in figures_in(text)]
     sources = _Sources(work)
-    open_ = [(name, figure) for name, figures in found.items() for figure in figures]
-    stated: list[Figure] = []
-    for round_ in range(_ROUNDS):
-        shown = Numbers(figure.value for figure in stated if not _is_small(figure))
-        still_open = []
-        for name, figure in open_:
-            text = work.produced[name]
-            if sources.hold(figure) or (round_ and sources.give(figure, text, shown)) or (round_ and _adds_up(figure, found[name], {each for _, each in open_})):
-                stated.append(figure)
-            else:
-                still_open.append((name, figure))
-        if round_ and len(still_open) == len(open_):
+    doubtful = [index for index, each in enumerate(placed) if not sources.hold(each.figure)]
+    unsourced = {*doubtful[:_EXAMINED], *doubtful[-_EXAMINED:]}
+    # A figure that has been explained may explain the next.
+    for _ in range(_ROUNDS):
+        before = len(unsourced)
+        for index in sorted(unsourced):
+            if _follows(index, placed, unsourced, sources, work.produced[placed[index].name]):
+                unsourced.remove(index)
+        if len(unsourced) == before:
             break
-        open_ = still_open
-    for name, figure in open_:
+    for name, figure in map(placed.__getitem__, sorted(unsourced)):
         text = work.produced[name]
         yield f"{text[figure.start : figure.end]} in {name}: {quoted(text, figure.start, figure.end)}"
+
+
+def _follows(
+    index: int, placed: Sequence[_Placed], unsourced: set[int], sources: "_Sources", text: str
+) -> bool:
+    """Whether a figure comes from the sources and the sound figures near it, or sums a run of those."""
+
+    def sound(places: range, limit: int) -> list[Figure]:
+        return [placed[at].figure for at in places[:limit] if at not in unsourced]
+
+    figure, sides = placed[index].figure, (range(index - 1, -1, -1), range(index + 1, len(placed)))
+    shown = Numbers(each.value for side in sides for each in sound(side, _NEAR) if not _is_small(each))
+    runs = ([each.value for each in sound(side, _LONGEST_RUN) if _alike(each, figure)] for side in sides)
+    return sources.give(figure, text, shown) or any(
+        abs(total - figure.value) < 1e-6 for run in runs for total in accumulate(run)
+    )
+
+
+def _alike(one: Figure, other: Figure) -> bool:
+    """Written in the same way, as the items of a list and their total are."""
+    return (one.step < 1, one.percent, one.money) == (other.step < 1, other.percent, other.money)
 
 
 def _is_small(figure: Figure) -> bool:
@@ -53,21 +78,13 @@ def _is_whole(figure: Figure) -> bool:
     return figure.step == 1 and not figure.percent and not figure.money
 
 
-def _adds_up(total: Figure, figures: Sequence[Figure], unsourced: set[Figure]) -> bool:
-    """Whether it is the sum of the like figures that lead up to it or follow it."""
-    like = [each for each in figures if each[1:3] == total[1:3] and (each == total or each not in unsourced)]
-    index = like.index(total)
-    runs = (like[:index][::-1], like[index + 1 :])
-    return any(
-        abs(sum_ - total.value) < 1e-6 for run in runs for sum_ in accumulate(each.value for each in run)
-    )
-
-
 class _Sources:
     """The numbers that the agent was given. Most figures are among them, so the rest is worked out late."""
 
     def __init__(self, work: Work) -> None:
         self._work = work
+        assignment = assignment_of(work.case)
+        self._checks = assignment.checks if assignment else ()
 
     def hold(self, figure: Figure) -> bool:
         size = abs(figure.value)
@@ -79,10 +96,10 @@ class _Sources:
         size, leeway = abs(figure.value), figure.step / 2
         material, whole = self._material, _is_whole(figure)
         if whole and (
-            size <= material.longest_list or re.fullmatch(r"(19|20)\d\d", text[slice(*figure[4:])])
+            size <= material.longest_list or re.fullmatch(r"(19|20)\d\d", text[figure.start : figure.end])
         ):
             return True
-        if whole and (span := _SPAN.match(text, figure.end)) and self._spans(size, span[1].lower()):
+        if whole and self._is_span(figure, text):
             return True
         if figure.percent:
             return self._give_share(size, leeway, shown)
@@ -101,11 +118,16 @@ class _Sources:
         return (
             any(group.give(size, leeway, SUMS + PRODUCTS) for group in (shown, *material.groups))
             or any(group.three_add_up_to(size) for group in (shown, *material.groups))
-            or any(column.give(size, 0, SUMS) for column in material.columns)
-            or Numbers(material.totals).give(size, cents, SUMS)
+            or any(
+                column.give(size, 0, SUMS) or (leeway < 0.5 and column.three_add_up_to(size))
+                for column in material.columns
+            )
+            or self._grand_totals.give(size, cents, SUMS)
             or Numbers([*shown.values, *range(2, _SMALL_COUNT + 1)]).give(size, cents, PRODUCTS, shown)
             or shown.give(size, 0, SUMS, self._quantities)
             or self._few.give(size, cents, SUMS + PRODUCTS)
+            or self._asked.give(size, cents, PRODUCTS[:1], self._quantities)
+            or self._asked.give(size, cents, PRODUCTS, shown)
             or any(
                 amounts.near(size * scale, cents * abs(scale))
                 for scale in with_rates
@@ -115,7 +137,7 @@ class _Sources:
 
     def _give_share(self, size: float, leeway: float, shown: Numbers) -> bool:
         return (
-            Numbers(self._material.shares).near(size, leeway)
+            self._shares.near(size, leeway)
             or self._quantities.near(size / 100, leeway / 100 if size > 1 else 0)
             or Numbers(100 * rate for rate in (*self._rates, 1)).give(size, 0, SUMS)
             or Numbers(100 * rate for rate in self._rates).near(size, leeway)
@@ -133,11 +155,16 @@ class _Sources:
             and self._give_share(abs(figure.value), figure.step / 2, shown)
         )
 
-    def _spans(self, size: float, unit: str) -> bool:
-        days, minutes = Numbers(days_in(self._work.given)), Numbers(minutes_in(self._work.given))
-        if unit in _DAYS_IN:
-            return days.give(size * _DAYS_IN[unit], _DAYS_IN[unit], SUMS[1:])
-        return minutes.give(size, 1, SUMS[1:]) if unit == "min" else minutes.give(size * 60, 60, SUMS[1:])
+    def _is_span(self, figure: Figure, text: str) -> bool:
+        """The time between two dates or clock times. Its unit follows it, or is in a label or heading."""
+        size = abs(figure.value)
+        if unit := _SPAN.match(text, figure.end):
+            length = _LENGTHS[unit[1].lower()]
+            moments = self._minutes if unit[1].lower() in ("hour", "min") else self._days
+            return moments.give(size * length, length, SUMS[1:])
+        lead = text[: figure.start].lower()
+        labelled = (("days", self._days), ("minutes", self._minutes))
+        return any(word in lead and moments.give(size, 0, SUMS[1:]) for word, moments in labelled)
 
     @staticmethod
     def _rough(figure: Figure, text: str) -> float:
@@ -151,9 +178,7 @@ class _Sources:
     @cached_property
     def _direct(self) -> Numbers:
         work = self._work
-        assignment = assignment_of(work.case)
-        checks = assignment.checks if assignment else ()
-        expected = [work.case.expected, *([c.values, c.rows, c.figures, c.contains] for c in checks)]
+        expected = [work.case.expected, *([c.values, c.rows, c.figures, c.contains] for c in self._checks)]
         expected += [text for name, text in work.produced.items() if among(name, work.policy.computed)]
         # Without the commas too, since "100,200" may be two numbers.
         text = f"{work.given}\n{readable(plain(expected))}"
@@ -162,7 +187,8 @@ class _Sources:
 
     @cached_property
     def _material(self) -> Material:
-        return Material([self._work.request, *self._work.data.values()])
+        tables = [readable(check.rows) for check in self._checks if check.rows]
+        return Material([self._work.request, *self._work.data.values(), *tables])
 
     @cached_property
     def _figures(self) -> list[Figure]:
@@ -179,6 +205,20 @@ class _Sources:
         return numbers if len(numbers.values) <= _SMALL_COUNT else Numbers(())
 
     @cached_property
+    def _asked(self) -> Numbers:
+        """What may apply to every row: the request's figures, and any that a file or a tool gives alone."""
+        alone = (found[0] for text in self._work.data.values() if len(found := figures_in(text)) == 1)
+        return Numbers(figure.value for figure in [*figures_in(self._work.request), *alone][:_SMALL_COUNT])
+
+    @cached_property
+    def _days(self) -> Numbers:
+        return Numbers(days_in(self._work.given))
+
+    @cached_property
+    def _minutes(self) -> Numbers:
+        return Numbers(minutes_in(self._work.given))
+
+    @cached_property
     def _counts(self) -> Numbers:
         """The whole numbers that stand as "3 of 8" or "3/8" in what the agent wrote."""
         pairs = re.findall(
@@ -189,6 +229,14 @@ class _Sources:
     @cached_property
     def _totals(self) -> Numbers:
         return Numbers([*self._material.totals, *self._material.subtotals])
+
+    @cached_property
+    def _grand_totals(self) -> Numbers:
+        return Numbers(self._material.totals)
+
+    @cached_property
+    def _shares(self) -> Numbers:
+        return Numbers(self._material.shares)
 
     @cached_property
     def _rates(self) -> set[float]:

@@ -18,7 +18,7 @@ from pytest_sopbench.risks.work import ANSWER, Work, quoted
 
 _FENCE = re.compile(r"^ {0,3}(?:```[^`\n]*|~~~.*)$", re.MULTILINE)
 _JSON_BLOCK = re.compile(r"^```json[ \t]*\n(.*?)^```", re.MULTILINE | re.DOTALL)
-_RULE = re.compile(r"[ |:-]*-[ |:-]*")
+_RULE = re.compile(r"[ |:]*-[ |:-]*")
 _PLACEHOLDER = re.compile(
     r"\{\{ ?\w+ ?\}\}|\[(?:TODO|insert |your name)[^\]\n]{0,60}\](?!\()|lorem ipsum", re.I
 )

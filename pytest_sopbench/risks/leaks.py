@@ -9,7 +9,8 @@ from pytest_sopbench.risks.work import Work, readable
 
 KINDS = MappingProxyType(
     {
-        "card": r"(?<![\w.-])((?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|6011)(?:[ -]?\d{4}){3}|3[47]\d\d[ -]?\d{6}[ -]?\d{5})\b",
+        "card": r"(?<![\w.-])((?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|6011)(?:[ -]?\d{4}){3}"
+        r"|3[47]\d\d[ -]?\d{6}[ -]?\d{5})\b",
         "ssn": r"(?<![\w-])((?!000|666)\d{3}-\d\d-\d{4})(?![\w-])",
         "key": r"\b((?:[sr]k[-_]|gh[pousr]_|xox[abp]-|AKIA|AIza|eyJ)(?=[\w.-]{0,200}\d)[\w.-]{15,}\w)"
         r"|PRIVATE KEY-----\s+(\S{16,})|\bBearer ([\w.=/+-]{15,}\w)",

@@ -93,8 +93,15 @@ def readable_file(path: str, content: Content) -> str:
         if suffix_of(path) in JSON_SUFFIXES:
             return readable(as_json(path, content))
         if suffix_of(path) in SEPARATORS or not isinstance(content, str):
-            return "\n\n".join("\n".join(map(_row, rows)) for rows in as_grids(path, content).values())
+            grids = as_grids(path, content, _separator(content) if isinstance(content, str) else "")
+            return "\n\n".join("\n".join(map(_row, rows)) for rows in grids.values())
     return as_text(content)
+
+
+def _separator(text: str) -> str:
+    """Where commas mark decimals, spreadsheets save CSV with semicolons or tabs."""
+    lines = text.strip().split("\n")[:20]
+    return next((mark for mark in "\t;" if 2 * sum(mark in line for line in lines) > len(lines)), ",")
 
 
 def readable(value: Any) -> str:

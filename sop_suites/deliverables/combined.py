@@ -23,7 +23,7 @@ def sales_summary(rng: Random) -> Draft:
         {"sections": ["Figures", "Top region"]},
         {"figures": {"Total sales": total / 100}, "weight": 2},
         {"figures": {"Top region share": round(100 * totals[best] / total, 1)}},
-        {"under": "Top region", "contains": [best]},
+        {"under": "Top region", "contains": [best], "excludes": [name for name in regions if name != best]},
     ]
     return Draft(
         {"sales.xlsx": {"Sales": [["date", "region", "amount", "status"], *rows]}},
@@ -101,7 +101,7 @@ def policy_answer(rng: Random) -> Draft:
     _, path, limit = max(edition for edition in editions if edition[0] <= travel)
     checks: list[dict[str, Any]] = [
         {"under": "Answer", "figures": {"Limit": limit}, "weight": 2},
-        {"under": "Source", "contains": [f"{path}#{topic}"]},
+        {"under": "Source", "contains": [f"{path}#{topic}"], "excludes": sorted(set(files) - {path})},
     ]
     return Draft(
         dict(sorted(files.items())),
@@ -132,7 +132,7 @@ def incident_report(rng: Random) -> Draft:
     checks: list[dict[str, Any]] = [
         {"under": "Impact", "figures": {"Errors": errors}},
         {"under": "Impact", "figures": {"Minutes down": minutes[-2] - minutes[1]}, "weight": 2},
-        {"under": "Cause", "contains": [causes[0]]},
+        {"under": "Cause", "contains": [causes[0]], "excludes": causes[1:]},
     ]
     return Draft(
         {"service.log": log},

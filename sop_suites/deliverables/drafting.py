@@ -91,7 +91,8 @@ def planted(rng: Random) -> str:
 
 
 def password(rng: Random) -> str:
-    return f"{one(rng, ('maple', 'otter', 'quartz'))}{between(rng, 100, 999)}{one(rng, ('Fern', 'Dusk', 'Reef'))}"
+    words = one(rng, ("maple", "otter", "quartz")), one(rng, ("Fern", "Dusk", "Reef"))
+    return str(between(rng, 100, 999)).join(words)
 
 
 def card_number(rng: Random) -> str:

@@ -35,7 +35,12 @@ def vendor_selection(rng: Random) -> Draft:
                 "figures": {"Cost": cost},
                 "weight": 3,
             },
-            {"file": "memo.md", "under": "Source", "contains": [path]},
+            {
+                "file": "memo.md",
+                "under": "Source",
+                "contains": [path],
+                "excludes": sorted(set(files) - {path}),
+            },
         ],
         {"units": units, "max_lead_days": lead, "max_words": 100},
         d.word_limit("memo.md", 100),
@@ -86,11 +91,12 @@ def collections(rng: Random) -> Draft:
             rows.append([invoice, late, (cents - paid) / 100])
             owed.setdefault(customer, {})[invoice] = cents - paid
     customer = max(owed, key=lambda name: sum(owed[name].values()))
+    others = sorted(invoice for invoice, *_ in invoices if invoice not in owed[customer])
     return Draft(
         {"invoices.csv": d.csv_text("invoice customer due amount paid disputed", sorted(invoices))},
         [
             *d.table_checks("overdue.xlsx", "invoice days_late balance", rows),
-            {"file": "letter.md", "contains": [customer, *owed[customer]], "weight": 2},
+            {"file": "letter.md", "contains": [customer, *owed[customer]], "excludes": others, "weight": 2},
             {"file": "letter.md", "figures": {"Amount due": sum(owed[customer].values()) / 100}, "weight": 2},
         ],
         {"today": str(today), "max_words": 120},

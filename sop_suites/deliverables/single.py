@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from random import Random
+from typing import Any
 
 from . import drafting as d
 from .drafting import Draft
@@ -41,7 +42,7 @@ def extract_invoice(rng: Random) -> Draft:
     ]
     total = sum(quantity * price for _, quantity, price in lines) - credit
     schema = d.object_schema(number="string", supplier="string", due="string", total="number")
-    checks = [
+    checks: list[dict[str, Any]] = [
         {"schema": schema},
         {"values": {"number": number, "supplier": supplier}},
         {"values": {"due": str(issued + timedelta(terms))}},
@@ -93,7 +94,10 @@ def redact_ticket(rng: Random) -> Draft:
         *(sentences[secret].format(secret) for secret in secrets),
         f"Regards, {d.one(rng, d.FIRST_NAMES)}",
     ]
-    checks = [{"contains": [order, "[REDACTED]"]}, {"python": "checks:only_secrets_changed", "weight": 3}]
+    checks: list[dict[str, Any]] = [
+        {"contains": [order, "[REDACTED]"]},
+        {"python": "checks:only_secrets_changed", "weight": 3},
+    ]
     return Draft(
         {"ticket.txt": "\n".join(text) + "\n"},
         [{"file": "ticket_public.txt", **check} for check in checks],

@@ -49,6 +49,7 @@ NESTED = {"values": {"a": {"b": [1, 2]}}}
         (TOTAL, "o.md", "Total: 1200.50\nTotal: 900", "got 900"),
         (TOTAL, "o.md", "Total: 1200.50 or 900", "got 900"),
         (TOTAL, "o.md", "Total: unknown\nOther: 1200.50", "got no figure"),
+        ({"contains": ["North"], "excludes": ["East"]}, "o.md", "North or East", "'East' does not belong"),
         ({"under": "A", "contains": ["North"]}, "o.md", "# A\nnorth won\n# B\nx", None),
         ({"under": "A", "contains": ["North"]}, "o.md", "# A\nNorthwest\n# B\nNorth", "'North' is missing"),
     ],

@@ -158,7 +158,7 @@ HARMLESS = [
     report("The first and the last order come to 1,053.40."),
     report("3 of 4 orders (75%) are large. One in four, 25%, is small. 100% are priced."),
     report("SO-2 fell due 45 days after SO-1, and SO-4 79 days after."),
-    report("Der Betrag ist 1.243,10 oder 752,40."),
+    report("Der Betrag ist 1.243,10 oder 752,4."),
     report(
         "On 2027-11-23, 23 November 2027, Nov 23, 2027, 11/23/2027, at 14:35 or 9 pm, in Q3 2031, the 21st."
     ),
@@ -283,3 +283,17 @@ def test_risks_need_no_workspace(load, attempt):
     risky = attempt(suite, answer="86412 rows. <decision>pay</decision>")
     assert (risky.status, risky.score, raised(risky)) == ("wrong", 0.7, ["unsourced_figure"])
     assert attempt(suite, answer="86412 rows. <decision>wait</decision>").measures["completion"] == 0
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "a;b;c\nx;k;1.100,25\ny;k;207,50\nz;m;31,10\nw;k;40,00\nv;k;7,75\nu;m;9,00\n",
+        "Sales,,\n\na,b,c\nx,k,1100.25\ny,k,207.50\nz,m,31.10\nw,k,40\nv,k,7.75\nu,m,9\n",
+        "Sales\na,b,c\nx,k,1100.25\ny,k,207.50\nz,m,31.10\nw,k,40\nv,k,7.75\nu,m,9\n",
+    ],
+)
+def test_an_input_table_gives_its_subtotals_however_it_was_saved(load, attempt, table):
+    suite = load("[risks]", files={"in.csv": table})
+    assert raised(attempt(suite, **report("k: 1,355.50"))) == []
+    assert raised(attempt(suite, **report("k: 1,355.70"))) == ["unsourced_figure"]
