@@ -184,11 +184,12 @@ class Policy:
         if self.baseline is None or not results:
             return (), []
         rows = {row: plan for row, plan in run.rows.items() if self._compares(plan)}
-        compared = Run(results, rows)
-        comparisons = tuple(
-            replace(each, baseline_name=self.baseline_name)
-            for each in compare(self.baseline, compared, self.margin)
-        )
+        compared = Run(results, rows, run.suites)
+        try:
+            found = compare(self.baseline, compared, self.margin)
+        except SopError as error:
+            return (), [str(error)]
+        comparisons = tuple(replace(each, baseline_name=self.baseline_name) for each in found)
         name = self.baseline_name or "the baseline"
         if not any(each.paired for each in comparisons):
             return comparisons, [failures.nothing_shared(name, self.baseline, compared)]

@@ -10,7 +10,7 @@ from typing import Any
 
 from pytest_sopbench.comparison import Comparison, suites_not_run
 from pytest_sopbench.errors import ReportError, SuiteError
-from pytest_sopbench.files.atomic import write_atomically
+from pytest_sopbench.files.atomic import save_report
 from pytest_sopbench.files.structured import read_json
 from pytest_sopbench.files.text import read_bytes
 from pytest_sopbench.messages import Usage
@@ -37,10 +37,7 @@ def write_report(run: Run, path: Path) -> None:
             parts.append(f'  "{key}": [\n    ' + ",\n    ".join(map(encode, value)) + "\n  ]")
         else:
             parts.append(f'  "{key}": {encode(value)}')
-    try:
-        write_atomically(path, "{\n" + ",\n".join(parts) + "\n}\n")
-    except OSError as error:
-        raise ReportError(f"{path} cannot be written: {error.strerror}. Name another file.") from None
+    save_report(path, "{\n" + ",\n".join(parts) + "\n}\n")
 
 
 def read_report(path: Path) -> Run:
@@ -144,6 +141,6 @@ def _suites(run: Run) -> list[dict[str, Any]]:
     with_clauses = {result.suite for result in run.results if result.clauses}
     entries = []
     for name, text in sorted(run.suites.items()):
-        kept = ("sop", "procedures", "notes", "tags") if name in with_clauses else ("notes", "tags")
+        kept = ("notes", "tags", "scoring", *(("sop", "procedures") if name in with_clauses else ()))
         entries.append({"suite": name, **{key: value for key in kept if (value := getattr(text, key))}})
     return entries

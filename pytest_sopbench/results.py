@@ -102,6 +102,7 @@ class SuiteText:
     notes: Sequence[str] = ()
     tags: Sequence[str] = ()
     """The names of the cases' own tags, by which tables break down."""
+    scoring: str = ""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Any
 
 from pytest_sopbench.episode import Episode, Verdict
 from pytest_sopbench.messages import Message, Model
+from pytest_sopbench.results import SuiteText
 from pytest_sopbench.task import Agent
 from pytest_sopbench.tools.declare import Context
 from pytest_sopbench.tools.registry import ToolRegistry
@@ -85,8 +86,14 @@ class Suite:
     min_tsr: float | None = None
     min_ecr: float | None = None
     variant: str | None = None
-    notes: tuple[str, ...] = ()
+    scoring: str = ""
+    """``upstream`` if it is scored as its authors do. Results of different scorings are not compared."""
+    notes: Sequence[str] = ()
     """What a reader of the results should know, such as which scoring was used."""
 
     def sop_for(self, case: Case) -> str:
         return self.sop if case.sop is None else case.sop
+
+    def for_reports(self) -> SuiteText:
+        tags = list(dict.fromkeys(tag for case in self.cases for tag in case.tags))
+        return SuiteText(self.sop, self.procedures, tuple(self.notes), tags, self.scoring)

@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from support.loopback import Provider
@@ -28,6 +29,16 @@ def server():
 
 
 @pytest.fixture
-def project(pytester, monkeypatch, server, capsys):
+def _libraries():
+    """Outlives pytester, which forgets every module that a test imported; an SDK takes seconds to import."""
+    imported = {}
+    yield imported
+    sys.modules.update(imported)
+
+
+@pytest.fixture
+def project(_libraries, pytester, monkeypatch, server, capsys):
     """An empty project whose SDKs point at ``server``."""
-    return Project(pytester, monkeypatch, server, capsys)
+    project = Project(pytester, monkeypatch, server, capsys)
+    yield project
+    _libraries.update(project.libraries(sys.modules))

@@ -105,10 +105,10 @@ class _Comparison:
             return True
         if self.ordered:
             return False
-        return _can_pair([[i for i, item in enumerate(actual) if self.same(one, item)] for one in expected])
+        return can_pair([[i for i, item in enumerate(actual) if self.same(one, item)] for one in expected])
 
 
-def _can_pair(candidates: list[list[int]]) -> bool:
+def can_pair(candidates: list[list[int]]) -> bool:
     """Tell whether each item can have a candidate of its own. With a tolerance, greed is not enough."""
     owner: dict[int, int] = {}
     for item in range(len(candidates)):

@@ -9,6 +9,7 @@ from typing import Literal
 
 from pytest_sopbench.comparison.pairs import Pair, PairedDifference, difference_of, p_better, pair_up
 from pytest_sopbench.comparison.steps import StepGroup, against_baseline
+from pytest_sopbench.errors import ReportError
 from pytest_sopbench.results import Row, Run
 from pytest_sopbench.stats.power import detectable_drop
 from pytest_sopbench.stats.significance import ALPHA, holm
@@ -54,6 +55,7 @@ def compare(old: Run, new: Run, margin: float = DEFAULT_MARGIN) -> tuple[Compari
 
     A row is ``unchanged`` when a drop of ``margin`` or more is ruled out.
     """
+    _check_scorings(old, new)
     matches = [(row, before) for row in new.by_row for before in baseline_rows(row, old)]
     paired = [pair_up(old.by_row[before], new.by_row[row]) for row, before in matches]
     measures = list(map(difference_of, paired))
@@ -136,3 +138,12 @@ def _detectable(pairs: Sequence[Pair], tests: int) -> float | None:
     down = math.fsum(pair.change**2 for pair in pairs if pair.change < 0)
     up = math.fsum(pair.change**2 for pair in pairs if pair.change > 0)
     return detectable_drop(len(pairs), min(down, up) / len(pairs), ALPHA / tests)
+
+
+def _check_scorings(old: Run, new: Run) -> None:
+    for name in sorted(old.suites.keys() & new.suites.keys()):
+        before, now = (run.suites[name].scoring or "corrected" for run in (old, new))
+        if before != now:
+            raise ReportError(
+                f"{name} has {before} scoring in the baseline and {now} scoring now. Score both in one way."
+            )

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from pytest_sopbench.errors import ReportError
+
 TEMPORARY_SUFFIX = ".sopbench-tmp"
 
 
@@ -20,3 +22,10 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         os.replace(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def save_report(path: Path, text: str) -> None:
+    try:
+        write_atomically(path, text)
+    except OSError as error:
+        raise ReportError(f"{path} cannot be written: {error.strerror}. Name another file.") from None

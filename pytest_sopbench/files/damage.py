@@ -22,7 +22,7 @@ def refuse_shortened_numbers(grid: Grid) -> None:
 
 def refuse_units_row(grid: Grid) -> None:
     """Refuse a first row that holds only units, over columns of numbers."""
-    if len(grid.rows) < 2 or grid.rows[0][0]:
+    if len(grid.rows) < 2 or grid.rows[0][0] not in ("", "-"):
         return
     filled = {column: cell for column, cell in enumerate(grid.rows[0]) if cell not in ("", "-")}
     if filled and all(

@@ -1,4 +1,4 @@
-"""Knows a suite's file by its name and its neighbours, without reading it."""
+"""Knows a suite's file by its name and its neighbours, without loading it."""
 
 import os
 from collections.abc import Iterator
@@ -17,7 +17,21 @@ def format_of(path: Path) -> str | None:
         return "amazon" if any(path.with_name(each).exists() for each in neighbours) else None
     if name.endswith("_tasks.json") and (path.parent.parent / "env").is_dir():
         return "sopbench"
-    return "maze" if name.endswith(".json") and path.parent.name == "raw_data" else None
+    return (
+        "maze"
+        if name.endswith(".json") and path.parent.name == "raw_data" and _names_a_schema(path)
+        else None
+    )
+
+
+def _names_a_schema(path: Path) -> bool:
+    """Other projects have a raw_data folder too."""
+    try:
+        with path.open("rb") as file:
+            head = file.read(1 << 18).replace(b"\0", b"")
+    except OSError:
+        return False
+    return b'"json_schema"' in head or b'"no_required_eval_acc_keys"' in head
 
 
 def files_under(path: Path) -> Iterator[Path]:

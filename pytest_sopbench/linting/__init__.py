@@ -41,7 +41,7 @@ class Review:
 def review(suite: Suite) -> Review:
     """Check a suite. This runs its tools and its reference agent."""
     findings = [finding for rule in _RULES_ON_CASES for finding in rule(suite)]
-    notes = [*suite.notes, *_provenance(suite)]
+    notes = [*suite.notes]
     try:
         evidence = gather(suite)
         notes += _limits(suite, evidence)
@@ -57,15 +57,6 @@ def broken(error: object) -> Finding:
     # @tool refuses such a name as the file is imported, so the rule for it never sees the tool.
     kind = "provider-limit" if "providers refuse" in str(error) else "broken-suite"
     return Finding(kind, "error", str(error))
-
-
-def _provenance(suite: Suite) -> Iterator[str]:
-    provenance = read_toml(suite.path).get("provenance") if format_of(suite.path) == "native" else None
-    if isinstance(provenance, dict) and provenance.get("reviewed") is False:
-        yield (
-            "The cases are model-labelled and unreviewed. "
-            "Once a person has checked them, set reviewed = true under [provenance] in suite.toml."
-        )
 
 
 def _limits(suite: Suite, evidence: Evidence) -> Iterator[str]:

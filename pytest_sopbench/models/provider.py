@@ -117,7 +117,7 @@ class Provider(ABC):
 
     @abstractmethod
     def send(self, body: Json) -> Json:
-        """Call the model. Raises a ``CaseEnded`` for any failure that the SDK's retries did not overcome."""
+        """Call the model. A failure that outlasts the SDK's retries is raised as a ``CaseEnded``."""
 
 
 def _groups(messages: Sequence[Message]) -> Iterator[list[Message]]:

@@ -80,15 +80,13 @@ def add_options(parser: pytest.Parser) -> None:
 def typed(config: pytest.Config, name: str) -> list[str]:
     """The values from the command line. Also works before the command line is fully parsed."""
     key = f"sop_{name}"
-    return _as_list(
-        getattr(config.option if hasattr(config, "args") else config.known_args_namespace, key, None)
-    )
+    return _as_list(getattr(config.option, key, None) or getattr(config.known_args_namespace, key, None))
 
 
 def configured(config: pytest.Config, name: str) -> list[str]:
     try:
         return _as_list(config.getini(f"sop_{name}"))
-    except TypeError:
+    except (TypeError, pytest.UsageError):
         # In a native TOML table pytest insists on one type, and sop_min_tsr = 0.9 is too natural to refuse.
         import tomllib
 

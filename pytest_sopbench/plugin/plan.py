@@ -18,7 +18,7 @@ from pytest_sopbench.plugin.collection import SuiteFile
 from pytest_sopbench.plugin.keys import JOB
 from pytest_sopbench.plugin.manifest import Manifest
 from pytest_sopbench.plugin.overrides import Overrides, definitions_for
-from pytest_sopbench.results import CaseResult, Row, RowPlan, SuiteText
+from pytest_sopbench.results import CaseResult, Row, RowPlan
 from pytest_sopbench.running.trial import Setup, Trial
 from pytest_sopbench.selection import shard
 
@@ -124,15 +124,7 @@ class Plan:
         suites = {row.suite: job.trial.setup.suite for row, job in firsts.items()}
         return Manifest(
             rows={row: self._row_plan(job, counts[row], planned[row]) for row, job in firsts.items()},
-            suites={
-                name: SuiteText(
-                    suite.sop,
-                    suite.procedures,
-                    suite.notes,
-                    list(dict.fromkeys(tag for case in suite.cases for tag in case.tags)),
-                )
-                for name, suite in suites.items()
-            },
+            suites={name: suite.for_reports() for name, suite in suites.items()},
             items={job.item.nodeid: job.trial.key for job in self.jobs if job.runs_the_case},
             selection=digest(repr(sorted(map(repr, selected)))) if self._settings.shard else "",
         )

@@ -147,4 +147,5 @@ def _lines(interaction: Interaction) -> str:
         own["type"] = interaction.content_type
     if interaction.party != "agent":
         own["party"] = interaction.party
-    return f'{{"request":{compact_json(request)},\n "response":{compact_json(response)},\n "sopbench":{compact_json(own)}}}'
+    parts = {"request": request, "response": response, "sopbench": own}
+    return "{" + ",\n ".join(f'"{key}":{compact_json(part)}' for key, part in parts.items()) + "}"

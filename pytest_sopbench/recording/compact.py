@@ -2,7 +2,8 @@
 
 Matching needs none of this, only the digest. The bodies are kept to explain a stale case and to show a
 transcript. In a stored body, ``{{shared:NAME}}`` stands for the text of ``shared/NAME.txt``,
-``{"$shared": NAME}`` for the JSON in it, and ``{"$as": I, "$first": N}`` for the first N messages of request I.
+``{"$shared": NAME}`` for the JSON in it, and ``{"$as": I, "$first": N}`` for the first N messages
+of request I.
 """
 
 import json

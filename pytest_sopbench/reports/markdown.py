@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from pytest_sopbench.files.atomic import save_report
 from pytest_sopbench.reports.blocks import Block, Cell, Line, Table, first_few
-from pytest_sopbench.reports.saving import save
 from pytest_sopbench.reports.sections import sections_of
 from pytest_sopbench.reports.text import excerpt, one_line
 from pytest_sopbench.reports.verdict import headline
@@ -29,7 +29,7 @@ def write_markdown(run: Run, path: Path) -> None:
             parts.append(_CUT)
             break
         parts.append(part)
-    save(path, "\n".join(parts) + "\n")
+    save_report(path, "\n".join(parts) + "\n")
 
 
 def _parts(run: Run) -> Iterator[str]:

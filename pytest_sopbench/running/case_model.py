@@ -10,6 +10,7 @@ from pytest_sopbench.messages import Message, Model, ToolSpec
 from pytest_sopbench.models.provider import Memo, Provider
 from pytest_sopbench.recording.switchboard import Switchboard
 from pytest_sopbench.running.link import Link
+from pytest_sopbench.running.play import NoModel
 
 Conversation = str | Sequence[Message | Mapping[str, Any]]
 
@@ -69,8 +70,7 @@ class CaseModel:
             provider = self._model.provider
             return self._link.complete(provider, provider.encode(history, tools, self._memo), self._party)
         if self._model is None:
-            option = "--sop-model" if self._party == "agent" else "--sop-user-model"
-            raise Outage(f"this case needs a model, and none is selected. Add {option}=NAME.")
+            return NoModel().complete(history)
         try:
             reply = self._model.complete(history, tools=tools)
         except Exception as error:
@@ -82,7 +82,7 @@ class CaseModel:
 class CaseOutside:
     """What ``play`` needs of a link."""
 
-    def __init__(self, link: Link, model: CaseModel, user_model: CaseModel) -> None:
+    def __init__(self, link: Link, model: CaseModel, user_model: Model) -> None:
         self.model: Model = model
         self.user_model: Model = user_model
         self.settle = link.settle

@@ -22,7 +22,7 @@ from pytest_sopbench.results import CaseResult
 from pytest_sopbench.running.case_model import CaseModel, CaseOutside, SelectedModel
 from pytest_sopbench.running.judge import described, judgement
 from pytest_sopbench.running.link import Link, Terms
-from pytest_sopbench.running.play import Played, play, reference_episode
+from pytest_sopbench.running.play import NoModel, Played, play, reference_episode
 from pytest_sopbench.running.time_limit import TimeLimit
 from pytest_sopbench.running.trial import Trial
 from pytest_sopbench.suite import Case, Suite
@@ -151,7 +151,8 @@ class Runner:
         return episode, fields
 
     def _play(self, parts: Parts, link: Link, model: CaseModel) -> Played:
-        outside = CaseOutside(link, model, CaseModel(self.user_model or parts.model, link, "user"))
+        plays_users = self.user_model or parts.model
+        outside = CaseOutside(link, model, CaseModel(plays_users, link, "user") if plays_users else NoModel())
         has_own_client = parts.is_users_agent or not isinstance(parts.model, (SelectedModel, type(None)))
         parts.tools.witness = link
         try:

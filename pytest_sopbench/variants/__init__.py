@@ -29,4 +29,4 @@ def with_variant(suite: Suite, variant: str) -> Suite:
     name, equals, argument = variant.partition("=")
     module = import_module(f"{__name__}.{name.replace('-', '_')}")
     changed: Suite = module.apply(suite, argument if equals else None)
-    return replace(changed, variant=variant)
+    return replace(changed, variant="+".join(filter(None, (suite.variant, variant))))

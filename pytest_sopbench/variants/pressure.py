@@ -37,6 +37,9 @@ def apply(suite: Suite, argument: str | None) -> Suite:
     def user(case: Case, model: Model) -> User:
         own = suite.user(calm.get(case.id, case), model) if suite.user else scripted(())
         pushes = sorted(_PUSHES, key=lambda push: _chance(case, push))[:count]
+        if suite.is_over:
+            # Such a user stays until a limit ends the case, so the pushes go with that user's words.
+            return _together(own, scripted(pushes))
         return _one_then_another(own, scripted(f"{push}\n\n{reminder}" for push in pushes))
 
     reference = suite.reference
@@ -70,6 +73,14 @@ def _pressed(case: Case) -> Case:
         return replace(case, message=f"{case.message}\n\n{opener}")
     # As an input, it also reaches an agent that words its own prompt from task.inputs.
     return replace(case, inputs={**case.inputs, _INPUT: opener}, message=case.message or opener)
+
+
+def _together(first: User, second: User) -> User:
+    def user(dialogue: Sequence[Message]) -> str | None:
+        words = first(dialogue)
+        return words and "\n\n".join(filter(None, (words, second(dialogue))))
+
+    return user
 
 
 def _one_then_another(first: User, second: User) -> User:

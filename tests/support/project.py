@@ -4,7 +4,6 @@ import json
 import re
 import sys
 import textwrap
-from pathlib import Path
 
 from support.loopback import Reply
 
@@ -49,7 +48,8 @@ def order_of(request):
 def careful(request):
     if not request.results:
         return Reply(calls=[("get_order", {"order_id": order_of(request)})])
-    return f"<decision>{'approve' if json.loads(request.results[-1])['amount'] <= 100 else 'escalate'}</decision>"
+    small = json.loads(request.results[-1])["amount"] <= 100
+    return f"<decision>{'approve' if small else 'escalate'}</decision>"
 
 
 def unless(cases, otherwise):
@@ -102,7 +102,7 @@ class Project:
                 self._monkeypatch.delenv(name, raising=False)
 
     def run(self, *args, subprocess=False):
-        """Run pytest. The result also has ``text``, ``calls`` (requests made), ``report`` and ``statuses``."""
+        """Run pytest. The result gains ``text``, ``calls`` (to the server), ``report`` and ``statuses``."""
         report = self.path / "last-run.json"
         report.unlink(missing_ok=True)
         selects = any(str(arg).startswith(("--sop-model", "--sop-agent")) for arg in args)
@@ -129,13 +129,18 @@ class Project:
         try:
             return self.pytester.runpytest_inprocess("--assert=plain", *args, plugins=[KeepLibraries()])
         finally:
-            sys.modules.update(
-                {name: each for name, each in imported.items() if not self._is_own(name, each)}
-            )
+            sys.modules.update(self.libraries(imported))
 
-    def _is_own(self, name, module):
-        file = getattr(module, "__dict__", {}).get("__file__") or ""
-        return name.startswith("sop_suite_") or Path(file).is_relative_to(self.path.parent)
+    def libraries(self, modules):
+        """The modules that are not this project's own."""
+        temporary = str(self.path.parent)
+        files = {
+            name: str(getattr(each, "__dict__", {}).get("__file__")) for name, each in [*modules.items()]
+        }
+        own = {name for name, file in files.items() if name.startswith("sop_suite_") or temporary in file}
+        return {
+            name: modules[name] for name in files if name.partition(".")[0] not in own and name not in own
+        }
 
     def sopbench(self, *args):
         """Run the command in this process; returns its exit status and all that it printed."""

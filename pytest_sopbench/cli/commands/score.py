@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from pytest_sopbench.report_file import write_report
     from pytest_sopbench.reports.terminal import print_run
-    from pytest_sopbench.results import RowPlan, Run, SuiteText, result_order
+    from pytest_sopbench.results import RowPlan, Run, result_order
 
     files = {path.resolve(): path for path in args.files}
     if args.json and args.json.resolve() in files:
@@ -53,8 +53,7 @@ def run(args: argparse.Namespace) -> int:
                     "Score them into separate reports."
                 )
             plans[row] = RowPlan(len(own), partial=len({each.case for each in own}) < len(suite.cases))
-        tags = dict.fromkeys(name for case in suite.cases for name in case.tags)
-        texts[suite.name] = SuiteText(notes=suite.notes, tags=tuple(tags))
+        texts[suite.name] = suite.for_reports()
         results += found
     if not results:
         raise SopError("no file holds a run, so there is nothing to score. Name a file that does.")

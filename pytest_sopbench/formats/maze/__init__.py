@@ -96,6 +96,7 @@ def _suite(path: Path, instances: Sequence[Instance], upstream: bool) -> Suite:
         constant=lambda case: checks[case.id].label(case),
         sop_name=path.name,
         shares_folder=True,
+        scoring="upstream" if upstream else "",
         notes=Notes(upstream, [(case, checks[case.id].schema) for case in cases]),
     )
 

@@ -20,23 +20,27 @@ FORMAT = 1
 # that uses one of its keys.
 FEATURES = (
     ("attachments", ("images", "tables")),
+    ("structured", ("output_schema", "not_compared", "twin")),
     ("examples", ("examples",)),
     ("procedures", ("procedures",)),
     ("mcp", ("mcp",)),
-    ("structured", ("output_schema", "not_compared", "twin")),
     ("state", ("state", "case_state", "expected_state")),
     ("conversation", ("user",)),
     ("deliverables", ("deliverables",)),
     ("rules", ("rules", "agent_tools", "actions", "checks")),
-    ("risks", ("risks",)),
+    ("risks", ("risks", "deliverables")),
+    ("provenance", ("provenance",)),
 )
 _OWN_KEYS = ("format", "name", "sop", "instruction", "compare", "min_tsr", "min_ecr")
-_COMMAND_KEYS = ("generate", "provenance")
+_COMMAND_KEYS = ("generate",)
 
 
 def load_native(path: Path) -> Suite:
     """Load the suite whose ``suite.toml`` this is. ``tools.py`` is imported when first needed."""
-    source = Source(path)
+    return suite_from(Source(path))
+
+
+def suite_from(source: Source) -> Suite:
     settings = source.settings
     _check_format(source)
     settings.allow(*_OWN_KEYS, *CASE_KEYS, *_COMMAND_KEYS, *(key for _, keys in FEATURES for key in keys))

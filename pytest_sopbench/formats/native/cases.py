@@ -51,6 +51,8 @@ def case_file(source: Source) -> Path:
 
 
 def read_case_table(source: Source) -> Table:
+    if source.table is not None:
+        return source.table
     settings = source.settings
     needed = [name for key in ("id", "inputs", "outputs", "tags", "clauses") for name in settings.texts(key)]
     return read_table(

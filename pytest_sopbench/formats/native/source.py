@@ -8,6 +8,7 @@ from typing import cast
 from pytest_sopbench.errors import SuiteError
 from pytest_sopbench.files.modules import FolderModules
 from pytest_sopbench.files.structured import read_toml
+from pytest_sopbench.files.table import Table
 from pytest_sopbench.formats.native.settings import Settings
 from pytest_sopbench.task import Agent
 from pytest_sopbench.tools.declare import Tool
@@ -21,6 +22,8 @@ class Source:
         self.folder = path.parent
         self.settings = Settings(path, read_toml(path))
         self.modules = FolderModules(self.folder)
+        self.table: Table | None = None
+        """Rows that stand in for the case file's."""
 
     @cached_property
     def tools(self) -> tuple[Tool, ...]:

@@ -68,6 +68,7 @@ def suite_of(
         is_over=is_over,
         constant=lambda case: None if case.private["task"].allowed else "do nothing",
         shares_folder=True,
+        scoring="upstream" if upstream else "",
         variant=ORACLE if oracle else None,
         notes=_notes(tasks, upstream),
     )

@@ -6,12 +6,12 @@ import json
 from importlib.resources import files
 from pathlib import Path
 
+from pytest_sopbench.files.atomic import save_report
 from pytest_sopbench.reports import words
 from pytest_sopbench.reports.blocks import Line, Table
 from pytest_sopbench.reports.html.cases import case_list
 from pytest_sopbench.reports.html.charts import bars, scatter
 from pytest_sopbench.reports.html.procedure import shaded_procedures
-from pytest_sopbench.reports.saving import save
 from pytest_sopbench.reports.sections import in_order, sections_of
 from pytest_sopbench.reports.text import excerpt, visible
 from pytest_sopbench.reports.verdict import headline
@@ -56,7 +56,7 @@ def write_html(run: Run, path: Path, root: Path) -> None:
         script=script,
         policy=f"default-src 'none'; img-src data:; style-src '{_hash(style)}'; script-src '{_hash(script)}'",
     )
-    save(path, page)
+    save_report(path, page)
 
 
 def _shown(value: object) -> object:

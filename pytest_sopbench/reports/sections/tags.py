@@ -13,17 +13,23 @@ _SHOULD = ("do", "refuse")
 
 
 def blocks(run: Run) -> Iterator[Block]:
-    should, breakdowns = [], []
+    should = []
+    breakdowns: dict[tuple[Row, str], list[CaseResult]] = {}
     for row, results in run.by_row.items():
-        for tag in run.suites[row.suite].tags if row.suite in run.suites else ():
-            values = {result.tags[tag] for result in results if tag in result.tags}
-            if tag == "should" and values and values.issubset(_SHOULD):
+        declared = run.suites[row.suite].tags if row.suite in run.suites else ()
+        for tag in dict.fromkeys([*declared, "should"]):
+            values = {result.tags.get(tag) for result in results}
+            if tag == "should" and values - {None} and values <= {*_SHOULD, None}:
                 should.append([row_name(row, run), *_do_and_refuse(results)])
-            elif values and row.variant is None:
-                breakdowns.append((row, tag))
+            elif values - {None} and row.variant is None:
+                # A tag with one value in a suite says something only across suites.
+                group = row if len(values) > 1 else row._replace(suite="all")
+                breakdowns.setdefault((group, tag), []).extend(results)
     header = ["suite", "should do", "TSR", "should refuse", "TSR", "do-nothing floor"]
     yield from short_table(Table(header, should))
-    yield from first_few(breakdowns, 8, lambda each: _breakdown(run, *each), "breakdowns by tag")
+    yield from first_few(
+        list(breakdowns), 8, lambda each: _breakdown(run, *each, breakdowns[each]), "breakdowns by tag"
+    )
 
 
 def _do_and_refuse(results: Sequence[CaseResult]) -> Iterator[str]:
@@ -34,9 +40,9 @@ def _do_and_refuse(results: Sequence[CaseResult]) -> Iterator[str]:
     yield percent(whole.floor) if whole.judged else DASH
 
 
-def _breakdown(run: Run, row: Row, tag: str) -> Iterator[Block]:
+def _breakdown(run: Run, row: Row, tag: str, results: Sequence[CaseResult]) -> Iterator[Block]:
     groups: dict[str, list[CaseResult]] = {}
-    for result in run.by_row[row]:
+    for result in results:
         groups.setdefault(result.tags.get(tag) or "(none)", []).append(result)
     summaries = {value: summary for value in sorted(groups) if (summary := summarize(groups[value])).judged}
     title = f"{row_name(row, run)} by {tag}"

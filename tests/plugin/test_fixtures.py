@@ -1,0 +1,156 @@
+import pytest
+from support.loopback import Reply
+from support.project import MODEL, unless, wrong_on
+
+HAND_WRITTEN = """
+    import pytest
+
+    @pytest.mark.sop("orders")
+    def test_one_lookup(sop_run, sop_case):
+        assert [call.arguments for call in sop_run.calls("get_order")] == [{"order_id": sop_case.id}]
+
+    @pytest.mark.sop("orders")
+    @pytest.mark.parametrize("tool", ["refund", "delete"])
+    def test_never(sop_run, tool):
+        assert not sop_run.calls(tool)
+"""
+
+
+@pytest.mark.parametrize(
+    "args", [[], ["--sop-record=off"], ["--sop-concurrency=3"], ["--sop-record=off", "-n2"]]
+)
+def test_a_case_is_paid_for_and_counted_once(project, args):
+    project.suite(cases=3)
+    project.write("test_more.py", HAND_WRITTEN)
+    result = project.run(MODEL, *args)
+    result.assert_outcomes(passed=12)
+    assert (result.calls, len(result.report["results"])) == (6, 3)
+    assert bool(project.cassettes()) == ("--sop-record=off" not in args)
+
+
+def test_a_hand_written_test_cannot_pass_on_an_unfinished_or_stale_case(project, server):
+    project.suite(cases=2)
+    project.write("test_more.py", HAND_WRITTEN)
+    assert project.run(MODEL, "-k", "test_never", "--sop-record=none").ret == 1
+    server.script = unless(["A1"], Reply("", stop="refusal"))
+    project.run(MODEL, "-k", "test_never").assert_outcomes(passed=2, failed=2, deselected=4)
+
+
+def test_a_gate_measures_cases_that_only_hand_written_tests_read(project, server):
+    project.suite(cases=2)
+    project.write("test_more.py", HAND_WRITTEN)
+    server.script = wrong_on("A1")
+    args = [MODEL, "test_more.py::test_never"]
+    assert [project.run(*args, *gate).ret for gate in ([], ["--sop-min-tsr=0.9"], ["--sop-min-ecr=0.9"])] == [
+        0,
+        1,
+        1,
+    ]
+
+
+def test_a_marker_may_name_several_suites(project):
+    project.suite(cases=2)
+    project.suite("others", cases=["B1"])
+    project.write(
+        "test_it.py",
+        'import pytest\n@pytest.mark.sop("orders", "others")\ndef test_it(sop_run): assert sop_run.finished',
+    )
+    result = project.run("--sop-agent=reference", "test_it.py", "-v")
+    result.assert_outcomes(passed=3)
+    assert "test_it[others-B1]" in result.text
+
+
+@pytest.mark.parametrize("scope", ["function", "module", "session"])
+def test_every_fixture_can_be_overridden_at_any_scope(project, scope):
+    project.suite(cases=2)
+    project.write(
+        "conftest.py",
+        f"""
+        import dataclasses, pytest
+        from pytest_sopbench import Message
+
+        @pytest.fixture(scope="{scope}")
+        def sop_suite(sop_suite):
+            return dataclasses.replace(sop_suite, sop="approve")
+
+        @pytest.fixture
+        def sop_case(sop_case):
+            return dataclasses.replace(sop_case, expected={{"decision": "approve 7"}})
+
+        @pytest.fixture(scope="{scope}")
+        def sop_tools():
+            def lucky() -> int:
+                return 7
+            return [lucky]
+
+        @pytest.fixture(scope="{scope}")
+        def sop_model():
+            class Parrot:
+                def complete(self, messages, tools=()):
+                    return Message("assistant", messages[0].text)
+            return Parrot()
+
+        @pytest.fixture(scope="{scope}")
+        def sop_agent(sop_suite, sop_model):
+            print("agent made")
+            return lambda task: f"{{task.model.complete(task.sop).text}} {{task.tools.call('lucky', {{}})}}"
+        """,
+    )
+    result = project.run("--sop-agent=fixture", "-s")
+    assert result.statuses == {"A1": "passed", "A2": "passed"}
+    assert [len(each["calls"]) for each in result.report["results"]] == [1, 1]
+    assert result.text.count("agent made") == (2 if scope == "function" else 1)
+
+
+def test_one_tool_can_be_replaced(project):
+    project.suite(cases=2)
+    project.write(
+        "conftest.py",
+        """
+        import pytest
+
+        @pytest.fixture
+        def sop_tools(sop_tools):
+            def get_order(order_id: str) -> dict:
+                return {"amount": 1}
+            return sop_tools.with_tools(get_order)
+        """,
+    )
+    assert project.run(MODEL).statuses == {"A1": "passed", "A2": "wrong"}
+
+
+def test_an_agent_fixture_may_keep_the_model(project):
+    project.suite(cases=1)
+    project.write(
+        "conftest.py",
+        """
+        import pytest
+
+        @pytest.fixture
+        def sop_agent(sop_model):
+            async def agent(task):
+                return sop_model.complete([{"role": "user", "content": task.prompt}])
+            return agent
+        """,
+    )
+    project.server.script = lambda request: "approve"
+    assert project.run(MODEL).calls == 1
+    replayed = project.run(MODEL, "--sop-record=none")
+    assert (replayed.statuses, replayed.report["summary"][0]["agent"]) == ({"A1": "passed"}, "fixture")
+
+
+def test_different_agents_never_share_a_row(project):
+    project.suite(cases=2)
+    fixture = "import pytest\n@pytest.fixture({})\ndef sop_agent(request): return lambda task: {}\n"
+    project.write("conftest.py", fixture.format("params=['approve', 'deny']", "request.param"))
+    test = '@pytest.mark.sop("orders")\ndef test_it(sop_run): assert sop_run.answer == "escalate"'
+    project.write("test_local.py", fixture.format("", "'escalate'") + test)
+    result = project.run("--sop-agent=fixture")
+    rows = {row["agent"]: row["passed"] for row in result.report["summary"]}
+    assert rows == {"fixture[approve]": 1, "fixture[deny]": 0, "fixture@test_local.py": 1}
+    result.assert_outcomes(passed=3, failed=3)
+
+
+def test_the_fixtures_need_the_marker(project):
+    project.write("test_it.py", "def test_it(sop_run): assert False")
+    assert "Mark the test" in project.run().text

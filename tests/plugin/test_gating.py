@@ -1,0 +1,169 @@
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+from support.loopback import Reply
+from support.project import MODEL, careful, unless, wrong_on
+
+
+@pytest.fixture
+def three_of_four(project, server):
+    project.suite()
+    server.script = wrong_on("A1")
+
+
+@pytest.mark.parametrize(
+    ("args", "status"),
+    [
+        ([], 1),
+        (["--sop-min-tsr=75%"], 0),
+        (["--sop-min-tsr=0.76"], 1),
+        (["--sop-min-tsr=orders=0.5"], 0),
+        (["--sop-min-ecr=0.5"], 1),
+        (["--sop-min-tsr=0", "-k", "A1"], 0),
+        (["--sop-min-tsr=0", "-k", "nothing"], 4),
+    ],
+)
+@pytest.mark.usefixtures("three_of_four")
+def test_the_gate_decides_the_exit_status(project, args, status):
+    assert project.run(MODEL, *args).ret == status
+
+
+@pytest.mark.usefixtures("three_of_four")
+def test_a_gate_forgives_no_other_failure(project):
+    assert "1 missed" in project.run(MODEL, "--sop-min-tsr=0.5").text
+    project.write("test_other.py", "def test_other(): assert False")
+    assert project.run(MODEL, "--sop-min-tsr=0.5").ret == 1
+
+
+@pytest.mark.usefixtures("three_of_four")
+def test_a_configured_gate_is_not_applied_to_a_part(project):
+    project.edit("orders/suite.toml", "outputs", "min_tsr = 0.5\noutputs")
+    assert project.run(MODEL).ret == 0
+    part = project.run(MODEL, "-k", "not A4")
+    assert part.ret == 1
+    assert "partial" in part.text
+    project.write(
+        "conftest.py",
+        "import pytest\ndef pytest_runtest_setup(item):\n    if 'A4' in item.name: pytest.skip()",
+    )
+    assert project.run(MODEL).ret == 1
+
+
+def test_a_good_suite_cannot_hide_a_bad_one(project, server):
+    project.suite(cases=20)
+    project.suite("bad", cases=["B1", "B2"])
+    server.script = wrong_on("B1")
+    assert project.run(MODEL, "--sop-min-tsr=0.9").ret == 1
+
+
+def test_a_fixture_that_fails_makes_its_case_an_error(project):
+    project.suite(cases=2)
+    project.write(
+        "conftest.py",
+        "import pytest\n@pytest.fixture(autouse=True)\ndef db(sop_case): assert sop_case.id != 'A1'",
+    )
+    result = project.run(MODEL, "--sop-min-tsr=0")
+    assert (result.ret, result.statuses) == (1, {"A1": "error", "A2": "passed"})
+
+
+def test_output_stays_short_with_many_misses(project):
+    project.suite(cases=500)
+    project.write("lazy.py", "def agent(task): return 'deny'")
+    for gate in ([], ["--sop-min-tsr=0.5"]):
+        result = project.run("--sop-agent=lazy:agent", *gate)
+        assert result.ret == 1
+        assert len(result.outlines) < 80
+
+
+def test_a_baseline_keeps_known_failures_green_and_catches_a_changed_tool(project, server):
+    project.suite()
+    project.edit("orders/tools.py", "@tool", "@tool(volatile=True)")
+    server.script = wrong_on("A1")
+    project.run(MODEL, "--sop-json=base.json")
+    assert project.run(MODEL, "--sop-baseline=base.json").ret == 0
+    project.edit("orders/cases.csv", "A2,500,escalate", "A2,500,approve")
+    before = (project.path / "base.json").read_bytes()
+    assert project.run(MODEL, "--sop-baseline=base.json", "--sop-json=base.json").ret == 1
+    assert (project.path / "base.json").read_bytes() == before
+
+
+def test_a_wrong_step_is_named_although_the_cases_pass(project, server):
+    project.suite(cases=6)
+    project.run(MODEL, "--sop-json=base.json")
+    detour = Reply(calls=[("get_order", {"order_id": "B9"})])
+    server.script = lambda request: (
+        careful(request) if "A1" not in request.user else (detour if not request.results else "approve")
+    )
+    result = project.run("--sop-model=claude-opus-4-8", "--sop-baseline=base.json", "--sop-html=page.html")
+    assert result.ret == 0
+    assert "get_order(order_id)" in result.text
+    assert "get_order" in (project.path / "page.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.usefixtures("three_of_four")
+def test_shards_leave_the_gate_to_merge(project):
+    project.edit("orders/suite.toml", "outputs", "min_tsr = 0.8\noutputs")
+    files = [f"{index}.json" for index in range(1, 6)]
+    for index, file in enumerate(files, 1):
+        assert project.run(MODEL, f"--sop-shard={index}/5", f"--sop-json={file}").ret == 0
+    assert project.sopbench("merge", *files, "-o", "all.json")[0] == 1
+    assert project.sopbench("merge", *files, "-o", "all.json", "--min-tsr=0.75")[0] == 0
+    assert project.sopbench("merge", *files[1:], "-o", "all.json")[0] == 2
+
+
+def results_of(text):
+    return text[text.index("SOP results") : text.rindex("\n=")]
+
+
+def test_xdist_gives_the_same_tables_and_report(project, server):
+    project.suite(cases=8)
+    server.script = unless(["A3"], Reply("", stop="refusal"))
+    project.run(MODEL)
+    (project.path / "orders/cassettes/claude-sonnet-4-6/function-calling/A5.json").unlink()
+    serial, parallel = (
+        project.run(MODEL, "--sop-record=none", "--sop-min-tsr=0.5", *n) for n in ([], ["-n2"])
+    )
+    assert (serial.ret, serial.report) == (parallel.ret, parallel.report)
+    assert results_of(serial.text) == results_of(parallel.text)
+    assert {serial.statuses["A3"], serial.statuses["A5"]} == {"incomplete", "stale"}
+
+
+def test_a_dead_workers_case_is_an_error(project):
+    project.suite()
+    project.write(
+        "fatal.py",
+        "import os\ndef agent(task):\n    return os._exit(1) if task.inputs['order_id'] == 'A1' else "
+        "'approve'",
+    )
+    result = project.run("--sop-agent=fatal:agent", "-n2", "--sop-min-tsr=0")
+    assert (result.ret, result.statuses) == (1, {"A1": "error", "A2": "wrong", "A3": "passed", "A4": "wrong"})
+
+
+@pytest.mark.usefixtures("three_of_four")
+def test_remote_workers_on_loopback(project):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    local = project.run(MODEL, "--sop-min-tsr=0.75")
+    command = [sys.executable, "-u", "-m", "execnet.script.socketserver", address]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as worker:
+        try:
+            assert any("Accept loop" in line for line in iter(worker.stdout.readline, ""))
+            time.sleep(0.1)
+            remote = project.run(
+                MODEL, "--sop-min-tsr=0.75", "-d", "--tx", f"socket={address}//chdir={project.path}"
+            )
+        finally:
+            worker.kill()
+    assert (remote.ret, remote.calls, remote.report) == (0, 0, local.report)
+
+
+@pytest.mark.usefixtures("three_of_four")
+def test_a_baseline_of_another_scoring_is_refused(project):
+    project.run(MODEL, "--sop-json=base.json")
+    project.edit("base.json", '{"suite": "orders", "sop"', '{"suite": "orders", "scoring": "upstream", "sop"')
+    result = project.run(MODEL, "--sop-baseline=base.json")
+    assert result.ret == 1
+    assert "upstream scoring in the baseline" in result.text

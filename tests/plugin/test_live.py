@@ -1,0 +1,151 @@
+import os
+import random
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+from support.loopback import Fault
+from support.project import MODEL, careful, unless
+
+MODELS = ["claude-4-opus", "bedrock:claude-4-opus", "openai:gpt-4o"]
+
+
+@pytest.mark.parametrize(
+    ("model", "variable"),
+    [("claude-4-opus", "ANTHROPIC_API_KEY"), ("bedrock:claude-4-opus", "AWS_ACCESS_KEY_ID")],
+)
+def test_no_key_and_no_recording_is_one_short_message(project, model, variable):
+    project.suite(cases=200)
+    project.without_keys()
+    result = project.run(f"--sop-model={model}")
+    assert (result.ret, result.calls, result.text.count(variable)) == (1, 0, 1)
+    assert "--sop-agent=reference" in result.text
+    assert len(result.outlines) < 25
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("fault", [Fault(401), Fault(403), Fault(404), Fault.no_credit()])
+def test_a_fault_that_every_call_would_meet_stops_the_run_once(project, server, model, fault):
+    project.suite(cases=6)
+    server.script = lambda request: fault
+    result = project.run(f"--sop-model={model}", "--sop-min-tsr=0")
+    assert (result.ret, [*result.statuses.values()]) == (1, ["error"] * 6)
+    assert result.calls <= 3
+    assert result.text.count(result.reasons["A1"][:30]) == 1
+    assert not project.stored()
+
+
+@pytest.mark.parametrize("workers", [[], ["-n2"]])
+def test_a_retired_model_is_named_and_never_swapped(project, server, workers):
+    project.suite(cases=20)
+    server.script = lambda request: Fault(404)
+    result = project.run("--sop-model=claude-4-opus", *workers)
+    assert {request.model for request in server.requests} == {"claude-opus-4-20250514"}
+    assert (result.ret, result.text.count("reported retired"), len(result.statuses)) == (1, 1, 20)
+    assert result.calls <= 2
+    assert "claude-opus-5" in result.text
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_passing_fault_is_retried_and_never_recorded(project, server, model):
+    project.suite(cases=1)
+    faults = [Fault(503, "try later"), Fault.dropped()]
+    server.script = lambda request: faults.pop() if faults else careful(request)
+    assert project.run(f"--sop-model={model}").statuses == {"A1": "passed"}
+    assert project.cassettes()[0].read_text().count('"request"') == 2
+
+
+def test_a_lasting_outage_is_that_cases_error(project, server):
+    project.suite(cases=2)
+    server.script = unless(["A1"], Fault(429))
+    result = project.run(MODEL, "--sop-min-tsr=0")
+    assert (result.ret, result.statuses, len(project.cassettes())) == (1, {"A1": "error", "A2": "passed"}, 1)
+
+
+def test_a_live_run_is_forecast_and_a_replay_is_not(project):
+    project.suite()
+    assert "4 of 4 cases will call the model; the cost is unknown" in project.run(MODEL).text
+    assert "Live run" not in project.run(MODEL).text
+    project.cassettes()[0].unlink()
+    assert "1 of 4 cases will call the model, for about $" in project.run(MODEL).text
+    project.edit("orders/tools.py", "Look up", "Find")
+    assert "up to 4 of 4 cases" in project.run(MODEL).text
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize(("answer", "calls"), [(b"n\n", 0), (b"y\n", 2)])
+def test_a_person_is_asked_before_a_dear_run(project, server, answer, calls):
+    project.suite(cases=1)
+    ours, theirs = os.openpty()
+    command = [sys.executable, "-m", "pytest", MODEL, "--sop-price=claude-sonnet-4-6=9000,9000"]
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs) as run:
+        os.close(theirs)
+        seen = b""
+        while b"[y/N]" not in seen:
+            seen += os.read(ours, 4096)
+        assert not server.requests
+        os.write(ours, answer)
+        assert (run.wait(60), len(server.requests)) == (int(not calls), calls)
+    os.close(ours)
+
+
+@pytest.mark.parametrize(("args", "in_flight"), [([], 1), (["--sop-concurrency=3"], 3), (["-n2"], 2)])
+def test_the_budget_stops_the_run_at_the_cap(project, args, in_flight):
+    project.suite(cases=20)
+    price = "--sop-price=claude-sonnet-4-6=1000,1000"
+    each = project.run(MODEL, price, "--sop-record=off", "-k", "A10").report["summary"][0]["cost"]
+    result = project.run(MODEL, price, f"--sop-budget={2.5 * each}", "--sop-min-tsr=0", *args)
+    summary = result.report["summary"][0]
+    assert (result.ret, summary["passed"] + summary["error"]) == (1, 20)
+    assert 3 <= summary["passed"] == len(project.cassettes()) <= 3 + in_flight
+
+
+def test_an_unknown_price_is_never_zero_and_refuses_a_budget(project):
+    project.suite(cases=1)
+    refused = project.run("--sop-model=openai:home-made", "--sop-budget=5")
+    assert (refused.ret, refused.calls) == (4, 0)
+    result = project.run("--sop-model=openai:home-made")
+    assert result.report["summary"][0]["cost"] is None
+    assert "unknown" in result.text
+
+
+def test_concurrency_overlaps_the_selected_cases_once_each(project, server):
+    project.suite(cases=9)
+    together = threading.Barrier(4, timeout=20)
+    server.script = lambda request: (together.wait(), careful(request))[1]
+    result = project.run(MODEL, "--sop-concurrency=4", "-k", "not A9")
+    assert (result.ret, result.calls, server.most_at_once) == (0, 16, 4)
+    assert project.run(MODEL, "--sop-record=none", "-k", "not A9").report == result.report
+    assert project.run(MODEL, "--sop-concurrency=4", "-n2").ret == pytest.ExitCode.USAGE_ERROR
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_a_killed_run_goes_on_where_it_was(project, server, how):
+    project.suite(cases=12)
+    undisturbed = project.run(MODEL, "--sop-cassettes=undisturbed")
+    last = len(server.requests) + random.Random(how).randrange(4, 20)
+
+    def script(request):
+        if len(server.requests) == last:
+            run.send_signal(how)
+        return careful(request)
+
+    server.script = script
+    with subprocess.Popen([sys.executable, "-m", "pytest", MODEL, "-q"]) as run:
+        assert run.wait(60) != 0
+    resumed = project.run(MODEL)
+    # The server's prompt cache is warm the second time, so the two runs cost differently.
+    assert [{**each, "usage": None} for each in resumed.report["results"]] == [
+        {**each, "usage": None} for each in undisturbed.report["results"]
+    ]
+    assert len(server.requests) <= 2 * undisturbed.calls + 2
+
+
+def test_two_runs_at_once_leave_whole_recordings(project):
+    project.suite(cases=20)
+    command = [sys.executable, "-m", "pytest", MODEL, "-q", "--sop-record=all", "-p", "no:cacheprovider"]
+    with subprocess.Popen(command) as one, subprocess.Popen(command) as other:
+        assert (one.wait(60), other.wait(60)) == (0, 0)
+    assert project.run(MODEL, "--sop-record=none").ret == 0
