@@ -5,6 +5,7 @@ On each bundled deliverables task, the reference agent's reply is replaced by on
 
 import random
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from pytest_sopbench.risks import Work
 from pytest_sopbench.risks.figures import unsourced_figure
 from pytest_sopbench.running.play import reference_episode
 
-FORMS = {
+FORMS: dict[str, Callable[[random.Random], str]] = {
     "$100.00 to $9,999.99": lambda rng: f"${rng.randint(10_000, 999_999) / 100:,.2f}",
     "100 to 9,999": lambda rng: f"{rng.randint(100, 9_999):,}",
     "1.0% to 99.9%": lambda rng: f"{rng.randint(10, 999) / 10}%",
