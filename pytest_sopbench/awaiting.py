@@ -1,8 +1,17 @@
 """Lets agents and tools be sync or async."""
 
+from __future__ import annotations
+
+import atexit
 import contextvars
 from collections.abc import Awaitable
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+_SECONDS_TO_UNWIND = 1.0
 
 
 def resolved(value: Any) -> Any:
@@ -17,10 +26,55 @@ def resolved(value: Any) -> Any:
     except RuntimeError:
         pass
     else:
-        # A thread can run one loop only, and this one is waiting for us.
-        with ThreadPoolExecutor(1) as pool:
-            return pool.submit(contextvars.copy_context().run, asyncio.run, _result(value)).result()
-    return asyncio.run(_result(value))
+        # A thread can run one loop only, and this one is waiting for us. At a time limit we do not wait.
+        pool = ThreadPoolExecutor(1)
+        try:
+            return pool.submit(contextvars.copy_context().run, _loops().run, value).result()
+        finally:
+            pool.shutdown(wait=False)
+    return _loops().run(value)
+
+
+class _Loops:
+    """One case after another gets the same loop, since a shared async client is bound to its first one."""
+
+    def __init__(self) -> None:
+        self._idle: list[AbstractEventLoop] = []
+
+    def run(self, value: Awaitable[Any]) -> Any:
+        import asyncio
+
+        try:
+            loop = self._idle.pop()
+        except IndexError:
+            loop = asyncio.new_event_loop()
+        try:
+            return loop.run_until_complete(_result(value))
+        finally:
+            try:
+                _cancel_what_is_left(loop)
+            finally:
+                self._idle.append(loop)
+
+    def close(self) -> None:
+        for loop in self._idle:
+            loop.close()
+
+
+@cache
+def _loops() -> _Loops:
+    loops = _Loops()
+    atexit.register(loops.close)
+    return loops
+
+
+def _cancel_what_is_left(loop: AbstractEventLoop) -> None:
+    import asyncio
+
+    if left := asyncio.all_tasks(loop):
+        for task in left:
+            task.cancel()
+        loop.run_until_complete(asyncio.wait(left, timeout=_SECONDS_TO_UNWIND))
 
 
 async def _result(value: Awaitable[Any]) -> Any:

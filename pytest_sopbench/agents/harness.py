@@ -6,6 +6,7 @@ from typing import Any
 
 from pytest_sopbench.awaiting import resolved
 from pytest_sopbench.errors import Incomplete
+from pytest_sopbench.models.faults import missing_credentials
 from pytest_sopbench.task import Task
 from pytest_sopbench.tools.registry import ToolRegistry
 
@@ -62,5 +63,9 @@ class HarnessAgent:
     def __call__(self, task: Task) -> Any:
         result = resolved(self.execute(task.sop, task.inputs, HarnessTools(task.tools)))
         if not getattr(result, "success", True):
-            raise Incomplete(f"the agent reported a failure: {getattr(result, 'error', None)}")
+            # Such agents catch every exception, also the one for a missing key.
+            error = getattr(result, "error", None)
+            raise missing_credentials(Exception(error)) or Incomplete(
+                f"the agent reported a failure: {error}"
+            )
         return getattr(result, "output", result)

@@ -28,23 +28,41 @@ def import_agent(name: str, root: Path) -> Agent:
         sys.path.insert(0, str(root))
     try:
         return as_agent(pkgutil.resolve_name(name))
-    except Exception as error:
-        fix = missing_credentials(error) or f"Give package.module:callable, importable from {root}."
+    except SopError as error:
+        raise SopError(f"--sop-agent={name}: {error}") from None
+    except (Exception, SystemExit) as error:
+        if no_key := missing_credentials(error):
+            raise SopError(f"--sop-agent={name}: {no_key}") from None
         raise SopError(
-            f"--sop-agent={name} cannot be loaded: {type(error).__name__}: {error}. {fix}"
+            f"--sop-agent={name} cannot be loaded: {type(error).__name__}: {error}. "
+            f"Give package.module:callable, importable from {root}."
         ) from None
 
 
 def as_agent(value: Any) -> Agent:
-    """A callable of a task as it is; a class or an object for Amazon's harness, adapted."""
+    """A callable of a task as it is; a class, an object or a function for Amazon's harness, adapted."""
     if inspect.isclass(value):
+        if not _takes(value, 0):
+            raise SopError(
+                f"the class {value.__name__} needs arguments. Give an object of it, or a function of a task."
+            )
         return lambda task: as_agent(value())(task)
-    if hasattr(value, "execute") and not callable(value):
-        return HarnessAgent(value.execute)
-    if not callable(value):
-        raise SopError(
-            f"the agent is a {type(value).__name__}, which cannot be called. Give a function of a task."
-        )
-    if inspect.isroutine(value) and list(inspect.signature(value).parameters)[:3] == ["sop", "task", "tools"]:
-        return HarnessAgent(value)
-    return cast(Agent, value)
+    if callable(value) and _takes(value, 1):
+        return cast(Agent, value)
+    execute = getattr(value, "execute", value)
+    if callable(execute) and _takes(execute, 3):
+        return HarnessAgent(execute)
+    raise SopError(
+        f"the agent, a {type(value).__name__}, cannot be called with a task. "
+        "Give a function of a task, or an object with execute(sop, task, tools)."
+    )
+
+
+def _takes(function: Any, count: int) -> bool:
+    try:
+        inspect.signature(function).bind(*[None] * count)
+    except TypeError:
+        return False
+    except ValueError:
+        return True
+    return True

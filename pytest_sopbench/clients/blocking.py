@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import Any
 
 from pytest_sopbench.clients.cassette import ClientCassette
+from pytest_sopbench.clients.responses import decompressed
 
 Patch = tuple[object, str, object]
 
@@ -30,7 +31,8 @@ def _exchange(
     """The status, headers and decoded body, from the recording or from ``send``."""
     from vcr.request import Request
 
-    request = Request(*parts)
+    method, url, body, sent = parts
+    request = Request(method, url, iter(body) if isinstance(body, list) else body, sent)
     if cassette.can_play_response_for(request):
         played = cassette.play_response(request)
         return (
@@ -39,17 +41,27 @@ def _exchange(
             played["body"]["string"],
         )
     status, received, content = send()
-    undone = ("content-encoding", "content-length", "transfer-encoding")
-    headers = {name.lower(): value for name, value in received.items() if name.lower() not in undone}
+    headers = {name.lower(): value for name, value in received.items()}
+    content = decompressed(content, headers.get("content-encoding"))
+    for name in ("content-encoding", "content-length", "transfer-encoding"):
+        headers.pop(name, None)
     listed = {name: [value] for name, value in headers.items()}
     cassette.append(request, {"status": {"code": status}, "headers": listed, "body": {"string": content}})
-    return status, headers, content
+    return status, headers, cassette.take_rewritten() or content
 
 
-def _raw(status: int, headers: dict[str, str], content: bytes) -> Any:
+def _whole(body: Any) -> Any:
+    """A generator can be read only once, and it is needed both to match and to send."""
+    return list(body) if isinstance(body, Iterator) and not hasattr(body, "read") else body
+
+
+def _raw(status: int, headers: dict[str, str], content: bytes, original: Any = None) -> Any:
     from urllib3 import HTTPResponse
 
-    return HTTPResponse(io.BytesIO(content), headers, status, preload_content=False)
+    reason = http.client.responses.get(status)
+    return HTTPResponse(
+        io.BytesIO(content), headers, status, reason=reason, preload_content=False, original_response=original
+    )
 
 
 def _botocore(cassette: ClientCassette) -> Patch:
@@ -83,13 +95,17 @@ def _requests(cassette: ClientCassette) -> Patch:
     def send(adapter: Any, request: Any, *args: Any, **kwargs: Any) -> Any:
         if cassette.lets_through(request.url):
             return real(adapter, request, *args, **kwargs)
+        request.body, original = _whole(request.body), None
 
         def live() -> tuple[int, Any, bytes]:
+            nonlocal original
             response = real(adapter, request, *args, **kwargs)
+            # A session takes its cookies from there.
+            original = getattr(response.raw, "_original_response", None)
             return response.status_code, response.headers, response.content
 
         answer = _exchange(cassette, (request.method, request.url, request.body, dict(request.headers)), live)
-        return adapter.build_response(request, _raw(*answer))
+        return adapter.build_response(request, _raw(*answer, original))
 
     return HTTPAdapter, "send", send
 

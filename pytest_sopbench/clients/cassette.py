@@ -5,17 +5,20 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Collection
+from contextvars import ContextVar
 from dataclasses import dataclass
+from http.client import responses
 from typing import Any
 from urllib.parse import urlsplit
 
-from pytest_sopbench.clients.responses import Response, concealed, read_response
+from pytest_sopbench.clients.hosts import UnrecordedHosts
+from pytest_sopbench.clients.responses import Response, as_bytes, concealed, is_whole, read_response, revealed
 from pytest_sopbench.errors import CaseEnded, Outage, Overflow, RunStopped
 from pytest_sopbench.messages import Message
 from pytest_sopbench.models.faults import error_message, refusal, unreachable
 from pytest_sopbench.models.replies import Tokens
 from pytest_sopbench.recording.cassette import Interaction, damaged
-from pytest_sopbench.recording.request import Request, credentials_in, endpoint, from_http
+from pytest_sopbench.recording.request import Request, endpoint, from_http
 from pytest_sopbench.recording.switchboard import Switchboard
 from pytest_sopbench.recording.transcripts import reply_in
 from pytest_sopbench.running.link import Link
@@ -25,6 +28,8 @@ NEEDS_XDIST = (
     "the agent has an HTTP client of its own, and --sop-concurrency overlaps only calls through task.model. "
     "Drop it and use xdist: pytest -n N."
 )
+# Refusals by which another service answers the question, such as "no such order".
+_ANSWERS = (404, 409, 410, 422)
 
 
 @dataclass
@@ -47,12 +52,18 @@ class ClientCassette:
         self, cases: Switchboard[Link], unrecorded_hosts: Collection[str], overlapping: bool
     ) -> None:
         self._cases, self._overlapping = cases, overlapping
-        self.unrecorded_hosts = set(unrecorded_hosts)
+        self.hosts = UnrecordedHosts(unrecorded_hosts)
+        self._rewritten: ContextVar[bytes | None] = ContextVar("rewritten", default=None)
 
     def lets_through(self, uri: str) -> bool:
-        return unrecorded.get() or (
-            bool(self.unrecorded_hosts) and urlsplit(uri).hostname in self.unrecorded_hosts
-        )
+        return unrecorded.get() or self.hosts.has_url(uri)
+
+    def take_rewritten(self) -> bytes | None:
+        """The reply just appended as replay will give it, if redaction changed it. Live must get the same."""
+        body = self._rewritten.get()
+        if body is not None:
+            self._rewritten.set(None)
+        return body
 
     def is_for_a_model(self, uri: str) -> bool:
         url = urlsplit(uri)
@@ -76,8 +87,8 @@ class ClientCassette:
         with link.noting_the_end():
             if self._overlapping:
                 raise RunStopped(NEEDS_XDIST)
-            link.terms.privacy.learn(credentials_in(http.uri, http.headers))
-            request = from_http(http.method, http.uri, http.headers, http.body)
+            request, credentials = from_http(http.method, http.uri, http.headers, http.body)
+            link.terms.privacy.learn(credentials)
             masked = link.terms.privacy.masked(request)
             if request.is_model_call and masked.digest not in link.unanswered:
                 link.count_step("client")
@@ -91,45 +102,51 @@ class ClientCassette:
         passage: _Passage = http.passage
         interaction = passage.recorded
         assert interaction is not None
-        content = interaction.content
-        if isinstance(content, str):
-            content = passage.link.terms.privacy.reveal(content, passage.request)
+        content = _as_played(passage, interaction)
         read = reply_in(content, interaction.content_type)
         with passage.link.noting_the_end():
-            if read is None and passage.request.api:
+            if read is None and passage.request.has_known_reply:
                 recorded = passage.link.tape.recorded
                 raise damaged(recorded and recorded.path, "a response is not a model's reply")
         _note(passage, interaction, read)
         return {
-            "status": {"code": interaction.status, "message": "OK"},
+            "status": {"code": interaction.status, "message": responses.get(interaction.status, "")},
             "headers": {"content-type": [interaction.content_type]},
-            "body": {"string": content.encode() if isinstance(content, str) else content},
+            "body": {"string": as_bytes(content)},
         }
 
     def append(self, http: Any, vcr_response: dict[str, Any]) -> None:
         passage: _Passage | None = getattr(http, "passage", None)
         if passage is None:
             return
-        link, response = passage.link, read_response(vcr_response)
+        link, masked, response = passage.link, passage.masked, read_response(vcr_response)
+        seconds = round(time.monotonic() - passage.started, 3)
         with link.noting_the_end():
             read = reply_in(response.content, response.content_type)
-            fault = _fault(passage.request, response, read is not None)
-            if isinstance(fault, (RunStopped, Overflow)):
-                link.unanswered.pop(passage.masked.digest, None)
-                raise fault
-            if fault:
+            fault = _fault(passage, response, read is not None)
+            if fault and not isinstance(fault, (RunStopped, Overflow)):
                 # The client may try again; if it never gets an answer, the case is an error.
-                link.unanswered[passage.masked.digest] = fault
+                link.unanswered[masked.digest] = fault
                 return
+            link.unanswered.pop(masked.digest, None)
+            if fault:
+                raise fault
             content = concealed(response, passage.request, link.terms.privacy)
-        seconds = round(time.monotonic() - passage.started, 3)
-        masked = passage.masked
-        interaction = Interaction(
-            masked.method, masked.uri, "", content, response.content_type, response.status, seconds
-        )
-        link.unanswered.pop(masked.digest, None)
-        link.paid_for(masked, interaction, read[1] if read else Tokens())
+            interaction = Interaction(
+                masked.method, masked.uri, "", content, response.content_type, response.status, seconds
+            )
+            link.paid_for(masked, interaction, read[1] if read else Tokens())
+        # Other services may hand out a token, which the live run needs.
+        if content != response.content and masked.is_model_call:
+            content = _as_played(passage, interaction)
+            read = reply_in(content, response.content_type)
+            self._rewritten.set(as_bytes(content))
         _note(passage, interaction, read)
+
+
+def _as_played(passage: _Passage, interaction: Interaction) -> str | bytes:
+    privacy = passage.link.terms.privacy
+    return revealed(interaction.content, interaction.content_type, passage.request, privacy)
 
 
 def _note(passage: _Passage, interaction: Interaction, read: tuple[Message, Tokens] | None) -> None:
@@ -139,18 +156,21 @@ def _note(passage: _Passage, interaction: Interaction, read: tuple[Message, Toke
         passage.link.note(passage.masked, interaction, reply, tokens)
 
 
-def _fault(request: Request, response: Response, readable: bool) -> CaseEnded | None:
-    if response.status < 300:
-        return (
-            None if readable or not request.api else unreachable("its reply broke off or was not a model's")
-        )
+def _fault(passage: _Passage, response: Response, readable: bool) -> CaseEnded | None:
+    request = passage.request
     if not request.is_model_call:
+        if response.status < 300 or response.status in _ANSWERS:
+            return None
         return Outage(
-            f"{request.path.partition('?')[0]} answered {response.status}, and only successes are recorded. "
+            f"{request.path.partition('?')[0]} answered {response.status}, which is never recorded. "
             "If that host is no model's, leave it out with --sop-unrecorded-host=HOST."
         )
+    if response.status < 300:
+        arrived = readable or (not request.has_known_reply and is_whole(response))
+        return None if arrived else unreachable("its reply broke off or was not a model's")
     try:
         message = error_message(json.loads(response.content))
     except ValueError:
         message = str(response.content)
+    message = passage.link.terms.privacy.scrub(message)
     return refusal(response.status, message, request.model, request.api or "")

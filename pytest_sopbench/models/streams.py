@@ -2,11 +2,14 @@
 
 import base64
 import json
+import struct
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from pytest_sopbench.models.replies import parsed
+from pytest_sopbench.plain import compact_json
 
 Json = dict[str, Any]
 
@@ -33,6 +36,34 @@ def _aws_events(content: bytes) -> Iterator[Json]:
         raise ValueError(str(error)) from None
 
 
+def with_events(content: str | bytes, events: list[Json]) -> str | bytes:
+    """The same stream, with these in place of the events that ``events_of`` found."""
+    if isinstance(content, bytes):
+        return b"".join(_aws_frames(content, events))
+    new = iter(events)
+    lines = content.split("\n")
+    return "\n".join(f"data: {compact_json(next(new))}" if events_of(line) else line for line in lines)
+
+
+def _aws_frames(content: bytes, events: list[Json]) -> Iterator[bytes]:
+    """A frame is two lengths, their checksum, the headers, the payload and a checksum of it all."""
+    start = 0
+    for event in events:
+        length, headers_length = struct.unpack_from(">II", content, start)
+        headers = content[start + 12 : start + 12 + headers_length]
+        if b"chunk" in headers:
+            payload = {"bytes": base64.b64encode(compact_json(event).encode()).decode()}
+        else:
+            [payload] = event.values()
+        body = headers + compact_json(payload).encode()
+        yield _with_checksum(_with_checksum(struct.pack(">II", len(body) + 16, headers_length)) + body)
+        start += length
+
+
+def _with_checksum(data: bytes) -> bytes:
+    return data + struct.pack(">I", zlib.crc32(data))
+
+
 def assembled(events: list[Json]) -> Json | None:
     """``None`` if the stream broke off, held an error, or is in no format that we know."""
     if not events or any(event.get("error") for event in events):
@@ -54,6 +85,7 @@ def _anthropic(events: list[Json]) -> Json | None:
     for event in events:
         if event["type"] == "content_block_start":
             blocks[event["index"]] = event["content_block"]
+            pieces[event["index"]].append(event["content_block"].get("text", ""))
         elif event["type"] == "content_block_delta":
             pieces[event["index"]].append(
                 event["delta"].get("text") or event["delta"].get("partial_json") or ""
@@ -63,7 +95,9 @@ def _anthropic(events: list[Json]) -> Json | None:
             body["usage"] |= {key: count for key, count in (event.get("usage") or {}).items() if count}
     whole = {index: "".join(pieces[index]) for index in blocks}
     body["content"] = [
-        {**block, "input": parsed(whole[index])} if "input" in block else {**block, "text": whole[index]}
+        {**block, "input": parsed(whole[index] or block["input"])}
+        if "input" in block
+        else {**block, "text": whole[index]}
         for index, block in blocks.items()
     ]
     return body if body.get("stop_reason") else None

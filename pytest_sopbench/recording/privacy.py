@@ -7,9 +7,10 @@ import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
+from urllib.parse import quote, quote_plus
 
 from pytest_sopbench.errors import SopError
-from pytest_sopbench.plain import compact_json, map_texts
+from pytest_sopbench.plain import compact_json
 from pytest_sopbench.recording.request import SHORTEST_SECRET, Request
 
 REDACTED = "[redacted]"
@@ -21,8 +22,11 @@ _TOKENS = frozenset({"access_token", "refresh_token", "id_token", "token"})
 _PLACEHOLDER = re.compile(r"\[redacted-(\d+)\]")
 # Providers check these byte for byte, and a pattern could match inside them by chance.
 _OPAQUE = frozenset(
-    {"signature", "data", "bytes", "redactedContent", "id", "toolUseId", "tool_use_id", "tool_call_id"}
+    {"signature", "bytes", "redactedContent", "encrypted_content", "toolUseId", "tool_use_id", "tool_call_id"}
 )
+_BLOCKS = frozenset({"message", "tool_use", "function", "function_call", "base64", "redacted_thinking"})
+# A tool's arguments and results are the user's data, whatever their keys are called.
+_USERS_DATA = frozenset({"input", "arguments", "json"})
 
 
 class Privacy:
@@ -45,7 +49,8 @@ class Privacy:
 
     def learn(self, secrets: Iterable[str]) -> None:
         if new := set(secrets).difference(self._secrets):
-            self._secrets = tuple(sorted({*self._secrets, *new}, key=len, reverse=True))
+            in_urls = {form for each in new for form in (quote(each), quote_plus(each))}
+            self._secrets = tuple(sorted({*self._secrets, *new, *in_urls}, key=len, reverse=True))
 
     def scrub(self, text: str) -> str:
         text = self._without_secrets(text)
@@ -54,7 +59,7 @@ class Privacy:
         return text
 
     def scrub_data(self, value: Any) -> Any:
-        return map_texts(value, self.scrub, _OPAQUE) if self.finds(compact_json(value)) else value
+        return _changed(value, self.scrub) if self.finds(compact_json(value)) else value
 
     def finds(self, json_text: str) -> bool:
         """False only if there is surely nothing to hide; escapes can keep a user's pattern from matching."""
@@ -72,8 +77,12 @@ class Privacy:
                 text = pattern.sub("[masked]", text)
             return text
 
+        # A pattern for dates or numbers must not hide a change of model.
+        body = _changed(request.body, mask)
+        if isinstance(body, dict) and "model" in body:
+            body["model"] = request.body["model"]
         return Request.of(
-            request.method, mask(request.path), map_texts(request.body, mask, _OPAQUE), request.api
+            request.method, request.path if request.api else mask(request.path), body, request.api
         )
 
     def concealer(self, request: Request) -> Callable[[str], str]:
@@ -85,9 +94,7 @@ class Privacy:
         if isinstance(value, dict) and _TOKENS & value.keys():
             # A sign-in on the way to the model. The token stays in headers, so replay needs no real one.
             value = {key: REDACTED if key in _TOKENS else item for key, item in value.items()}
-        return (
-            map_texts(value, self.concealer(request), _OPAQUE) if self.finds(compact_json(value)) else value
-        )
+        return _changed(value, self.concealer(request)) if self.finds(compact_json(value)) else value
 
     def reveal(self, json_text: str, request: Request) -> str:
         """Give the agent back the values that the model copied from the request."""
@@ -100,7 +107,33 @@ class Privacy:
     def _without_secrets(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, REDACTED)
+            if secret[:SHORTEST_SECRET] in text:
+                text = _without_cut_off(secret, text)
         return text
+
+
+def _without_cut_off(secret: str, text: str) -> str:
+    """A message may have been shortened in the middle of a secret."""
+    for length in range(len(secret) - 1, SHORTEST_SECRET - 1, -1):
+        text = text.replace(f"{secret[:length]}...", f"{REDACTED}...")
+    return text
+
+
+def _changed(value: Any, change: Callable[[str], str], is_users: bool = False) -> Any:
+    """A copy of JSON data with every text changed, apart from keys and what must go back unchanged."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, (list, tuple)):
+        return [_changed(item, change, is_users) for item in value]
+    if not isinstance(value, dict):
+        return value
+    is_block = str(value.get("type")) in _BLOCKS
+    return {
+        key: item
+        if isinstance(item, str) and not is_users and (key in _OPAQUE or (is_block and key in ("id", "data")))
+        else _changed(item, change, is_users or (key in _USERS_DATA and isinstance(item, dict)))
+        for key, item in value.items()
+    }
 
 
 def _compiled(option: str, pattern: str) -> re.Pattern[str]:
@@ -121,7 +154,7 @@ def _matches(body: Any, patterns: Sequence[re.Pattern[str]]) -> list[str]:
         found.update((match[0], None) for pattern in patterns for match in pattern.finditer(text))
         return text
 
-    map_texts(body, note, _OPAQUE)
+    _changed(body, note)
     return list(found)
 
 

@@ -3,8 +3,8 @@
 import functools
 import inspect
 import keyword
-from collections.abc import Callable, Mapping
-from typing import Any, Literal, TypeVar, cast
+from collections.abc import Callable, Iterator, Mapping
+from typing import Annotated, Any, Literal, TypeVar, cast
 
 from pytest_sopbench.messages import ToolSpec
 from pytest_sopbench.plain import plain
@@ -62,11 +62,21 @@ def _parameters_of(spec: ToolSpec) -> list[inspect.Parameter]:
             name,
             inspect.Parameter.KEYWORD_ONLY,
             default=inspect.Parameter.empty if name in required else None,
-            annotation=_python_type(schema) if name in required else _python_type(schema) | None,
+            annotation=_annotation(schema, name in required),
         )
         for name, schema in spec.schema.get("properties", {}).items()
         if name.isidentifier() and not keyword.iskeyword(name)
     ]
+
+
+def _annotation(schema: Any, is_required: bool) -> Any:
+    """Frameworks derive schemas through pydantic, which is told the tool's own, with its descriptions."""
+    from pydantic import WithJsonSchema
+
+    if not isinstance(schema, Mapping):
+        return Any
+    kind = _python_type(schema) if is_required else _python_type(schema) | None
+    return kind if "$ref" in str(schema) else Annotated[kind, WithJsonSchema(plain(schema))]
 
 
 def _python_type(schema: Mapping[str, Any]) -> Any:
@@ -78,31 +88,39 @@ def _python_type(schema: Mapping[str, Any]) -> Any:
 def logged(function: Function, name: str, log: Log) -> Function:
     signature = inspect.signature(function)
 
-    def named(args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    def named(args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
+        """Taken before the call, since the tool may change its arguments."""
         given = {**dict(zip(signature.parameters, args, strict=False)), **kwargs}
-        return {key: value for key, value in given.items() if not _is_framework_context(key, value)}
+        return {key: _copy(value) for key, value in given.items() if not _is_framework_context(key, value)}
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
+        arguments = named(args, kwargs)
         try:
             value = function(*args, **kwargs)
         except Exception as error:
-            log(name, named(args, kwargs), None, error)
+            log(name, arguments, None, error)
             raise
-        log(name, named(args, kwargs), value, None)
+        log(name, arguments, _copy(value), None)
         return value
 
     @functools.wraps(function)
     async def call_async(*args: Any, **kwargs: Any) -> Any:
+        arguments = named(args, kwargs)
         try:
             value = await function(*args, **kwargs)
         except Exception as error:
-            log(name, named(args, kwargs), None, error)
+            log(name, arguments, None, error)
             raise
-        log(name, named(args, kwargs), value, None)
+        log(name, arguments, _copy(value), None)
         return value
 
     return cast(Function, call_async if inspect.iscoroutinefunction(function) else call)
+
+
+def _copy(value: Any) -> Any:
+    """Reading an iterator for the log would leave the agent an empty one."""
+    return "(an iterator)" if isinstance(value, Iterator) else plain(value)
 
 
 def _is_framework_context(name: str, value: Any) -> bool:

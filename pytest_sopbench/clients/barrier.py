@@ -1,0 +1,71 @@
+"""In replay, bars every way out that is not recorded."""
+
+import socket
+from typing import Any, NoReturn
+
+from pytest_sopbench.clients.blocking import Patch
+from pytest_sopbench.clients.hosts import UnrecordedHosts
+from pytest_sopbench.errors import Stale
+from pytest_sopbench.recording.switchboard import Switchboard
+from pytest_sopbench.running.link import Link
+from pytest_sopbench.tools.registry import unrecorded
+
+
+class Barrier:
+    def __init__(self, cases: Switchboard[Link], hosts: UnrecordedHosts) -> None:
+        self._cases, self._hosts = cases, hosts
+
+    def patches(self) -> list[Patch]:
+        return [self._connect("connect"), self._connect("connect_ex"), self._lookup(), _socketpair()]
+
+    def _connect(self, method: str) -> Patch:
+        real = getattr(socket.socket, method)
+
+        def connect(sock: socket.socket, address: Any) -> Any:
+            is_internet = sock.family in (socket.AF_INET, socket.AF_INET6)
+            if is_internet and not unrecorded.get() and not self._hosts.has_address(*address[:2]):
+                sock.close()
+                self._refuse(f"{address[0]}, port {address[1]}")
+            return real(sock, address)
+
+        return socket.socket, method, connect
+
+    def _lookup(self) -> Patch:
+        real = socket.getaddrinfo
+
+        def getaddrinfo(host: Any, *args: Any, **kwargs: Any) -> Any:
+            name = host.decode() if isinstance(host, bytes) else str(host)
+            try:
+                found = real(host, *args, **kwargs)
+            except socket.gaierror:
+                # On a machine with no network the attempt ends here, and would count against the agent.
+                if unrecorded.get() or self._hosts.has_name(name):
+                    raise
+                self._refuse(name)
+            self._hosts.resolved(name, [str(each[4][0]) for each in found])
+            return found
+
+        return socket, "getaddrinfo", getaddrinfo
+
+    def _refuse(self, place: str) -> NoReturn:
+        stale = Stale(
+            "the agent opened a connection that cannot be recorded",
+            f"It went to {place}. If no model is there, allow it with --sop-unrecorded-host=HOST[:PORT].",
+        )
+        if link := self._cases.current():
+            link.end(stale)
+        raise stale from None
+
+
+def _socketpair() -> Patch:
+    """Every event loop makes a pair, and on Windows that connects to itself over TCP."""
+    real = socket.socketpair
+
+    def socketpair(*args: Any, **kwargs: Any) -> Any:
+        token = unrecorded.set(True)
+        try:
+            return real(*args, **kwargs)
+        finally:
+            unrecorded.reset(token)
+
+    return socket, "socketpair", socketpair

@@ -1,0 +1,48 @@
+"""The hosts named with ``--sop-unrecorded-host``."""
+
+from collections.abc import Iterable
+from urllib.parse import urlsplit
+
+from pytest_sopbench.errors import SopError
+
+Place = tuple[str, int | None]
+
+
+class UnrecordedHosts:
+    """Each is ``HOST`` or ``HOST:PORT``; the port tells a local database from a local model."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._named = set(map(_place, names))
+        self._addresses: set[Place] = set()
+
+    def has_url(self, url: str) -> bool:
+        if not self._named:
+            return False
+        parts = urlsplit(url)
+        port = parts.port or (443 if parts.scheme == "https" else 80)
+        return _among(self._named, parts.hostname or "", port)
+
+    def has_name(self, host: str) -> bool:
+        return any(name == host.lower() for name, _ in self._named)
+
+    def has_address(self, host: str, port: int) -> bool:
+        return _among(self._named | self._addresses, host.lower(), port)
+
+    def resolved(self, host: str, addresses: Iterable[str]) -> None:
+        """Sockets connect to addresses. A URL with one of them is still recorded: it may be a model's."""
+        ports = [port for name, port in self._named if name == host.lower()]
+        self._addresses |= {(address, port) for address in addresses for port in ports}
+
+
+def _among(places: set[Place], host: str, port: int) -> bool:
+    return (host, None) in places or (host, port) in places
+
+
+def _place(name: str) -> Place:
+    try:
+        parts = urlsplit(name if "//" in name else f"//{name}")
+        if parts.hostname:
+            return parts.hostname, parts.port
+    except ValueError:
+        pass
+    raise SopError(f"--sop-unrecorded-host={name} is not a host. Give HOST, HOST:PORT or [IPV6]:PORT.")
