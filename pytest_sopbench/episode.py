@@ -57,6 +57,8 @@ class Episode:
     unseen: tuple[str, ...] = ()
     """Names of the tool calls that the model asked for and that were never seen to run."""
     model_calls: int = 0
+    tool_names: tuple[str, ...] = ()
+    """The tools that the agent was offered, in order."""
     reference: Episode | None = field(default=None, repr=False)
     """The reference agent's episode for the same case, if the suite has one."""
 

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pytest_sopbench.errors import CaseEnded, SopError
-from pytest_sopbench.files.structured import read_toml
-from pytest_sopbench.formats.anchors import format_of
 from pytest_sopbench.linting import labels, leaks, reference, schemas, tools
 from pytest_sopbench.linting.evidence import Evidence, gather
 from pytest_sopbench.linting.findings import Finding

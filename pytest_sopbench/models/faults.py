@@ -25,6 +25,9 @@ _NO_CREDENTIALS = {
     "Unable to locate credentials": "bedrock",
     "You must specify a region": "bedrock",
     "could not resolve credentials": "bedrock",
+    "No AWS region was provided": "bedrock",
+    "The config profile (": "bedrock",
+    "Partial credentials found": "bedrock",
 }
 
 
@@ -63,7 +66,7 @@ def unreachable(cause: str) -> Outage:
 
 def no_key(api: str) -> RunStopped:
     return RunStopped(
-        f"no recording to replay and no credentials to make one. Set {KEY_VARIABLES[api]}. "
+        f"no credentials for a live call. Set {KEY_VARIABLES[api]}. "
         "Without a key, --sop-agent=reference runs a suite and --sop-record=none replays recordings."
     )
 

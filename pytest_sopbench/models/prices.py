@@ -14,7 +14,7 @@ class Prices:
         self._own = dict(map(_parse, lines))
 
     def own_cost(self, model: str, tokens: Tokens) -> float | None:
-        if model not in self._own:
+        if model not in self._own or not tokens.input:
             return None
         per_input, per_output = self._own[model]
         return round((tokens.input * per_input + tokens.output * per_output) / 1e6, 8)

@@ -91,7 +91,7 @@ class Provider(ABC):
         return known[1]
 
     def prepare(self) -> None:
-        """Make the SDK's client, once. Apart from ``send``, so that its import is not timed as the model's."""
+        """Make the SDK's client, once. Not in ``send``, where its import would be timed as the model's."""
         with self._connecting:
             try:
                 self.client = self.client or self.connect()

@@ -55,7 +55,9 @@ OPTIONS = (
     Option("user_model", "NAME", "the model that plays users (default: the agent's)", None, True),
     Option("mask", "REGEX", "text to ignore when requests are matched", "linelist", True),
     Option("redact", "REGEX", "text to keep out of recordings and reports", "linelist", True),
-    Option("unrecorded_host", "HOST", "a host that an agent's own client reaches unrecorded", "args", True),
+    Option(
+        "unrecorded_host", "HOST[:PORT]", "a host that an agent's own client reaches unrecorded", "args", True
+    ),
     Option("skip_patcher", "NAME", "an HTTP library that vcrpy is to leave alone", "args", True),
     Option("scoring", "upstream", "score SOPBench or SOP-Maze as its authors do", None, True),
     Option("tools", "oracle", "offer SOPBench cases only the tools that they need", None, True),

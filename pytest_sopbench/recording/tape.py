@@ -172,7 +172,7 @@ class Tape:
             interactions = [
                 replace(
                     each,
-                    uri=scrub(each.uri),
+                    uri=replace(request, path=scrub(request.path)).uri,
                     body=compactor.shorten(self._deck.privacy.scrub_data(request.body)),
                 )
                 for request, each in self.used

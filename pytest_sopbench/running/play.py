@@ -64,6 +64,7 @@ class Played:
             output_names=suite.outputs,
             dialogue=tuple(self.dialogue),
             clauses=tuple(tools.clauses),
+            tool_names=tuple(tools.tools),
             **observed,
         )
 

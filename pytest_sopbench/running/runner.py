@@ -174,8 +174,9 @@ def _digest_of_long_text(text: str) -> str:
 
 def _warnings(parts: Parts, episode: Episode, link: Link) -> list[str]:
     warnings = list(dict.fromkeys(link.tape.warnings))
-    if episode.unseen and episode.finished:
-        names = ", ".join(sorted(set(episode.unseen)))
+    # pydantic-ai takes a structured answer as a call of final_result, which nothing runs.
+    names = ", ".join(sorted(set(episode.unseen) - {"final_result"}))
+    if names and episode.finished:
         warnings.append(
             f"the model asked for calls that were never seen to run ({names}); log them with task.tools.wrap"
         )
