@@ -3,6 +3,7 @@
 import inspect
 import pkgutil
 import sys
+import traceback
 from pathlib import Path
 from typing import Any, cast
 
@@ -33,10 +34,16 @@ def import_agent(name: str, root: Path) -> Agent:
     except (Exception, SystemExit) as error:
         if no_key := missing_credentials(error):
             raise SopError(f"--sop-agent={name}: {no_key}") from None
-        raise SopError(
-            f"--sop-agent={name} cannot be loaded: {type(error).__name__}: {error}. "
-            f"Give package.module:callable, importable from {root}."
-        ) from None
+        cause = f"{type(error).__name__}: {error}"
+        raise SopError(f"--sop-agent={name} cannot be loaded: {cause}. {_fix(error, root)}") from None
+
+
+def _fix(error: BaseException, root: Path) -> str:
+    """A fault within the agent's module has a frame there; a wrong name has none."""
+    own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
+    if own:
+        return f"See {own[-1].filename}, line {own[-1].lineno}."
+    return f"Give package.module:callable, importable from {root}."
 
 
 def as_agent(value: Any) -> Agent:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import threading
 import time
 from collections.abc import Collection
 from contextvars import ContextVar
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from http.client import responses
 from typing import Any
 from urllib.parse import urlsplit
+from weakref import WeakSet
 
 from pytest_sopbench.clients.hosts import UnrecordedHosts
 from pytest_sopbench.clients.responses import Response, as_bytes, concealed, is_whole, read_response, revealed
@@ -53,6 +55,7 @@ class ClientCassette:
     ) -> None:
         self._cases, self._overlapping = cases, overlapping
         self.hosts = UnrecordedHosts(unrecorded_hosts)
+        self.callers: WeakSet[threading.Thread] = WeakSet()
         self._rewritten: ContextVar[bytes | None] = ContextVar("rewritten", default=None)
 
     def lets_through(self, uri: str) -> bool:
@@ -77,6 +80,7 @@ class ClientCassette:
     def can_play_response_for(self, http: Any) -> bool:
         if self.lets_through(http.uri):
             return False
+        self.callers.add(threading.current_thread())
         link = self._cases.current()
         if link is None:
             raise (
@@ -107,7 +111,7 @@ class ClientCassette:
         with passage.link.noting_the_end():
             if read is None and passage.request.has_known_reply:
                 recorded = passage.link.tape.recorded
-                raise damaged(recorded and recorded.path, "a response is not a model's reply")
+                raise damaged(recorded.path if recorded else None, "a response is not a model's reply")
         _note(passage, interaction, read)
         return {
             "status": {"code": interaction.status, "message": responses.get(interaction.status, "")},

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from pytest_sopbench.clients.barrier import Barrier
 from pytest_sopbench.clients.blocking import Patch, blocking_patches
 from pytest_sopbench.clients.cassette import ClientCassette
+from pytest_sopbench.clients.certificates import certificate_patches
+from pytest_sopbench.clients.stragglers import waiting_for_threads
 from pytest_sopbench.errors import SopError
 from pytest_sopbench.recording.switchboard import Switchboard
 from pytest_sopbench.running.link import Link
@@ -28,7 +30,8 @@ class Interception:
     ) -> None:
         self._patches = [*_vcr_patches(cassette, skipped), *blocking_patches(cassette, skipped)]
         if offline:
-            self._patches += Barrier(cases, cassette.hosts).patches()
+            self._patches += [*Barrier(cases, cassette.hosts).patches(), *certificate_patches()]
+        self._cassette, self._offline = cassette, offline
         self._users = 0
         self._originals: list[Patch] = []
         self._lock = threading.Lock()
@@ -43,7 +46,8 @@ class Interception:
                 ]
                 _apply(self._patches)
         try:
-            yield
+            with waiting_for_threads(self._cassette.callers) if self._offline else nullcontext():
+                yield
         finally:
             with self._lock:
                 self._users -= 1

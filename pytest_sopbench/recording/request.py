@@ -141,7 +141,7 @@ def _text_of(content: Any, content_type: str) -> str:
     if boundary := _BOUNDARY.search(content_type):
         content = content.replace(boundary[1].encode(), b"boundary")
     try:
-        return content.decode()
+        return str(content, "utf-8")
     except UnicodeDecodeError:
         return f"[{len(content)} bytes, {digest(bytes(content), 32)}]"
 
