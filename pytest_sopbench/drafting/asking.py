@@ -1,0 +1,73 @@
+"""Asks the model as a case does: through a link and a tape, so that each reply is paid for once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from pytest_sopbench.drafting import prompts
+from pytest_sopbench.drafting.shapes import Rejected
+from pytest_sopbench.errors import CaseEnded, SopError
+from pytest_sopbench.messages import Message, Usage, stop_reason
+from pytest_sopbench.models.provider import Provider
+from pytest_sopbench.recording.cassette import Cassette, find_cassette
+from pytest_sopbench.recording.changes import Origins
+from pytest_sopbench.recording.shelf import Shelf
+from pytest_sopbench.recording.tape import Deck, Tape
+from pytest_sopbench.running.link import Link, Terms
+from pytest_sopbench.running.time_limit import TimeLimit
+
+Result = TypeVar("Result")
+
+
+@dataclass
+class Asker:
+    """``paid`` is what this run's live calls took. ``tell`` is given a line as each stage ends."""
+
+    provider: Provider
+    terms: Terms
+    folder: Path
+    sop: str
+    attempts: int
+    tell: Callable[[str], None]
+    paid: Usage = field(default_factory=Usage)
+    replayed: int = 0
+
+    def ask(self, stage: str, prompt: str, read: Callable[[str], Result]) -> Result:
+        """The first reply that ``read`` accepts. Each one that it rejects goes back with the faults."""
+        opening = [Message("system", prompts.system(self.sop)), Message("user", prompt)]
+        messages, faults, hint = opening, "", ""
+        for attempt in range(1, self.attempts + 1):
+            reply = self._complete(f"{stage}-{attempt}", messages)
+            try:
+                if reply.stop != "end":
+                    raise Rejected([stop_reason(reply)])
+                result = read(reply.text)
+            except Rejected as rejected:
+                faults = str(rejected)
+                hint = " A longer reply needs --max-tokens." if reply.stop == "cut_off" else ""
+                said = Message("assistant", reply.text.strip() or "(empty)")
+                messages = [*opening, said, Message("user", prompts.repair(faults))]
+            else:
+                self.tell(f"{stage}: ok" + (f" at attempt {attempt}" if attempt > 1 else ""))
+                return result
+        raise SopError(
+            f"the stage {stage} still fails at attempt {self.attempts}:\n{faults}\n"
+            f"The replies are kept. Go on with --attempts {self.attempts + 2}, or try another model.{hint}"
+        )
+
+    def _complete(self, name: str, messages: list[Message]) -> Message:
+        shelf = Shelf(self.folder)
+        deck = Deck(shelf, self.terms.privacy, Origins({"sop.md": self.sop}, {}, ()), "", None, True)
+        try:
+            tape = Tape(find_cassette(shelf, name, 0), deck)
+            link = Link(tape, self.terms, TimeLimit(None), lambda: False)
+            reply = link.complete(self.provider, self.provider.encode(messages, (), {}), "agent")
+            tape.save(shelf.names(name, 0)[0], Cassette(name), None, 0)
+        except CaseEnded as ending:
+            raise SopError(self.terms.privacy.scrub(str(ending))) from None
+        if tape.live_calls:
+            self.paid += link.usage["agent"]
+        else:
+            self.replayed += 1
+        return reply
