@@ -1,5 +1,6 @@
 """Makes cases from the values that a suite declares, and labels them by running its own code."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,9 +50,14 @@ def generate(path: Path, seed: int = 0, dry_run: bool = False) -> Generated:
         ids = [case.id for case in bench.suite_of(table).cases][existing:]
         if not dry_run:
             _write(space.path, before, content)
-    met = sorted(search.found - picking.left.keys(), key=lambda goal: (goal.kind, len(goal.name), goal.name))
+    unmet = {(goal.kind, goal.name) for goal in picking.left}
+    met = sorted((goal for goal in search.found if (goal.kind, goal.name) not in unmet), key=_by_name)
     gaps = dict.fromkeys(_gaps(bench, search, picking))
     return Generated(space.path, existing, dict(zip(ids, rows, strict=True)), (*met,), (*gaps,), notes)
+
+
+def _by_name(goal: Goal) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), goal.name)
 
 
 def _content(path: Path) -> bytes | None:

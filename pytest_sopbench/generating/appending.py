@@ -154,7 +154,10 @@ def _delimited(source: Source, space: Space, text: str, rows: Sequence[Cells], e
     missing = [] if space.table.rows else [name for name in space.headings if not matches(header, [name])]
     if missing:
         lead = text.rstrip("\r\n") + separator if text else ""
-        text, header = lead + _lines([missing], separator, ending, quoted=False), [*header, *missing]
+        text, header = (
+            lead + _lines([[_written(name, ".") for name in missing]], separator, ending, quoted=False),
+            [*header, *missing],
+        )
     names = {heading_key(name): name for name in space.headings}
     columns = [cell if cell in space.headings else names.get(heading_key(cell), cell) for cell in header]
     quoted = bool(

@@ -6,7 +6,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 from xml.sax.saxutils import escape
 
@@ -89,8 +89,9 @@ def _number(text: str, model: Any, epoch: Any) -> object:
     example = getattr(model, "value", None)
     shown = getattr(model, "number_format", None) or ""
     with suppress(ValueError):
-        if isinstance(example, date) and cell_text(day := date.fromisoformat(text), shown) == text:
-            return to_excel(day, epoch) if "h" not in shown.lower() else None
+        day = datetime.fromisoformat(text)
+        if isinstance(example, date) and not day.tzinfo and cell_text(day, shown) == text:
+            return to_excel(day, epoch)  # type: ignore[no-untyped-call]
     is_number = re.fullmatch(r"-?\d{1,9}(\.\d{1,6})?", text) and type(example) in (int, float, type(None))
     return text if is_number and cell_text(float(text), shown) == text and shown != "@" else None
 

@@ -158,7 +158,9 @@ def space_of(source: Source) -> Space:
     naming = settings.text("id", None) or _deriving(table.rows, settings.texts("inputs"))
     if naming and naming not in columns:
         columns[naming] = _continued(settings, naming, table.rows)
-    rest = tuple(name for name in headings if name not in columns and name not in labels)
+    # A new case is nobody's twin.
+    taken = set(map(heading_key, [*columns, *labels, *settings.texts("twin")]))
+    rest = tuple(name for name in headings if heading_key(name) not in taken)
     return Space(path, table, headings, (*columns.values(), *_borrowed(settings, rest, table)), naming)
 
 
@@ -205,7 +207,8 @@ def _continued(settings: Settings, name: str, rows: Sequence[Row]) -> Serial:
     ids = (str(row.cells[name]) for row in rows)
     numbered = (re.fullmatch(r"([^{}]*?)(\d{1,18})", each) for each in ids if len(each) < 200)
     first = next(filter(None, numbered), None)
-    if first and ("id" in settings or " " not in first[1].strip()):
+    # An input that ends in digits may as well be a sentence, a date or an amount.
+    if first and ("id" in settings or re.fullmatch(r"[^\d\s]*", first[1].strip())):
         return Serial(name, f"{first[1]}{{n:{len(first[2])}}}")
     if "id" in settings:
         return Serial(name, "case-{n:3}")

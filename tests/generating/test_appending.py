@@ -143,3 +143,10 @@ def test_a_case_that_would_change_the_ids_is_left_out_and_reported(folder):
     said = folder.make(NARROW + 'name = ["Ann"]', keys=NO_ID, cases_csv=old).settle()
     assert folder.files()["cases.csv"].decode() == old
     assert "clause 3: it repeats another case's name, which would change the ids" in said
+
+
+def test_ids_that_are_dates_are_not_counted_on(folder):
+    old = "name,amount,decision\n2025-03-30,1,approve\n2025-03-31,1,approve\n"
+    assert (
+        "each new case needs a value of its own" in folder.make(NARROW, keys=NO_ID, cases_csv=old).refuses()
+    )

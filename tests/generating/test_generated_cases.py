@@ -1,5 +1,6 @@
 """Which cases are made."""
 
+import json
 import shutil
 from datetime import date
 from importlib.resources import files
@@ -159,6 +160,7 @@ def test_a_case_that_breaks_the_suites_own_rules_is_not_kept(folder):
     """
     said = folder.make(keys=keys("amount") + 'checks = ["checks.py"]', checks_py=checks).settle()
     assert folder.rows("amount") == [("137.50",)]
+    assert "a case on each side" not in said
     assert "clause 3: the reference agent fails the suite's checks" in said
 
 
@@ -221,3 +223,17 @@ def test_bad_input_gets_a_message_and_changes_nothing(folder, changes, message):
 
 def test_a_folder_that_is_no_suite(folder):
     assert "has no suite.toml" in folder.refuses()
+
+
+def test_a_suite_with_a_schema_gets_structured_labels_and_no_false_twin(folder):
+    schema = '{"type": "object", "properties": {"decision": {"type": "object"}}, "required": ["decision"]}'
+    row = '{"id": "A%d", "amount": 1, "twin": "%s", "decision": {"pay": true}}\n'
+    settings = keys("amount") + 'output_schema = "schema.json"\ntwin = "twin"\n'
+    body = 'return {"decision": {"pay": case["amount"] < 5}}'
+    old = row % (1, "A2") + row % (2, "")
+    folder.make("amount = {min = 0, max = 9}", body, settings, schema_json=schema, cases_jsonl=old).settle()
+    added = [json.loads(line) for line in folder.files()["cases.jsonl"].splitlines()[2:]]
+    assert sorted((each["amount"], each["decision"]["pay"], each["twin"]) for each in added) == [
+        (4, True, ""),
+        (5, False, ""),
+    ]
