@@ -16,6 +16,7 @@ lint: .venv/.installed
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/mypy .github/action
 
 .venv-demo/.installed: INSTALL = .
 .venv/.installed: INSTALL = .[dev]
