@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from pytest_sopbench.answers import read_answer
+from pytest_sopbench.errors import SopError
 from pytest_sopbench.messages import Message
 
 
@@ -73,6 +74,10 @@ class Episode:
 
     def calls(self, tool: str | None = None) -> list[Call]:
         """The tool calls in order: all of them, or those of one tool."""
+        if tool in self.unseen:
+            raise SopError(
+                f"the model asked for {tool}, which was never seen to run. Log it with task.tools.wrap."
+            )
         return [call for call in self.log if tool in (None, call.tool)]
 
 

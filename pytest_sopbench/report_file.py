@@ -101,7 +101,9 @@ def _summary(run: Run, row: Row, results: Sequence[CaseResult]) -> dict[str, Any
     if row in run.rows:
         plan = asdict(run.rows[row])
         entry["plan"] = {
-            name: value for name, value in plan.items() if name != "rerecord" and value is not None
+            name: value
+            for name, value in plan.items()
+            if name not in ("rerecord", "cassettes") and value is not None
         }
     return entry
 

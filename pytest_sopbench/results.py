@@ -91,6 +91,8 @@ class RowPlan:
     """The row's folder of recordings, from the root directory."""
     rerecord: str = ""
     """The command that records the row again. Stays out of stored reports."""
+    cassettes: str = ""
+    """``--sop-cassettes`` as it was typed. Stays out of stored reports."""
 
 
 @dataclass(frozen=True)

@@ -98,6 +98,8 @@ class ClientCassette:
                 link.count_step("client")
             recorded = link.recorded(masked)
         if recorded is None:
+            if masked.digest in link.unanswered:
+                link.faltering.add(masked.digest)
             link.unanswered[masked.digest] = unreachable("the connection failed")
         http.passage = _Passage(link, request, masked, recorded, time.monotonic())
         return recorded is not None
@@ -131,6 +133,7 @@ class ClientCassette:
             if fault and not isinstance(fault, (RunStopped, Overflow)):
                 # The client may try again; if it never gets an answer, the case is an error.
                 link.unanswered[masked.digest] = fault
+                link.faltering.add(masked.digest)
                 return
             link.unanswered.pop(masked.digest, None)
             if fault:

@@ -7,7 +7,7 @@ from pytest_sopbench.drafting.shapes import KIND_COLUMN
 from pytest_sopbench.drafting.stages import Draft
 from pytest_sopbench.drafting.trial import Trial
 from pytest_sopbench.plain import compact_json
-from pytest_sopbench.reports.markdown import _text
+from pytest_sopbench.reports.markdown import escaped
 
 
 def review_sheet(draft: Draft, model: str, trial: Trial | None) -> str:
@@ -16,7 +16,7 @@ def review_sheet(draft: Draft, model: str, trial: Trial | None) -> str:
 
 def _parts(draft: Draft, model: str, trial: Trial | None) -> Iterator[str]:
     yield "# Review sheet"
-    yield f"This suite was drafted by {_text(model)}. Its cases are model-labelled and unreviewed."
+    yield f"This suite was drafted by {escaped(model)}. Its cases are model-labelled and unreviewed."
     reading = (
         "Read `tools.py` and `reference.py`, which have been run on the cases."
         if trial
@@ -63,5 +63,5 @@ def _cases(draft: Draft, trial: Trial | None) -> str:
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    cells = ([_text(re.sub(r"\s+", " ", cell), in_table=True) for cell in row] for row in rows)
+    cells = ([escaped(re.sub(r"\s+", " ", cell), in_table=True) for cell in row] for row in rows)
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *cells))

@@ -1,1 +1,1 @@
-"""What guards a run that calls a provider: one stop for all, the budget, the forecast."""
+"""What guards a run that calls a provider, and stands in for its credentials in replay."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_sopbench.messages import Message, ToolSpec
-from pytest_sopbench.models.faults import sdk_failure
+from pytest_sopbench.models.faults import retry_watchers, sdk_failure
 from pytest_sopbench.models.fingerprint import Part
 from pytest_sopbench.models.provider import Json, Provider, or_empty, raw_of
 from pytest_sopbench.tools.adapters import anthropic_spec
@@ -44,7 +44,7 @@ class AnthropicProvider(Provider):
     def connect(self) -> Any:
         import anthropic
 
-        return anthropic.Anthropic()
+        return anthropic.Anthropic(http_client=anthropic.DefaultHttpxClient(event_hooks=retry_watchers()))
 
     def send(self, body: Json) -> Json:
         try:

@@ -9,7 +9,13 @@ from urllib.parse import quote
 
 from pytest_sopbench.errors import CaseEnded
 from pytest_sopbench.messages import Message, ToolSpec
-from pytest_sopbench.models.faults import OPUS_4, missing_credentials, refusal, unreachable
+from pytest_sopbench.models.faults import (
+    OPUS_4,
+    missing_credentials,
+    note_passing_fault,
+    refusal,
+    unreachable,
+)
 from pytest_sopbench.models.fingerprint import Part
 from pytest_sopbench.models.provider import Json, Provider, Sampling, or_empty, raw_of
 from pytest_sopbench.tools.adapters import bedrock_spec
@@ -57,7 +63,9 @@ class BedrockProvider(Provider):
 
         config = Config(read_timeout=600, max_pool_connections=256, retries={"mode": "standard"})
         region = os.environ.get("AWS_DEFAULT_REGION") or os.environ.get("AWS_REGION")
-        return boto3.Session(region_name=region).client("bedrock-runtime", config=config)
+        client = boto3.Session(region_name=region).client("bedrock-runtime", config=config)
+        client.meta.events.register("response-received", _watch_for_retries)
+        return client
 
     def send(self, body: Json) -> Json:
         try:
@@ -78,6 +86,11 @@ class BedrockProvider(Provider):
             return missing_credentials(error) or unreachable(f"{type(error).__name__}: {error}")
         status = response["ResponseMetadata"]["HTTPStatusCode"]
         return refusal(status, response["Error"].get("Message", ""), self.model_id, self.api)
+
+
+def _watch_for_retries(response_dict: Json | None = None, **_: object) -> None:
+    if response_dict is None or response_dict["status_code"] >= 400:
+        note_passing_fault()
 
 
 def _cache_point(wanted: bool) -> list[Json]:

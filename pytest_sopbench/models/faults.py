@@ -1,9 +1,15 @@
 """What a provider's refusal means for the case and for the run."""
 
 import re
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
 
 from pytest_sopbench.errors import CaseEnded, Outage, Overflow, RunStopped
 from pytest_sopbench.plain import shorten
+
+on_passing_fault: ContextVar[Callable[[], None] | None] = ContextVar("on_passing_fault", default=None)
+"""Told when the call in flight meets a fault that its SDK will retry."""
 
 OPUS_4 = "claude-opus-4-20250514"
 CURRENT_CLAUDE_IDS = ("claude-opus-5-6", "claude-sonnet-5-6", "claude-haiku-5-5")
@@ -16,6 +22,9 @@ KEY_VARIABLES = {
 _OVERFLOW = re.compile(
     r"prompt is too long|input is too long|context[ _](window|length|size|limit)|too many input tokens", re.I
 )
+_TOKEN_LIMIT = re.compile(
+    r"max_(completion_)?tokens\W* (is too large|\d+ > )|maximum tokens you requested", re.I
+)
 _NO_CREDIT = re.compile(r"credit balance|insufficient_quota|exceeded your current quota|billing_error", re.I)
 _NO_SUCH_MODEL = re.compile(r"model identifier is invalid|end of its life|on-demand throughput", re.I)
 _NO_CREDENTIALS = {
@@ -25,6 +34,7 @@ _NO_CREDENTIALS = {
     "Unable to locate credentials": "bedrock",
     "You must specify a region": "bedrock",
     "could not resolve credentials": "bedrock",
+    "Could not resolve AWS credentials": "bedrock",
     "No AWS region was provided": "bedrock",
     "The config profile (": "bedrock",
     "Partial credentials found": "bedrock",
@@ -34,6 +44,10 @@ _NO_CREDENTIALS = {
 def refusal(status: int, message: str, model: str, api: str) -> CaseEnded:
     # Numbers and request ids differ from call to call, and would hide that the cause is one.
     said = shorten(" ".join(re.sub(r"req_\w+", "req_...", message).split()), 300).rstrip(".")
+    if status == 400 and _TOKEN_LIMIT.search(message):
+        return RunStopped(
+            f"the provider refused the token limit ({said}). Set another with --sop-max-tokens=N."
+        )
     if status == 413 or (status == 400 and _OVERFLOW.search(message)):
         return Overflow()
     if status == 402 or _NO_CREDIT.search(message):
@@ -56,6 +70,25 @@ def _other_models(model: str, api: str) -> str:
     retired = "Claude Opus 4 is reported retired; its recordings still replay. " if OPUS_4 in model else ""
     prefix = "us.anthropic." if api == "bedrock" else ""
     return f"{retired}Current ids include {', '.join(prefix + each for each in CURRENT_CLAUDE_IDS)}."
+
+
+def note_passing_fault() -> None:
+    if listener := on_passing_fault.get():
+        listener()
+
+
+def retry_watchers() -> dict[str, list[Callable[[Any], None]]]:
+    """Event hooks for the HTTP client of the anthropic or the openai SDK."""
+
+    def on_request(request: Any) -> None:
+        if request.headers.get("x-stainless-retry-count", "0") != "0":
+            note_passing_fault()
+
+    def on_response(response: Any) -> None:
+        if response.status_code >= 400:
+            note_passing_fault()
+
+    return {"request": [on_request], "response": [on_response]}
 
 
 def unreachable(cause: str) -> Outage:

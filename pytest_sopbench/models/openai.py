@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_sopbench.errors import RunStopped
 from pytest_sopbench.messages import Message, ToolCall, ToolSpec
-from pytest_sopbench.models.faults import sdk_failure
+from pytest_sopbench.models.faults import retry_watchers, sdk_failure
 from pytest_sopbench.models.fingerprint import Part
 from pytest_sopbench.models.provider import Json, Provider, or_empty, raw_of
 from pytest_sopbench.tools.adapters import openai_spec
@@ -48,7 +48,8 @@ class OpenAIProvider(Provider):
             raise RunStopped("openai: models need the openai package. Run: pip install openai") from None
         # A server of one's own usually wants no key, but the SDK always does.
         keyless = os.environ.get("OPENAI_BASE_URL") and not os.environ.get("OPENAI_API_KEY")
-        return openai.OpenAI(api_key="none" if keyless else None)
+        http_client = openai.DefaultHttpxClient(event_hooks=retry_watchers())
+        return openai.OpenAI(api_key="none" if keyless else None, http_client=http_client)
 
     def send(self, body: Json) -> Json:
         try:

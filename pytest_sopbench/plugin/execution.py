@@ -178,6 +178,10 @@ class Execution:
         if job.overrides.has("sop_tools") and not (
             isinstance(tools, ToolRegistry) and "sop_tools" in job.overrides.per_case
         ):
+            if not isinstance(tools, (ToolRegistry, list, tuple)):
+                raise SopError(
+                    f"the sop_tools fixture returned {tools!r}. Return a registry or a list of tools."
+                )
             # A list, or a registry that outlives the case: only its tools are taken.
             tools = ToolRegistry(
                 tools.tools.values() if isinstance(tools, ToolRegistry) else tools, suite.tools(case).context

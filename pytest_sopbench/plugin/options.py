@@ -82,7 +82,11 @@ def add_options(parser: pytest.Parser) -> None:
 def typed(config: pytest.Config, name: str) -> list[str]:
     """The values from the command line. Also works before the command line is fully parsed."""
     key = f"sop_{name}"
-    return _as_list(getattr(config.option, key, None) or getattr(config.known_args_namespace, key, None))
+    given = getattr(config.option, key, None) or getattr(config.known_args_namespace, key, None)
+    if given == "" or (isinstance(given, list) and "" in given):
+        # An unset variable in a CI script must not quietly turn a gate off.
+        raise pytest.UsageError(f"--sop-{name.replace('_', '-')} is empty. Give it a value, or leave it out.")
+    return _as_list(given)
 
 
 def configured(config: pytest.Config, name: str) -> list[str]:
@@ -99,7 +103,10 @@ def configured(config: pytest.Config, name: str) -> list[str]:
 
 
 def values(config: pytest.Config, name: str) -> list[str]:
-    return list(dict.fromkeys(typed(config, name) or configured(config, name)))
+    given = typed(config, name)
+    # A pattern that keeps text private must not be lost to another that is typed.
+    adds_up = name in ("mask", "redact", "price")
+    return list(dict.fromkeys([*configured(config, name), *given] if adds_up or not given else given))
 
 
 def value(config: pytest.Config, name: str) -> str | None:

@@ -13,6 +13,7 @@ import pytest
 
 from pytest_sopbench.errors import SopError
 from pytest_sopbench.plain import digest
+from pytest_sopbench.plugin import options
 from pytest_sopbench.plugin.catalog import Catalog
 from pytest_sopbench.plugin.collection import SuiteFile
 from pytest_sopbench.plugin.keys import JOB
@@ -138,6 +139,7 @@ class Plan:
             min_tsr=setup.suite.min_tsr,
             min_ecr=setup.suite.min_ecr,
             recordings=Path(folder).as_posix(),
+            cassettes="".join(options.typed(self._settings.config, "cassettes")),
             rerecord=self.command(job.item.nodeid.partition("::")[0], "sample") + " --sop-record=missing",
         )
 
@@ -150,7 +152,8 @@ class Plan:
             and not os.path.isabs(file)
             and (config.rootpath / file).exists()
         ):
-            node_id = config.cwd_relative_nodeid(node_id)
+            relative = Path(os.path.relpath(config.rootpath / file, config.invocation_params.dir))
+            node_id = relative.as_posix() + node_id.removeprefix(file)
         return f"pytest {shlex.quote(node_id)} {self._settings.flags(*also)}".rstrip()
 
 

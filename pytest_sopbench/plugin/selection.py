@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 
 import pytest
 
@@ -53,6 +53,10 @@ class Selection:
         self._catalog, self._plan, self._cast, self._policy, self._adopt = catalog, plan, cast, policy, adopt
         self._config = catalog.settings.config
         self._collected_whole = True
+        self._deselected_a_case = False
+
+    def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
+        self._deselected_a_case |= any(item.get_closest_marker("sop") for item in items)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self._collected_whole &= not report.failed
@@ -79,6 +83,10 @@ class Selection:
         )
         asked = any(options.typed(config, name) for name in _ASKS_FOR_CASES)
         if not manifest.rows and not self._plan.jobs and (asked or not narrowed):
+            if self._deselected_a_case:
+                raise SopError(
+                    "a model or an agent is selected, but no SOP case matches -k, -m or --deselect."
+                )
             raise SopError(
                 "a model or an agent is selected, but no SOP case is. "
                 "Name a suite's folder, add it to testpaths, "

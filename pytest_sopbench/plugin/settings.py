@@ -89,7 +89,8 @@ class Settings:
         )
 
     def _thresholds(self, name: str) -> list[Threshold]:
-        given = [(text, True) for text in options.configured(self.config, name)]
+        joined = re.sub(r"\n?=\n?", "=", "\n".join(options.configured(self.config, name)))
+        given = [(text, True) for text in joined.splitlines()]
         given += [(text, False) for text in options.typed(self.config, name)]
         return [
             self._parsed(name, text, partial(parse_threshold, configured=is_ini)) for text, is_ini in given

@@ -26,6 +26,7 @@ class Tally:
         self._results: dict[Key, CaseResult] = {}
         self._misses: list[CaseResult] = []
         self._broken: dict[str, str] = {}
+        self._causes: set[str] = set()
         self._skipped: set[str] = set()
         self._progress = Progress(settings.config)
         self.run: Run | None = None
@@ -47,9 +48,17 @@ class Tally:
         if result := attached.pop("sop_result", None):
             self._count(report, result_from_json(result) if isinstance(result, str) else result)
         elif report.failed and report.when != "teardown":
-            self._broken[report.nodeid] = _cause(report)
+            self._note_broken(report)
         elif report.skipped:
             self._skipped.add(report.nodeid)
+
+    def _note_broken(self, report: pytest.TestReport) -> None:
+        if report.nodeid in self._manifest.items:
+            cause = self._broken[report.nodeid] = _cause(report)
+            if cause in self._causes:
+                # pytest has one traceback of this cause to print already.
+                vars(report)["sop_status"] = "error"
+            self._causes.add(cause)
 
     def _count(self, report: pytest.TestReport, result: CaseResult) -> None:
         key = (result.row, result.case, result.trial)
@@ -100,6 +109,18 @@ class Tally:
     def _other_failures(self, run: Run) -> list[str]:
         if not run.results and not run.failures and run.shard is None:
             return [failures.NO_CASE_RAN]
+        if (
+            run.shard
+            and self._settings.path("json") is None
+            and any(each.status in MISSES for each in run.results)
+        ):
+            return [
+                "This shard has misses and writes no report, so nothing can gate them. Add --sop-json=FILE."
+            ]
+        if idle := sorted(
+            {gate.row.suite for gate in run.gates if not run.by_row[gate.row] and not run.shard}
+        ):
+            return [f"{', '.join(idle)}: there is a gate, but no case ran."]
         # A miss that only hand-written tests read has no item to fail; under a gate it must not slip by.
         gated = run.gates or self._policy.baseline is not None
         reported = {(miss.row, miss.case, miss.trial) for miss in self._misses}

@@ -19,6 +19,16 @@ _KEY_SHAPES = r"\b(?:sk-[\w-]{20,}|A[KS]IA[0-9A-Z]{16}\b|AIza[\w-]{35}|ABSK[\w+/
 _PROVIDER_SECRET = re.compile(r"(ANTHROPIC|OPENAI|AWS)_\w*(API_KEY|TOKEN|ACCESS_KEY)(_ID|_BEDROCK)?")
 _OTHER_SECRET = re.compile(r"\w*(API_KEY|_TOKEN|_SECRET|SECRET_KEY)")
 _TOKENS = frozenset({"access_token", "refresh_token", "id_token", "token"})
+# What people give a local server that wants no key. These could well be a label too.
+_STAND_INS = (
+    "not-needed",
+    "not_needed",
+    "not-required",
+    "no-key-required",
+    "placeholder",
+    "anything",
+    "whatever",
+)
 _PLACEHOLDER = re.compile(r"\[redacted-(\d+)\]")
 # Providers check these byte for byte, and a pattern could match inside them by chance.
 _OPAQUE = frozenset(
@@ -48,7 +58,7 @@ class Privacy:
         )
 
     def learn(self, secrets: Iterable[str]) -> None:
-        if new := set(secrets).difference(self._secrets):
+        if new := set(secrets).difference(self._secrets, _STAND_INS):
             in_urls = {form for each in new for form in (quote(each), quote_plus(each))}
             self._secrets = tuple(sorted({*self._secrets, *new, *in_urls}, key=len, reverse=True))
 

@@ -46,12 +46,12 @@ def _parts(run: Run) -> Iterator[str]:
 def _drawn(block: Block) -> Iterator[str]:
     if isinstance(block, Table):
         if block.title:
-            yield f"\n**{_text(block.title)}**" + (f" ({_text(block.aside)})" if block.aside else "")
+            yield f"\n**{escaped(block.title)}**" + (f" ({escaped(block.aside)})" if block.aside else "")
         rule = ["---" if index in block.left else "--:" for index in range(len(block.header))]
         yield f"\n| {' | '.join(map(_cell, map(Cell, block.header)))} |\n| {' | '.join(rule)} |"
         yield from (f"| {' | '.join(map(_cell, row))} |" for row in block.cells)
     elif isinstance(block, Line):
-        text = f"**{_text(block.text)}**" if block.tone == "title" else _text(block.text)
+        text = f"**{escaped(block.text)}**" if block.tone == "title" else escaped(block.text)
         command = f" {_code(one_line(block.command, 8000))}" if block.command else ""
         yield ("- " if block.indent else "\n") + text + command
     else:
@@ -61,11 +61,11 @@ def _drawn(block: Block) -> Iterator[str]:
 
 
 def _cell(cell: Cell) -> str:
-    text = _text(one_line(cell.text, 200), in_table=True)
+    text = escaped(one_line(cell.text, 200), in_table=True)
     return f"**{text}**" if text and cell.tone in ("bad", "title") else text
 
 
-def _text(text: str, in_table: bool = False) -> str:
+def escaped(text: str, in_table: bool = False) -> str:
     text = one_line(text).strip()
     # Two dollar signs would make a formula.
     formula = text.count("$") > 1

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pytest_sopbench.comparison import StepGroup
 from pytest_sopbench.reports.blocks import Block, Line, first_few
 from pytest_sopbench.reports.words import counted, show_command
-from pytest_sopbench.results import Row
+from pytest_sopbench.results import Row, Run
 
 
 def step_text(group: StepGroup, outcomes: bool = True) -> str:
@@ -19,10 +19,12 @@ def step_text(group: StepGroup, outcomes: bool = True) -> str:
     return f"{text}: {len(group.now_fail)} now fail, {len(group.still_pass)} still pass{rest}"
 
 
-def step_lines(row: Row, groups: Sequence[StepGroup], limit: int, outcomes: bool = True) -> Iterator[Block]:
+def step_lines(
+    run: Run, row: Row, groups: Sequence[StepGroup], limit: int, outcomes: bool = True
+) -> Iterator[Block]:
     """The largest groups, and the command that shows one of their cases."""
     yield from first_few(
         groups, limit, lambda group: [Line(step_text(group, outcomes), indent=True)], "groups", indent=True
     )
     if groups:
-        yield Line("see one:", indent=True, command=show_command(row, groups[0].cases[0]))
+        yield Line("see one:", indent=True, command=show_command(run, row, groups[0].cases[0]))

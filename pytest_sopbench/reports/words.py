@@ -101,6 +101,8 @@ def call_text(call: Mapping[str, Any], limit: int = 160) -> str:
     return shorten(f"{call.get('tool')}({inside})", limit)
 
 
-def show_command(row: Row, case: str) -> str:
+def show_command(run: Run, row: Row, case: str) -> str:
     names = [row.suite, case]
-    return shlex.join(["sopbench", "show", *["--"] * any(name.startswith("-") for name in names), *names])
+    options = [f"--cassettes={plan.cassettes}"] if (plan := run.rows.get(row)) and plan.cassettes else []
+    options += ["--"] * any(name.startswith("-") for name in names)
+    return shlex.join(["sopbench", "show", *options, *names])

@@ -14,6 +14,7 @@ from pytest_sopbench.episode import Call
 from pytest_sopbench.errors import CaseEnded, Finished, Incomplete, Outage, RunStopped, Stale, TimedOut
 from pytest_sopbench.live.guard import Guard
 from pytest_sopbench.messages import Message, Usage
+from pytest_sopbench.models.faults import on_passing_fault
 from pytest_sopbench.models.prices import Prices
 from pytest_sopbench.models.provider import Provider
 from pytest_sopbench.models.replies import Tokens
@@ -43,6 +44,8 @@ class Link:
         self.exchanges: list[tuple[Any, Message]] = []
         self.usage = {"agent": Usage(), "user": Usage()}
         self.unanswered: dict[str, CaseEnded] = {}
+        self.faltering: set[str] = set()
+        """The requests that have met a fault and are being tried again."""
         self._is_unforeseen = is_unforeseen
         self._admitted = False
         self._steps: Counter[str] = Counter()
@@ -73,6 +76,8 @@ class Link:
             self.end(ending)
         first, self._ended = self._ended, self._ended or Finished("the case is over")
         ending = first or ending
+        if isinstance(ending, TimedOut) and self.faltering:
+            return Outage("the time limit ran out while the provider was failing. Run again later.")
         if isinstance(ending, (Stale, Outage, TimedOut)):
             return ending
         failed = next(iter(self.unanswered.values()), None)
@@ -116,6 +121,7 @@ class Link:
                 interaction.cost = self.terms.prices.cost(masked.model, tokens)
             if self.terms.guard:
                 self.terms.guard.charge(masked.model, interaction.cost)
+        self.faltering.discard(masked.digest)
         self.tape.add(masked, interaction)
 
     def note(self, masked: Request, interaction: Interaction, reply: Message, tokens: Tokens) -> None:
@@ -140,12 +146,14 @@ class Link:
 
     def _send(self, provider: Provider, request: Request, masked: Request, party: str) -> Interaction:
         token = unrecorded.set(True)
+        listening = on_passing_fault.set(lambda: self.faltering.add(masked.digest))
         try:
             with self.limit.paused():
                 provider.prepare()
             started = time.monotonic()
             response = provider.send(request.body)
         finally:
+            on_passing_fault.reset(listening)
             unrecorded.reset(token)
         seconds = round(time.monotonic() - started, 3)
         content = compact_json(self.terms.privacy.conceal(response, request))

@@ -84,7 +84,9 @@ def play(
         ending = (
             None if _says_something(played.answer) or not suite.answer_required else Incomplete("empty reply")
         )
-    except (Exception, SystemExit, CaseEnded, BaseExceptionGroup) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         ending = _ending(error)
     ending = outside.settle(ending)
     played.ending = played.user_failure or (None if isinstance(ending, Finished) else ending)
@@ -161,6 +163,9 @@ def _ending(error: BaseException) -> CaseEnded:
         return error
     if isinstance(error, SopError):
         return Outage(str(error))
+    if type(error).__name__ in ("Skipped", "SkipTest", "XFailed"):
+        # Were this a skip, the case would drop out of the rates and could lift a gate.
+        return Outage(f"the agent or a tool skipped the test ({error}). Skip in a fixture instead.")
     if no_key := missing_credentials(error):
         return no_key
     frame = traceback.extract_tb(error.__traceback__)[-1:]

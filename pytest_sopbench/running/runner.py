@@ -11,7 +11,7 @@ from typing import Any
 from pytest_sopbench.episode import Episode
 from pytest_sopbench.errors import CaseEnded, Incomplete, RunStopped, SopError, Stale
 from pytest_sopbench.messages import Model, stop_reason
-from pytest_sopbench.plain import digest
+from pytest_sopbench.plain import digest, shorten
 from pytest_sopbench.recording.cassette import Cassette, find_cassette
 from pytest_sopbench.recording.changes import Origins
 from pytest_sopbench.recording.shelf import Shelf
@@ -86,7 +86,7 @@ class Runner:
         return episode, self.result(trial, **fields)
 
     def result(self, trial: Trial, **fields: Any) -> CaseResult:
-        for name in ("reason", "calls", "reference_calls", "transcript"):
+        for name in ("reason", "detail", "calls", "reference_calls", "transcript"):
             if fields.get(name):
                 fields[name] = self.terms.privacy.scrub_data(fields[name])
         return CaseResult(*trial.setup.row, trial.case.id, trial.number, **fields)
@@ -144,6 +144,11 @@ class Runner:
         episode = replace(episode, reference=self._reference(parts, episode))
         fields = judgement(suite, case, episode)
         fields |= {"calls": described(episode.log), "replies_digest": replies_digest(replies)}
+        if fields["status"] != "passed":
+            failed = [(number, call) for number, call in enumerate(episode.log, 1) if call.error][:3]
+            fields["detail"] = "\n".join(
+                f"call {number} failed: {shorten(call.text)}" for number, call in failed
+            )
         fields["warnings"] = _warnings(parts, episode, link)
         if self.transcripts:
             prompt = opening(case.inputs, "", case.message)
@@ -184,6 +189,8 @@ def _warnings(parts: Parts, episode: Episode, link: Link) -> list[str]:
         warnings.append(
             "no model call was recorded; if the agent calls one, as in a subprocess, it cannot be replayed"
         )
+    if link.tape.recorded_timeout():
+        warnings.append("a recorded time-out was replayed; to try again, give a longer --sop-timeout")
     if link.tape.unplayed and episode.finished:
         warnings.append("the agent made fewer calls than were recorded")
     return warnings

@@ -242,3 +242,11 @@ def test_a_sample_is_stratified_and_ignores_the_order_of_rows(project):
     header, *rows = (project.path / "orders/cases.csv").read_text().splitlines()
     project.write("orders/cases.csv", "\n".join([header, *reversed(rows)]))
     assert project.run(REFERENCE, "--sop-sample=10").statuses == chosen
+
+
+def test_from_a_subfolder_the_rerun_command_still_works(project, server, monkeypatch):
+    project.suite("service/orders")
+    server.script = wrong_on("A2")
+    monkeypatch.chdir(project.path / "service")
+    command = shlex.split(re.search(r"pytest '.*", project.run(MODEL).text)[0])
+    assert project.run(*command[1:]).statuses == {"A2": "wrong"}

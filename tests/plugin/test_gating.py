@@ -167,3 +167,49 @@ def test_a_baseline_of_another_scoring_is_refused(project):
     result = project.run(MODEL, "--sop-baseline=base.json")
     assert result.ret == 1
     assert "upstream scoring in the baseline" in result.text
+
+
+def test_only_a_whole_run_with_no_new_miss_replaces_its_own_baseline(project, server):
+    project.suite()
+    project.run(MODEL, "--sop-json=base.json")
+    before = (project.path / "base.json").read_bytes()
+    args = [MODEL, "--sop-baseline=base.json", "--sop-json=base.json"]
+    assert "is kept" in project.run(*args, "-k", "A1").text
+    project.suite(cases=5)
+    server.script = wrong_on("A5")
+    assert [project.run(*args).ret for _ in range(2)] == [1, 1]
+    assert (project.path / "base.json").read_bytes() == before
+    server.script = careful
+    assert project.run(*args, "--sop-record=all").ret == 0
+    assert b"A5" in (project.path / "base.json").read_bytes()
+
+
+def test_skips_cannot_lift_a_gate(project):
+    project.suite(toml="min_tsr = 0.9")
+    project.write("shy.py", "import pytest\ndef agent(task): pytest.importorskip('absent')")
+    assert set(project.run("--sop-agent=shy:agent").statuses.values()) == {"error"}
+    project.suite("others")
+    project.write(
+        "orders/conftest.py", "import pytest\n@pytest.fixture(autouse=True)\ndef no(): pytest.skip()"
+    )
+    assert project.run("--sop-agent=reference").ret == 1
+
+
+@pytest.mark.parametrize("option", ["--sop-model=", "--sop-baseline=", "--sop-min-tsr="])
+def test_an_empty_option_is_refused(project, option):
+    project.suite()
+    assert project.run("--sop-agent=reference", option).ret == pytest.ExitCode.USAGE_ERROR
+
+
+@pytest.mark.usefixtures("three_of_four")
+def test_a_shard_that_writes_no_report_forgives_nothing(project):
+    project.write("pytest.ini", "[pytest]\nsop_model = claude-sonnet-4-6\nsop_min_tsr = orders = 0.5")
+    assert (project.run().ret, project.run("--sop-shard=1/1").ret) == (0, 1)
+
+
+def test_a_fault_of_a_fixture_or_a_tool_is_shown_once(project):
+    project.suite(cases=50)
+    project.edit("orders/tools.py", '["amount"]', '["amont"]')
+    assert "KeyError: 'amont'" in project.run("--sop-agent=reference").text
+    project.write("conftest.py", "import pytest\n@pytest.fixture\ndef sop_agent(): raise OSError('no disk')")
+    assert len(project.run("--sop-agent=fixture").outlines) < 40

@@ -149,3 +149,29 @@ def test_two_runs_at_once_leave_whole_recordings(project):
     with subprocess.Popen(command) as one, subprocess.Popen(command) as other:
         assert (one.wait(60), other.wait(60)) == (0, 0)
     assert project.run(MODEL, "--sop-record=none").ret == 0
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_time_spent_on_an_outage_is_not_the_agents(project, server, model):
+    project.suite(cases=1)
+    project.run(f"--sop-model={model}")
+    before, faults, over = project.stored(), [Fault(503)], threading.Event()
+    server.script = lambda request: faults.pop() if faults else (over.wait(20), "late")[1]
+    result = project.run(f"--sop-model={model}", "--sop-record=all", "--sop-timeout=1.5")
+    over.set()
+    assert (result.statuses, project.stored()) == ({"A1": "error"}, before)
+
+
+def test_a_refused_token_limit_is_not_an_overflow(project, server):
+    project.suite(cases=1)
+    server.script = lambda request: Fault(400, "max_tokens is too large: the context length is 8192")
+    assert "--sop-max-tokens" in project.run(MODEL).reasons["A1"]
+
+
+def test_typed_and_configured_redactions_add_up(project):
+    project.suite(cases=1)
+    project.write("pytest.ini", "[pytest]\nsop_redact = Small refunds")
+    project.run(MODEL, "--sop-redact=Escalate any")
+    assert not any(
+        text in data for data in project.stored().values() for text in (b"Small ref", b"Escalate any")
+    )

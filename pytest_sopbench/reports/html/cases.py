@@ -79,7 +79,7 @@ def _row_cases(
             "clause": visible(result.left_at or ""),
             "step": difference and difference.step,
             "difference": visible(difference.label) if difference else "",
-            "command": visible(result.rerun or show_command(row, result.case)),
+            "command": visible(result.rerun or show_command(run, row, result.case)),
             "sides": [*sides, {"name": "This run", "status": result.status, **steps}],
         }
 

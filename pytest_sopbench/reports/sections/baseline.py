@@ -33,7 +33,7 @@ def blocks(run: Run) -> Iterator[Block]:
         yield Line(_headline(comparison, run), _TONES[comparison.verdict])
         if position < _IN_FULL:
             yield from (Line(text, indent=True) for text in _particulars(comparison))
-            yield from step_lines(comparison.row, comparison.steps, 4)
+            yield from step_lines(run, comparison.row, comparison.steps, 4)
     if run.baseline is not None and run.comparisons:
         compared = {comparison.row for comparison in run.comparisons}
         if others := [row_name(row, run) for row in run.by_row if row not in compared]:

@@ -18,7 +18,9 @@ def blocks(run: Run) -> Iterator[Block]:
         means = [_mean(results, measure) for measure in _MEASURES]
         if any(mean not in (None, 1) for mean in means):
             measured.append([row_name(row, run), *map(percent, means)])
-        if counts := Counter(check for result in results for check in result.failed_checks):
+        counts = Counter(check for result in results for check in result.failed_checks)
+        # Where only answers are wrong, the table of rates has said it all.
+        if counts.keys() - {"answer"}:
             commonest = sorted(counts, key=lambda check: (-counts[check], check))
             checks = listed([f"{check} {counts[check]}" for check in commonest], 10)
             failed.append(Line(f"failed checks in {row_name(row, run)}: {checks}"))

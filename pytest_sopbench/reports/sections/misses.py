@@ -27,4 +27,4 @@ def _miss(result: CaseResult, run: Run) -> Iterator[Block]:
     if result.rerun:
         yield Line("rerun:", indent=True, command=result.rerun)
     else:
-        yield Line("see it:", indent=True, command=show_command(result.row, result.case))
+        yield Line("see it:", indent=True, command=show_command(run, result.row, result.case))

@@ -48,7 +48,7 @@ def _table(run: Run, rows: Sequence[Row]) -> Table:
         ["" if name == "gate" and not run.gates else name for name in header],
         [[line[name] for name in header] for line in lines],
         title=setup_name(rows[0]),
-        aside=", ".join(filter(None, (shard, _replayed(results)))),
+        aside=", ".join(filter(None, (shard, _replayed(results) if _is_fresh(run, results) else ""))),
         left=[index for index, name in enumerate(header) if name in ("suite", "gate")],
     )
 
@@ -86,10 +86,13 @@ def _gate(gate: GateVerdict, run: Run) -> str:
     return f"{'ok' if gate.holds else 'MISSED'}, needs {needed}"
 
 
+def _is_fresh(run: Run, results: Sequence[CaseResult]) -> bool:
+    """A stored report has no commands to run again, and does not say which calls were live."""
+    has_commands = any(plan.rerecord for plan in run.rows.values())
+    return has_commands or any(result.rerun or result.live_calls for result in results)
+
+
 def _replayed(results: Sequence[CaseResult]) -> str:
-    # A stored report has no rerun commands, and does not say which calls were live.
-    if not any(result.rerun or result.live_calls for result in results):
-        return ""
     called = [each for each in results if each.usage.calls or each.user_usage.calls or each.live_calls]
     replayed = sum(not each.live_calls and each.status not in ("stale", "error") for each in called)
     return f"replayed {replayed} of {len(results)}" if called else ""

@@ -21,4 +21,4 @@ def blocks(run: Run) -> Iterator[Block]:
 
 def _row(run: Run, row: Row, groups: tuple[StepGroup, ...]) -> Iterator[Block]:
     yield Line(f"{row_name(row, run)}: misses against the reference agent's calls")
-    yield from step_lines(row, groups, 3, outcomes=False)
+    yield from step_lines(run, row, groups, 3, outcomes=False)
