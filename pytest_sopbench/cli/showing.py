@@ -69,7 +69,7 @@ def _steps(steps: Iterable[Step]) -> Iterator[str]:
     number = 0
     for step in steps:
         if step["text"]:
-            speaker = "error" if step.get("error") else {"tool": "result"}.get(step["role"], step["role"])
+            speaker: str = "error" if step.get("error") else step["role"].replace("tool", "result")
             yield from f"{speaker + ':':<11}{textwrap.indent(step['text'], ' ' * 11).lstrip()}".split("\n")
         for call in step.get("calls", ()):
             number += 1

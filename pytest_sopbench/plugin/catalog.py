@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -65,11 +65,12 @@ class Catalog:
         return self._setups[suite.path]
 
     def _every_setup(self, suite: Suite) -> Iterator[Setup]:
-        models, agents = self.settings.models, self.settings.named_agents or ["function-calling"]
+        models: Sequence[str | None] = self.settings.models or (None,)
+        agents = self.settings.named_agents or ["function-calling"]
         pairs = dict.fromkeys(
-            (None if agent == "reference" else model, agent) for model in models or [None] for agent in agents
+            (None if agent == "reference" else model, agent) for model in models for agent in agents
         )
-        variants = {None: suite, **{name: with_variant(suite, name) for name in self.settings.variants}}
+        variants = {"": suite, **{name: with_variant(suite, name) for name in self.settings.variants}}
         for model, agent in pairs:
             for name, variant in variants.items():
                 told_apart = (model if len(models) > 1 else None, agent if len(agents) > 1 else None, name)

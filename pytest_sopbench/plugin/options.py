@@ -76,7 +76,8 @@ def add_options(parser: pytest.Parser) -> None:
             group.addoption(option.flag, dest=key, action=action, metavar=option.metavar, help=option.help)
         else:
             group.addoption(option.flag, dest=key, action="store_const", const="true", help=option.help)
-        parser.addini(key, f"as {option.flag}", type=option.repeats or "string")
+        kind: Any = option.repeats or "string"
+        parser.addini(key, f"as {option.flag}", type=kind)
 
 
 def typed(config: pytest.Config, name: str) -> list[str]:

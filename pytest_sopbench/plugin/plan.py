@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 import pytest
 
@@ -15,7 +16,7 @@ from pytest_sopbench.errors import SopError
 from pytest_sopbench.plain import digest
 from pytest_sopbench.plugin import options
 from pytest_sopbench.plugin.catalog import Catalog
-from pytest_sopbench.plugin.collection import SuiteFile
+from pytest_sopbench.plugin.collection import Slot, SuiteFile
 from pytest_sopbench.plugin.keys import JOB
 from pytest_sopbench.plugin.manifest import Manifest
 from pytest_sopbench.plugin.overrides import Overrides, definitions_for
@@ -58,8 +59,8 @@ class Plan:
         return self._manifest([job for job in every if job.runs_the_case])
 
     def _job(self, item: pytest.Function) -> Job:
-        selected: Setup = item.callspec.params["_sop_setup"]  # type: ignore[assignment]
-        _, case_id, number = item.callspec.params["_sop_trial"]  # type: ignore[misc]
+        selected = cast(Setup, item.callspec.params["_sop_setup"])
+        _, case_id, number = cast(Slot, item.callspec.params["_sop_trial"])
         definitions = definitions_for(item)
         overrides = self._overrides.get(id(definitions)) or self._overrides.setdefault(
             id(definitions), Overrides(definitions)

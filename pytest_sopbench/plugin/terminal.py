@@ -33,7 +33,7 @@ class Terminal:
     ) -> Generator[None, None, None]:
         """pytest would print each of thousands of failures; it gets a few, and we print the causes."""
         stats = terminalreporter.stats
-        whole = {kind: stats[kind] for kind in ("failed", "error") if kind in stats}
+        whole: dict[str, list[Any]] = {kind: stats[kind] for kind in ("failed", "error") if kind in stats}
         everything = terminalreporter.config.get_verbosity() > 1
         misses = sorted(
             (each for each in whole.get("failed", ()) if _status(each) in MISSES),

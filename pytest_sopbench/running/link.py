@@ -140,7 +140,9 @@ class Link:
         interaction = self.recorded(masked) or self._send(provider, request, masked, party)
         read = reply_in(self.terms.privacy.reveal(str(interaction.content), request), JSON)
         if read is None:
-            raise damaged(self.tape.recorded and self.tape.recorded.path, "a response is not a model's reply")
+            raise damaged(
+                self.tape.recorded.path if self.tape.recorded else None, "a response is not a model's reply"
+            )
         self.note(masked, interaction, *read)
         return read[0]
 

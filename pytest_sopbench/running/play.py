@@ -79,6 +79,7 @@ def play(
 ) -> Played:
     played = Played()
     task = _task(suite, case, tools, outside, played)
+    ending: CaseEnded | None
     try:
         played.answer = _as_answer((limit or TimeLimit(None)).run(lambda: resolved(agent(task))))
         ending = (

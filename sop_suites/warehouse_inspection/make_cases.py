@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from random import Random
 from typing import Any, NamedTuple
 
-from .photos import draw
+from .drawing import draw
 
 MARKED_COUNTS = {
     "green": (0, 0, 0, 0, 1, 1, 2, 2, 3, 4),

@@ -6,7 +6,7 @@ from typing import Any
 
 from pytest_sopbench import Task
 
-from .photos import read
+from .drawing import read
 
 MARKED_ALLOWED = {"certified": 3, "standard": 2, "probation": 0}
 
