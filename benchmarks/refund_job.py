@@ -62,7 +62,7 @@ def case_name(number):
 
 
 def write_cases(folder, cases, orders=None, missed=0):
-    """Write ``cases.csv``. Past ``orders`` the orders repeat. The first ``missed`` of them are mislabelled."""
+    """Write ``cases.csv``. Past ``orders`` the orders repeat. The first ``missed`` cases are mislabelled."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "cases.csv").open("w", newline="") as file:
         table = csv.writer(file)
