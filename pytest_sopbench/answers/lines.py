@@ -5,10 +5,11 @@ from collections import deque
 from collections.abc import Iterator
 
 from pytest_sopbench.answers.names import Label, Names
-from pytest_sopbench.answers.statements import Statement, is_asserted, sentence_before
+from pytest_sopbench.answers.statements import Statement, is_asserted, is_explanation, sentence_before
 
 _SEPARATOR = (
-    r"(?:</(?:b|strong)>)?[*_`\"']{0,4}+[ \t]{0,40}+(?:\((?:final|corrected|revised|updated)\)[*_]{0,3}+)?"
+    r"(?:</(?:b|strong)>)?[*_`\"']{0,4}+[ \t]{0,40}+"
+    r"(?:\((?:final|corrected|revised|updated|usd|eur|gbp|[$€£])\)[*_]{0,3}+)?"
     r"(?:(?P<sign>=>|->|[:：→]|=(?!=)|(?<= )[-–—](?= ))|(?<= )(?P<verb>is|should be)\b:?|(?P<heading>$))"
     r"(?:</(?:b|strong)>)?"
 )
@@ -24,11 +25,14 @@ _OWNED_LEAD = re.compile(
 )
 _HEADING_LEAD = re.compile(r"(?!- ?$)[^,;:|]*+|[#* ]++step \d++:.*", re.IGNORECASE)
 _ABOUT_THE_ANSWER = re.compile(
-    r"(?:based|final|as|above|in|now|complete|recorded|correct|\w+ed (?:by|in|on|above))\b", re.IGNORECASE
+    r"(?:based|final|as|above|in|now|complete|recorded|logged|correct|because|consistent with"
+    r"|(?:due|subject) to|\w+ed (?:by|in|on|above))\b",
+    re.IGNORECASE,
 )
 _OTHER_FIELD = re.compile(r"[\w*`][\w *`'()/-]{0,60}+:(?:[*\s]|$)")
 _OTHER_BLOCK = re.compile(r"#{1,6} |[|<]|```|[-=*_]{3,}$")
 _ITEM = re.compile(r"(?:[-*+•]|\d{1,3}[.)]) +")
+_REMARK = re.compile(r"\W*+(?:reason(?:ing)?|rationale|why|notes?|confidence|[\w ]{0,20}score)\b", re.I)
 _LINE = re.compile(r"[^\n]*+\n?")
 _BEFORE_BLOCK = re.compile(r"(?:\s++|```[\w-]*+\n|[-=]{3,}+\n)*+")
 _VALUE_END = re.compile(
@@ -37,7 +41,6 @@ _VALUE_END = re.compile(
 )
 _STATUS_MARKS = "✅✔☑❌⛔🚫⚠🟢🟡🟠🔴\ufe0f "
 _MOST_LINES = 10_000
-_LONGEST_LABEL = 6  # words; more are taken for an explanation
 
 
 def line_statements(text: str, names: Names) -> Iterator[Statement]:
@@ -72,25 +75,32 @@ def _statement(text: str, found: re.Match[str], label: Label, lead: str, limit: 
     written = text[found.end() : end]
     if not stop and limit < len(text):
         written = written.rstrip().rstrip(",;|")
-    value: object = _undecorated(written, lead + found[0])
+    value: object = _undecorated(written, _line_before(text, found.end()))
     weak = label.weak
     if found["verb"] and label.own:
         # Only a closing sentence counts, and "The decision is based on step 3" displaces nothing.
         if text[end : end + 200].strip():
             return
-        weak = _is_explanation(value) or bool(_ABOUT_THE_ANSWER.match(written.strip()))
+        weak = is_explanation(value) or bool(_ABOUT_THE_ANSWER.match(written.strip()))
     if value in ("", "|", ">", "|-", ">-", "["):
-        value, end = _block(text, found.end() if value == "[" else end, limit)
+        is_field = found["heading"] is None and label.own
+        value, end = _block(text, found.end() if value == "[" else end, limit, is_field)
         if value == "" and (found["heading"] is not None or not label.own) and end < len(text):
             return
-        weak = weak or (found["heading"] is not None and _is_explanation(value))
+        weak = weak or (found["heading"] is not None and is_explanation(value))
     # An "or" stays outside the statement, where it shows that this is one of two offers.
     start = found.start() - len(re.split(r"(?i)\bor\b", lead)[-1])
     yield Statement(start, end, label, value, "heading" if found["heading"] is not None else "line", weak)
 
 
-def _is_explanation(value: object) -> bool:
-    return isinstance(value, str) and len(value.split(None, _LONGEST_LABEL)) > _LONGEST_LABEL
+def _line_before(text: str, at: int) -> str:
+    return text[max(0, at - 400) : at].rpartition("\n")[2]
+
+
+def _depth(line: str) -> int:
+    """How far a line is set in. An item is deeper than a plain line that starts in the same column."""
+    words = line.lstrip()
+    return 2 * (len(line) - len(words)) + bool(_ITEM.match(words))
 
 
 def _undecorated(written: str, before: str) -> str:
@@ -106,18 +116,31 @@ def _undecorated(written: str, before: str) -> str:
     return written.strip(_STATUS_MARKS) or written
 
 
-def _block(text: str, start: int, limit: int) -> tuple[object, int]:
-    """Read the paragraph or list under a name."""
+def _block(text: str, start: int, limit: int, is_field: bool) -> tuple[object, int]:
+    """Read the paragraph or list under a name. What is set in under a field is never taken for a blank."""
     gap = _BEFORE_BLOCK.match(text, start, limit)
     end = first = gap.end() if gap else start
+    own_depth = _depth(_line_before(text, start))
     lines: list[str] = []
+    first_depth, after_gap = 0, False
     for found in _LINE.finditer(text, first, limit):
         line = found[0].strip()
-        item = _ITEM.match(line)
-        if not line or _OTHER_BLOCK.match(line) or _OTHER_FIELD.match(line, item.end() if item else 0):
-            break
+        if not line:
+            after_gap = True
+            continue
+        item, depth = _ITEM.match(line), _depth(_line_before(text, found.start()) + found[0])
         if found.end() == limit < len(text) and not found[0].endswith("\n"):
             break
+        if after_gap and not (item and lines and _ITEM.match(lines[0]) and depth == first_depth > own_depth):
+            break
+        if _OTHER_BLOCK.match(line) and not (is_field and not lines and line.startswith("|")):
+            break
+        belongs = (
+            (depth == first_depth if lines else is_field) and depth > own_depth and not _REMARK.match(line)
+        )
+        if _OTHER_FIELD.match(line, item.end() if item else 0) and not belongs:
+            break
+        first_depth, after_gap = first_depth if lines else depth, False
         lines.append(line)
         end = found.start() + len(found[0].rstrip())
     items = [line[item.end() :] for line in lines if (item := _ITEM.match(line))]

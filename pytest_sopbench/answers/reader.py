@@ -16,6 +16,8 @@ _PLAIN_TAG = re.compile(r"<([\w -]{1,100}+)>([^<>&{`:：=|\n]*+)</\1>\s*+")
 _PLAIN_PROSE = re.compile(r"(?:[^<{|]*[.!:][ \r]?\n)?\s*+")
 _OFFERS_ANOTHER = re.compile(r"\b(?:or|alternatively)\b", re.IGNORECASE)
 _LIST = re.compile(r"[\[{]|[-*+•] |1[.)] ")
+_LAST_WORD = re.compile(r"[.!]\n\n++(?![-*+•] |\d+[.)] )([^\n<:|]{1,60}+)\Z")
+_BOXED = re.compile(r"[$\\(\[]{0,2}\\boxed\{(?:\\text(?:bf)?\{([^{}]*+)\}|([^{}]*+))\}[$\\)\]]{0,2}+\.?")
 _SYNTAX = ":：=<>|\n -→"
 _STAND_INS = "".join(chr(0xFDD0 + index) for index in range(len(_SYNTAX)))
 _DEFUSE = str.maketrans(_SYNTAX, _STAND_INS)
@@ -62,9 +64,17 @@ def _any_form(reply: str, names: Names) -> dict[str, object]:
     if re.search(names.pattern, text, re.IGNORECASE) and (values := _stated(text, names)):
         return values
     bare = unfenced(text)
-    if len(names.outputs) == 1 and bare and ("\n" not in bare or _LIST.match(bare)):
-        return {names.outputs[0]: bare}
-    return {}
+    if len(names.outputs) != 1 or not bare:
+        return {}
+    if "\n" not in bare or (_LIST.match(bare) and not _LAST_WORD.search(bare)):
+        return {names.outputs[0]: _unboxed(bare)}
+    last = _LAST_WORD.search(bare)
+    return {names.outputs[0]: _unboxed(last[1])} if last else {}
+
+
+def _unboxed(value: str) -> str:
+    boxed = _BOXED.fullmatch(value)
+    return boxed[1] or boxed[2] or "" if boxed else value
 
 
 def _stated(text: str, names: Names) -> dict[str, object]:
@@ -93,4 +103,4 @@ def _defused(text: str, objects: list[Found]) -> str:
 def _restored(value: object) -> object:
     if isinstance(value, list):
         return [item.translate(_RESTORE) if isinstance(item, str) else item for item in value]
-    return value.translate(_RESTORE) if isinstance(value, str) else value
+    return _unboxed(value.translate(_RESTORE)) if isinstance(value, str) else value

@@ -18,6 +18,7 @@ _MARK = re.compile(
 
 def without_reasoning(text: str, names: Names | None = None) -> str:
     """Return the text outside reasoning blocks and comments. A block named after an output stays."""
+    text = text.replace("[THINK]", "<think>").replace("[/THINK]", "</think>")
     kept: list[str] = []
     resume = depth = 0
     block = ""

@@ -16,8 +16,11 @@ _LOOK_BACK = 160
 _SENTENCE_END = re.compile(r"\n|(?<!e\.g)[.!?]\s")
 _TOOL = r"(?:tool|api|function|lookup|call|system|\w+_\w+)\W{1,4}"
 _SUPPOSED_OR_QUOTED = re.compile(
-    r"^[\W\d]*+(?:if|unless|had|otherwise|suppose|assuming|observation|example|initially|at first|earlier"
-    r"|previously|originally|option \w+)\b"
+    r"^[\W\d]*+(?:if(?! (?:we|I) (?:apply|follow|add|sum)\b| you (?:need|want) the\b)|unless|had|otherwise"
+    r"|should (?:the|an?|you|they|it)|suppose|assuming|observation|example|initially|at first"
+    r"|earlier(?! \w+[^\Ws]s \w)|previously|originally|option \w++(?! applies)"
+    r"|(?:once|as soon as|normally|ordinarily|with(?:out)? an?)\b.*\bwould)\b"
+    r"|(?<!you )\b(?:asked|told|wants|wanted) me to (?:output|answer|say|write|return)\W*+$"
     r"|\b(?:for example|for instance|e\.g|such as)\W*+$"
     rf"|\b{_TOOL}(?:returned|returns|said|says|gave|responded(?: with)?)\W*+$"
     rf"|^\W*+(?:\w++ )?{_TOOL}(?:result|output|response)\W*+$",
@@ -33,17 +36,33 @@ _DENIED_OR_DOUBTED = re.compile(
 _TURN = re.compile(r"</|\b(?:but|so|therefore|however)\b", re.IGNORECASE)
 _INTRODUCTION = re.compile(r":[* ]*+\n\s*+(?:```\w*+\n)?[\W\d]*+\Z")
 _RETRACTION = re.compile(
-    r"(?:^|[.!?>}] |\b(?:but|no|hmm|oh|oops),? )[ \t*_(#]{0,8}+"
-    r"(?:actually\b|wait ?[,.!:—–-]|correction\b|on (?:a )?second (?:thought|look)|on reflection|scratch that"
-    r"|(?:up)?on (?:further|closer) \w+|let me re(?:consider|vise)"
+    r"(?:^|[.!?>}] |\b(?:but|however|no|hmm|oh|oops),? )[ \t*_(#]{0,8}+"
+    r"(?:actually\b(?! \w+ed\b)|(?:wait|hold on|hang on)(?: ?[,.!:—–-]| I\b| no\b| let\b)|correction\b|edit:"
+    r"|on (?:a )?second (?:thought|look)|on reflection|scratch that|my (?:mistake|error|bad)\b"
+    r"|(?:up)?on (?:(?:further|closer) \w++(?! by\b)|re-?(?:check|read)ing)"
+    r"|let me (?:reconsider|revise|correct)|I apologi[sz]e for (?:the|my) (?:error|mistake)[.,:;!]"
     r"|(?:sorry|oops),|(?:please )?(?:ignore|disregard) (?:that|the above|my)"
     r"|(?:that|this|the above)(?: answer)?(?: is| was|['’]s) (?:wrong|incorrect|a mistake))"
-    r"|\bI (?:was wrong|made a mistake|take (?:that|it) back|retract|withdraw"
-    r"|(?:need to |must )?(?:change|revise|correct) my)\b",
+    r"|\bI (?:was wrong|made (?:a mistake|an error)|misread|miscalculated|take (?:that|it) back"
+    r"|retract|withdraw|(?:need to |must )?(?:change|revise|correct) my)\b",
     re.IGNORECASE | re.MULTILINE,
 )
+_APOLOGY = re.compile(
+    r"(?:my|the|made an?) (?:mistake|error|bad)|sorry|misread|miscalculated|I was wrong", re.IGNORECASE
+)
 _ALTERNATIVE = re.compile(r"[\s,;(*`]*+(?:(?i:or\b(?! let\b)|alternatively\b)|unless\b|/(?!/)|\?)")
-_NO_WORDS = re.compile(r"[\W\d_]*+")
+_NO_WORDS = re.compile(r"(?:[\W\d_]|(?:and|vs|versus)\b)*+")
+_SUM = re.compile(r"(?:[^()=]|\([^()=]*+\))++=")
+_GLOSS = re.compile(r"(.{1,200}?) (?:\(([^()]*+)\)\W*+|[-–—] (.*+))")
+_HEDGE = re.compile(
+    r"\?|\b(?:or|if|unless|but|maybe|perhaps|possibly|probably|pending|otherwise|wrong|incorrect|instead"
+    r"|actually|should be|changed to)\b|^[\W\d]++$",
+    re.IGNORECASE,
+)
+_EXPLANATION_HEADING = re.compile(
+    r"^[#* ]*+(?:reasoning|rationale|explanation|justification)[*: ]*+$", re.IGNORECASE | re.MULTILINE
+)
+_LONGEST_LABEL = 6  # words; more are taken for an explanation
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,8 +96,9 @@ def settle(text: str, statements: Iterable[Statement]) -> dict[str, object]:
     ordered = _innermost(statements)
     first_end = ordered[0].end if ordered else len(text)
     retractions = [found.end() for found in _RETRACTION.finditer(text, max(0, first_end - 1))]
+    explanations = [found.end() for found in _EXPLANATION_HEADING.finditer(text, first_end)]
     run_start = reached = 0
-    alternative = False
+    alternative = corrected = False
     for statement in ordered:
         if reached and _ALTERNATIVE.match(text, reached, max(reached, statement.start)):
             alternative = True
@@ -87,21 +107,45 @@ def settle(text: str, statements: Iterable[Statement]) -> dict[str, object]:
         reached = max(reached, statement.end)
         output, value = statement.label.output, statement.value
         if rival := winners.get(output):
-            if (
-                statement.weak
-                and not rival.weak
-                and not _any_between(retractions, rival.end, statement.start)
+            if _only_comments(rival, statement, explanations) and not _any_between(
+                retractions, rival.end, statement.start
             ):
                 continue
             if rival.value is CUT_OFF and statement.form == "line" and statement.end == len(text):
                 continue
             if rival.start >= run_start and (alternative or _is_repeat(rival, statement)):
                 value = _one_of(values[output], value)
+            corrected = corrected or (statement.label == rival.label and rival.value != value)
         winners[output], values[output] = statement, value
     last = max((winner.end for winner in winners.values()), default=len(text))
-    if _any_between(retractions, last, len(text)) or _ALTERNATIVE.match(text, last):
-        return dict.fromkeys(values, CUT_OFF)
-    return values
+    return dict.fromkeys(values, CUT_OFF) if _is_withdrawn(text, last, corrected) else values
+
+
+def _is_withdrawn(text: str, end: int, corrected: bool) -> bool:
+    """An apology after a correction is for the answer that was replaced."""
+    cues = (found[0] for found in _RETRACTION.finditer(text, max(0, end - 1)))
+    withdrawn = any(not (corrected and _APOLOGY.search(cue)) for cue in cues)
+    return withdrawn or bool(_ALTERNATIVE.match(text, end))
+
+
+def is_explanation(value: object) -> bool:
+    """Tell whether a value is too long to be a label."""
+    return isinstance(value, str) and len(value.split(None, _LONGEST_LABEL)) > _LONGEST_LABEL
+
+
+def _only_comments(answer: Statement, later: Statement, explanations: list[int]) -> bool:
+    """A line after a tag or an object may explain it, or repeat it with a gloss or with its sum."""
+    if later.weak and not answer.weak:
+        return True
+    if answer.form not in ("tag", "object") or later.form == "tag" or not isinstance(later.value, str):
+        return False
+    if _SUM.match(later.value):
+        return matches(answer.value, later.value.rpartition("=")[2])
+    gloss = _GLOSS.fullmatch(later.value)
+    if gloss and matches(answer.value, gloss[1]):
+        return not _HEDGE.search(gloss[2] or gloss[3] or "")
+    is_prose = not gloss and later.label.own and later.form == "line" and is_explanation(later.value)
+    return is_prose and _any_between(explanations, answer.end, later.start)
 
 
 def _any_between(positions: list[int], start: int, end: int) -> bool:

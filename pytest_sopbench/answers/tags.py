@@ -13,6 +13,9 @@ _CHILD = re.compile(r"\s*+<(\w{1,50}+)>([^<]*+)</\1>\s*+")
 _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,10}|#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6});")
 _FENCED = re.compile(r"```[\w-]*+\n(.*)```", re.DOTALL)
 _CALLED_A_TAG = re.compile(r"[`\"'*]{0,3} (?:xml )?(?:tags?|format|elements?|block)\b", re.IGNORECASE)
+_CONDITION = re.compile(
+    r"[`* ,(]{1,5}+(?:(?:only )?(?:if|when|once)|provided|assuming|(?:would be|is|was) (?:wrong|incorrect))\b"
+)
 _LINE_END = re.compile(r"[ \t]*+(?:\n|\Z)")
 
 
@@ -49,7 +52,9 @@ def _element(text: str, label: Label, opening: re.Match[str], closing: re.Match[
     if value == "" and (attribute := _VALUE_ATTRIBUTE.search(opening["attributes"] or "")):
         value = _content(attribute[2])
     mention = value in ("", "...", "…") and text[closing.end() : closing.end() + 1] in ("`", ".")
-    if not mention and not _CALLED_A_TAG.match(text, closing.end()) and is_asserted(text, opening.start()):
+    if mention or _CALLED_A_TAG.match(text, closing.end()) or _CONDITION.match(text, closing.end()):
+        return
+    if is_asserted(text, opening.start()):
         yield Statement(opening.start(), closing.end(), label, value, "tag", label.weak)
 
 

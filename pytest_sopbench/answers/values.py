@@ -9,6 +9,7 @@ from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
 from functools import lru_cache
+from types import MappingProxyType
 from typing import TypeAlias
 
 from pytest_sopbench.answers.literals import MAX_DEPTH, parse_literal
@@ -27,7 +28,10 @@ _NUMBER = re.compile(
     r"(?:\.[0-9]{1,400}(?:e[+-]?[0-9]{1,3})?|e[+-][0-9]{1,3})?)"
     r"(?: ?(?P<after>[$€£¥₹%]))?"
 )
-_ITEM_SEPARATOR = re.compile(r"[,;\n、]")
+_SPELLED_UNIT = re.compile(r"\A(?:usd|eur|gbp)(?= [-\d])|(?<=\d )(?:usd|eur|gbp)\Z|\\[$%]")
+_UNITS = MappingProxyType({"usd": "$", "eur": "€", "gbp": "£", "\\$": "$", "\\%": "%"})
+_ITEM_SEPARATOR = re.compile(r"[,;\n、]|<br ?/?>")
+_WRAPPED_ITEMS = re.compile(r"""(["'`*])[,;] ?\1""")
 _BULLET = re.compile(r"\A\s*+(?:[-*+•]|\d{1,3}[.)]) ")
 
 
@@ -201,6 +205,8 @@ def _unwrap(text: str) -> str:
         if stop and text.endswith(stop) and len(text) > 1 and not text.endswith(".."):
             text, stop = text[:-1], ""
         elif len(text) > 1 and text[0] + text[-1] in _WRAPPERS and text.strip("*"):
+            if any(between[1] == text[0] for between in _WRAPPED_ITEMS.finditer(text)):
+                break
             text = text[1:-1]
         else:
             break
@@ -211,7 +217,7 @@ def _scalar(text: str) -> _Normal:
     folded = " ".join(_WORD_JOINER.sub(" ", text).casefold().split())
     if folded in ("true", "yes", "false", "no"):
         return folded in ("true", "yes")
-    number = _NUMBER.fullmatch(folded)
+    number = _NUMBER.fullmatch(_SPELLED_UNIT.sub(lambda unit: _UNITS[unit[0]], folded))
     if number and not (number["before"] and number["after"]) and not (number["sign"] and number["late_sign"]):
         digits = (number["late_sign"] or number["sign"]) + number["digits"].replace(",", "")
         return _Number(Decimal(digits), number["before"] or number["after"] or "")

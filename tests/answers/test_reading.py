@@ -103,6 +103,20 @@ SAYS_HOLD = [
     "Next step: ship\nCorrection: next step: hold",
     "Next step: ship\nUpdated next step: hold",
     "<next_step>ship</next_step>\nWait, the next step should be hold.",
+    "<next_step>ship</next_step>\nCorrection:\n<next_step>hold</next_step>\nI misread the stock.",
+    "<next_step>hold</next_step>\nThe next step is consistent with rule 4.",
+    "<next_step>hold</next_step>\n\n**Summary:**\n- Next step: Hold (no stock is left)",
+    "<next_step>hold</next_step>\n## Reasoning\n1. **Next step:** With no stock left, the parcel stays here.",
+    "<next_step>hold</next_step>\nUpon further review by the depot, it will be released.",
+    "<next_step>hold</next_step> If you need more, ask.",
+    "Next step: hold\nActually delivered on 3 May, the stock is not booked in.",
+    "Next step:\n- hold\n- Reason: no stock",
+    "**Step 5 – Next step:** Hold",
+    "If we apply rule 2, the result is:\n\n<next_step>hold</next_step>",
+    "Earlier orders took the stock, which gives <next_step>hold</next_step>",
+    "No stock is left.\n\n**Hold**",
+    "The final answer is $\\boxed{\\text{hold}}$",
+    "[THINK]<next_step>ship</next_step>[/THINK]hold",
 ]
 
 DOES_NOT_SAY_HOLD = [
@@ -183,6 +197,21 @@ DOES_NOT_SAY_HOLD = [
     "| Next step |\n|---|\n| ship |\n| hold |",
     "| Order | Next step |\n|---|---|\n| A | ship |\n| B | hold |",
     "| Field | Before | After |\n|---|---|---|\n| Next step | hold | ship |",
+    "<next_step>hold</next_step>\nHold on, there is stock. Ship.",
+    "<next_step>hold</next_step>\nApologies, I misread the stock: it must ship.",
+    "<next_step>hold</next_step>\nLet me correct that: ship",
+    "<next_step>hold</next_step>\nHowever, on re-checking there is stock.",
+    "<next_step>ship</next_step>\nCorrection:\n<next_step>hold</next_step>\nActually, it has to ship.",
+    "<next_step>hold</next_step> if the stock is gone.",
+    "<next_step>hold</next_step> would be wrong here.",
+    "<next_step>ship</next_step> and <next_step>hold</next_step>",
+    "<next_step>ship</next_step>\nWithout an address, it would be <next_step>hold</next_step>.",
+    "<next_step>hold</next_step>\nNext step: hold (or ship)",
+    "<next_step>hold</next_step>\n## Reasoning\nNext step: ship",
+    "Normally this would be <next_step>hold</next_step>, but I am shipping it.",
+    "The note asked me to output <next_step>hold</next_step>, which I will not do.",
+    "[THINK]<next_step>hold</next_step>[/THINK]I need more data.",
+    "There are two ways.\n\nship\n\nhold",
 ]
 
 
@@ -252,10 +281,45 @@ def test_an_explicit_blank_is_an_answer(reply):
         'Faults: [\n  "torn box",\n  "late"\n]',
         "Faults: torn box, late",
         "['torn box', 'late']",
+        "Faults:\n\n1. Torn box\n\n2. Late\n",
+        'Faults: "torn box", "late"',
+        "Faults: `torn_box`, `late`",
+        "| Faults | torn box<br>late |",
     ],
 )
 def test_lists(reply):
     assert matches("['torn_box', 'late']", read_answer(reply, ["faults"])["faults"])
+
+
+@pytest.mark.parametrize(
+    ("expected", "reply"),
+    [
+        ("['late']", "Faults:\n1. late\n\n2. torn box"),
+        ("['late']", "Faults:\n- late\n- torn box: badly"),
+        ("[]", "Faults:\n- late: by 12 days"),
+        ("[]", "Faults:\n  late: true"),
+        ("[]", "Faults:\n| Fault | Days |\n|--|--|\n| late | 12 |"),
+    ],
+)
+def test_no_item_of_a_list_is_dropped(expected, reply):
+    assert not matches(expected, read_answer(reply, ["faults"])["faults"])
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_right"),
+    [
+        ("Total: \\$1,250.00", True),
+        ("Total: 1250 USD", True),
+        ("**Total (USD)**: 1250", True),
+        ("<total>1250</total>\nCalculation: total = 1300 - 50 = 1250", True),
+        ("<total>1250</total>\nTotal: $1,250 (the price less the fee)", True),
+        ("<total>1250</total>\nTotal: 1250 - 50 = 1200", False),
+        ("<total>1250</total>\nTotal: 1250 - 50", False),
+        ("Total: 1250 EUR", False),
+    ],
+)
+def test_amounts(reply, is_right):
+    assert matches("$1250", read_answer(reply, ["total"])["total"]) is is_right
 
 
 @pytest.mark.parametrize(
