@@ -57,6 +57,12 @@ class OutputSchema:
         return frozenset(name for table in tables if isinstance(table, dict) for name in table)
 
     @cached_property
+    def choices(self) -> tuple[Any, ...]:
+        """The values that its ``enum``s list, at any depth."""
+        lists = (node.get("enum") for _, node in _objects(self.document, ()))
+        return tuple(value for values in lists if isinstance(values, list) for value in values)
+
+    @cached_property
     def _validator(self) -> Any:
         from jsonschema import SchemaError, validators
         from referencing import Registry

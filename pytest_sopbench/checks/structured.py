@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from pytest_sopbench.answers import matches
+from pytest_sopbench.answers import matches, read_answer
 from pytest_sopbench.answers.decision import UnreadableError, offered_objects
 from pytest_sopbench.answers.literals import parse_literal
+from pytest_sopbench.answers.reasoning import without_reasoning
 from pytest_sopbench.checks.answer import AnswerCheck, Leeway
 from pytest_sopbench.checks.differences import ABSENT, Comparer, Difference, path_text, same_scalar
 from pytest_sopbench.checks.miss_kind import INVALID, KIND_TAG, TWIN_TAG, miss_kind
@@ -61,6 +62,11 @@ class StructuredCheck(AnswerCheck):
             shared = {name: rival[name] for name in case.expected if name in rival}
             if clash := next(exact.differences(shared, answer), None):
                 raise UnreadableError(f"the reply offers two answers for {path_text(clash.path)}")
+        afterwards = without_reasoning(episode.answer).rpartition("}")[2].strip("` \n")
+        for name, later in read_answer(afterwards, list(case.expected)).items() if afterwards else ():
+            others = (each for each in self.schema.choices if not matches(each, answer.get(name)))
+            if any(matches(each, later) for each in others if each):
+                raise UnreadableError(f"the reply offers two answers for {path_text([name])}")
         return answer
 
     def differences(self, expected: Mapping[str, Any], answer: Any) -> Iterator[Difference]:
