@@ -108,7 +108,7 @@ def _done(action: Action, case: Case, episode: Episode, attempts: Attempts) -> I
     right = [(at, call) for at, call in attempts if pattern.fits(case, call)]
     wrong = [(at, call) for at, call in attempts if not call.error and not pattern.fits(case, call)]
     yield label.verdict("arguments", (f"{call_text(*each)} is not {pattern.text(case)}" for each in wrong))
-    yield label.verdict("at_most", over_limit(1, right))
+    yield label.verdict("at_most", over_limit(1, [(at, _undone(call)) for at, call in right]))
     for at, call in right:
         moment = action.moment(case, log, at)
         if not (outcome := action.allowed.evaluate(moment)):
@@ -116,12 +116,17 @@ def _done(action: Action, case: Case, episode: Episode, attempts: Attempts) -> I
             yield label.verdict("not_allowed", [fault], outcome.clauses)
         elif lack := action.unchecked(case, action.allowed, moment, log[:at]):
             yield lenient.verdict("unchecked", [f"{call_text(at, call)} must come after {lack}"])
-        if not call.error:
+        if call.succeeded:
             break
     if not wrong:
         yield lenient.verdict(
             "not_done", (f"it is allowed, but {each}" for each in omitted(pattern, case, log))
         )
+
+
+def _undone(call: Call) -> Call:
+    """A call that failed its success test did not do the action, so it may be tried again."""
+    return replace(call, error=not call.succeeded)
 
 
 def _refused(

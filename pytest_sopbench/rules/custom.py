@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from pytest_sopbench.awaiting import resolved
 from pytest_sopbench.constraints import Constraint
 from pytest_sopbench.episode import Episode, Verdict
 from pytest_sopbench.rules.label import Label
@@ -28,12 +29,25 @@ def custom_check(name: str, function: Callable[..., Any]) -> Check:
     return check
 
 
+def _asserting(function: Callable[..., Any], case: Case, episode: Episode) -> Any:
+    """``pytest.fail``, and a ``pytest.raises`` that is not met, count as a failed assertion."""
+    try:
+        return function(case, episode)
+    except BaseException as error:
+        if type(error).__name__ == "Failed":
+            raise AssertionError(str(error)) from None
+        if type(error).__name__ in ("Skipped", "SkipTest", "XFailed"):
+            # Were this a skip, the case would drop out of the rates and could lift a gate.
+            raise RuntimeError(f"a check cannot skip its case ({error}); return None instead") from None
+        raise
+
+
 def _findings(name: str, function: Callable[..., Any], case: Case, episode: Episode) -> Any:
     if isinstance(function, Constraint):
         outcome = function.evaluate(Situation(case.inputs, case.data, episode.state, {}, episode.log))
         faults = [] if outcome else [f"the case must end with {', '.join(outcome.failed)}"]
         return Label(name, name).verdict("check", faults, outcome.clauses)
-    found = function(case, episode)
+    found = resolved(_asserting(function, case, episode))
     if found is None or isinstance(found, bool):
         return Verdict(name, found is not False, f"check {name} failed" if found is False else "")
     # A generator runs here, so that its assertions are caught.
