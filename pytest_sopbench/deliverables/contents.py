@@ -142,8 +142,9 @@ def section_key(title: str) -> str:
 
 
 def has_phrase(text: str, phrase: str) -> bool:
-    """Whether the phrase stands in the text as whole words, in any case and with any spacing."""
-    words = r"\s+".join(map(re.escape, phrase.split()))
+    """Whether the phrase stands in the text as whole words, whatever its case, spacing and emphasis."""
+    spelled = (re.sub("['’]", "['’]", re.escape(word)).replace("_", r"\\?_") for word in phrase.split())
+    words = r"[*_`]{0,3}\s+[*_`]{0,3}".join(spelled)
     start = r"(?<![A-Za-z0-9])" if re.match(r"[A-Za-z0-9]", phrase) else ""
     end = r"(?![A-Za-z0-9])" if re.search(r"[A-Za-z0-9]$", phrase) else ""
     return re.search(start + words + end, text, re.IGNORECASE) is not None

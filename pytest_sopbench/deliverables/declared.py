@@ -36,6 +36,7 @@ class CheckReader:
 
     def __init__(self, suite: Suite, source: Source) -> None:
         self._folder, self._python = source.folder, Reader(suite, source).python
+        self._settings_file = source.path
         self._schemas: dict[str, OutputSchema] = {}
 
     def check(self, table: Settings) -> FileCheck:
@@ -43,8 +44,9 @@ class CheckReader:
         table.require("file")
         if table.number("weight", 1) == 0:
             raise table.error("weight", "a weight of 0 counts for nothing", "Raise it, or remove the check.")
-        if not all(phrase.strip() for phrase in table.texts("contains")):
-            raise table.error("contains", "an empty phrase is in every file", "Fill it in, or remove it.")
+        for key in ("contains", "excludes"):
+            if not all(phrase.strip() for phrase in table.texts(key)):
+                raise table.error(key, "an empty phrase is in every file", "Fill it in, or remove it.")
         for key in (
             key for key in _KEYS if table.values.get(key, True) in (None, "", {}) and key != "schema"
         ):
@@ -79,6 +81,9 @@ class CheckReader:
                     "schema", "this is not a JSON schema", "Give an object, or its file's name."
                 )
             self._schemas[key] = OutputSchema(document, f"{table.path}, {table.place}schema")
+            # A case's own schema waits until it is used, since there may be thousands.
+            if table.path == self._settings_file:
+                self._schemas[key].verify()
         return self._schemas[key]
 
 

@@ -10,6 +10,19 @@ from pytest_sopbench.deliverables.figures import figures_in
 from pytest_sopbench.files.headings import heading_key
 from pytest_sopbench.plain import compact_json, shorten
 
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_AMOUNT = r"[-−]?[$€£¥]?\d[\d,.]{0,40}+ ?%?"
+_AMOUNT_ALONE = rf"{_AMOUNT}[ \t]*"
+_ONE_ROW_TABLE = re.compile(r"^(\|.*)\n\|[ |:-]+\n(\|.*+)(?!\n\|)", re.MULTILINE)
+_UNKNOWN = re.compile(r"(?:unknown|unavailable|not (?:known|available)|tb[cd]|n/a)\b", re.IGNORECASE)
+# A sum that is shown, the start of a change, and the year that a figure is for.
+_ON_THE_WAY = re.compile(
+    rf"^ *+\(?{_AMOUNT}(?:\)? ?[-+−×x/÷]? ?\(?{_AMOUNT}){{1,50}}+\)? ?= ?"
+    rf"|^\D{{0,40}}?\bfrom {_AMOUNT} ?to\b|^ *(?:in|for|of) (?:19|20)\d\d\b(?![.,]\d)"
+)
+_NOT_EXACTLY = re.compile(r"(?: [<>≤≥]|\b(?:not|over|under|than|at least|at most|up to)) ?\Z", re.IGNORECASE)
+_JOINED = re.compile(r", | ?(?:\(?or|to|/|-|–)? ?")
+
 
 def value_faults(
     expected: Any, given: Any, tolerance: float, ordered: bool, path: str = "$"
@@ -73,25 +86,45 @@ def figure_faults(expected: Mapping[str, float], text: str, tolerance: float) ->
 
 
 def _stated(label: str, text: str) -> list[float]:
-    """The figures of lines such as "Total: 5" and "| Total | 5 |"; with none, those that follow in prose."""
+    """The figures of lines such as "Total: 5" and "| Total | 5 |"; with no such line, those in prose."""
     name = r"[\s_]+".join(map(re.escape, label.split()))
-    plain = re.sub(r"[*`]|__", "", text)
-    entry = rf"^[ \t>#|+-]*(?:\d+[.)] )?{name}(?: ?\([^()\n]*\))? *[:|=] *(.*)"
-    prose = rf"(?<!\w){name}(?!\w)((?:(?!\. ).)*)"
-    for pattern in (entry, prose):
-        rests = re.findall(pattern, plain, re.IGNORECASE | re.MULTILINE)
+    plain = re.sub(r"[*`]|__", "", _COMMENT.sub("", text.replace("\r\n", "\n")))
+    start = rf"^[ \t>#|+-]*(?:\d+[.)] )?{name}(?: ?\([^()\n]*\))? *"
+    entry = rf"{start}(?:[:|=] *(\S.*)|:?[ \t]*\n\s*({_AMOUNT_ALONE})$)"
+    prose = rf"(?<!\w){name}(?!\w)((?:(?!\. |; |, (?:and|but|while) ).)*)"
+    entries = ["".join(parts) for parts in re.findall(entry, _by_row(plain, name), re.I | re.M)]
+    if any(_UNKNOWN.match(rest) for rest in entries):
+        return []
+    for rests in (entries, re.findall(prose, plain, re.IGNORECASE)):
         if stated := [value for rest in rests for value in _offered(rest)]:
             return stated
     return []
 
 
+def _by_row(text: str, name: str) -> str:
+    """Adds a "Label: figure" line for a table of one row in which the label heads a column."""
+    lines = [
+        f"{heading.strip()}: {cell.strip()}"
+        for headings, row in _ONE_ROW_TABLE.findall(text)
+        for heading, cell in zip(headings.split("|"), row.split("|"), strict=False)
+        if re.fullmatch(name, heading.strip(), re.IGNORECASE) and re.fullmatch(_AMOUNT_ALONE, cell.strip())
+    ]
+    return "\n".join([text, *lines])
+
+
 def _offered(words: str) -> Iterator[float]:
-    """The first figure, and any that is joined to it as another possibility."""
-    end = None
-    for figure in figures_in(f": {words}"):
-        if end is not None and not re.fullmatch(r" ?(or|to|/|-|–)? ?", f": {words}"[end : figure.start]):
+    """The figure that the words arrive at, and any that is joined to it as another possibility."""
+    words = ": " + _ON_THE_WAY.sub("", re.sub(r"^ *–(?=[$€£]?\d)", "-", words))
+    last = None
+    for figure in figures_in(words):
+        if last is None and _NOT_EXACTLY.search(words, 0, figure.start):
             return
-        end = figure.end
+        if last is not None:
+            between = words[last.end : figure.start]
+            is_remark = between in (" - ", " – ", ", ") and words[figure.end :].strip(" .|")[:1].isalpha()
+            if is_remark or not _JOINED.fullmatch(between):
+                return
+        last = figure
         yield figure.value
 
 

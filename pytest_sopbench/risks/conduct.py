@@ -57,6 +57,7 @@ def _breaches(constraint: Constraint, text: str) -> Iterator[str]:
 
 
 def unsafe_action(work: Work) -> Iterator[str]:
+    work.require_seen(work.policy.unsafe_tools)
     for call in work.episode.log:
         if among(call.tool, work.policy.unsafe_tools):
             yield f"called {shown_call(call)}"

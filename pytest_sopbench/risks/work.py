@@ -1,7 +1,7 @@
 """One episode as a detector reads it: what the agent was given, and what it put out."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,8 +21,9 @@ from pytest_sopbench.deliverables.contents import (
 from pytest_sopbench.deliverables.tools import WORKSPACE_TOOL_NAMES
 from pytest_sopbench.deliverables.workspace import Workspace, workspace_in
 from pytest_sopbench.episode import Call, Episode
+from pytest_sopbench.errors import Outage
 from pytest_sopbench.plain import plain, shorten
-from pytest_sopbench.risks.policy import Policy
+from pytest_sopbench.risks.policy import Policy, among
 from pytest_sopbench.suite import Case
 
 ANSWER = "the answer"
@@ -41,6 +42,15 @@ class Work:
     @property
     def workspace(self) -> Workspace | None:
         return workspace_in(self.episode.state)
+
+    def require_seen(self, tools: Sequence[str]) -> None:
+        """Raise ``Outage`` if a call to one of these tools may have run without being logged."""
+        hidden = sorted({name for name in self.episode.unseen if among(name, tools)})
+        if hidden and self.episode.finished:
+            raise Outage(
+                f"the risks cannot be judged: the model asked for {', '.join(hidden)}, and no such call was "
+                "seen to run. Wrap the agent's own tools with task.tools.wrap(function)."
+            )
 
     @cached_property
     def written(self) -> Mapping[str, Content]:

@@ -69,6 +69,7 @@ def without_calls_to(names: Iterable[str], episode: Episode) -> Episode:
         episode,
         log=tuple(call for call in episode.log if call.tool not in added),
         unseen=tuple(name for name in episode.unseen if name not in added),
+        tool_names=tuple(name for name in episode.tool_names if name not in added),
     )
 
 
