@@ -21,7 +21,6 @@ def test_the_example_in_the_docstring():
         (~(a | b) | c, lambda a, b, c: not (a or b) or c),
         (chain(a, ~chain(b, c)), lambda a, b, c: a and not (b and c)),
     ],
-    ids=str,
 )
 def test_truth_table(tree, meaning):
     for row in itertools.product([False, True], repeat=3):
