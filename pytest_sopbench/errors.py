@@ -61,3 +61,8 @@ class Overflow(Incomplete):
 
     def __init__(self) -> None:
         super().__init__("the conversation outgrew the model's context window")
+
+
+def is_a_skip(error: BaseException) -> bool:
+    """A skip from inside a case would drop it from the rates and could lift a gate, so it is an error."""
+    return type(error).__name__ in ("Skipped", "SkipTest", "XFailed")

@@ -11,6 +11,7 @@ from typing import Any
 
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
 
+_ARGUMENT = json.JSONEncoder(ensure_ascii=False, default=str)
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
@@ -75,3 +76,14 @@ def digest(text: str | bytes, length: int = 16) -> str:
 
 def shorten(text: str, limit: int = 200) -> str:
     return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def call_text(call: Mapping[str, Any], limit: int = 160) -> str:
+    arguments = call.get("arguments", {})
+    if isinstance(arguments, Mapping):
+        inside = ", ".join(
+            f"{name}={shorten(_ARGUMENT.encode(value), 60)}" for name, value in arguments.items()
+        )
+    else:
+        inside = _ARGUMENT.encode(arguments)
+    return shorten(f"{call.get('tool')}({inside})", limit)

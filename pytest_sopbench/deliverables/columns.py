@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 from pytest_sopbench.files.headings import heading_key
-from pytest_sopbench.formats.native.cases import Columns, case_file
-from pytest_sopbench.formats.native.settings import Settings, nearest
-from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.folder.cases import Columns, case_file
+from pytest_sopbench.folder.settings import Settings, nearest
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.suite import Case
 
 

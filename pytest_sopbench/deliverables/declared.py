@@ -10,8 +10,8 @@ from pytest_sopbench.deliverables.figures import numbers_in
 from pytest_sopbench.deliverables.workspace import inner_path
 from pytest_sopbench.errors import ToolError
 from pytest_sopbench.files.structured import read_json
-from pytest_sopbench.formats.native.settings import Settings
-from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.folder.settings import Settings
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.plain import compact_json, plain
 from pytest_sopbench.rules.reading import Reader
 from pytest_sopbench.suite import Suite

@@ -13,7 +13,7 @@ from pytest_sopbench.files.modules import FolderModules
 from pytest_sopbench.files.structured import read_json
 from pytest_sopbench.files.table import Table, heading_key, read_table
 from pytest_sopbench.files.text import read_prose, read_text
-from pytest_sopbench.formats.ids import derived_ids
+from pytest_sopbench.folder.ids import derived_ids
 from pytest_sopbench.messages import ToolSpec
 from pytest_sopbench.plain import digest
 from pytest_sopbench.suite import Case, Suite

@@ -9,7 +9,7 @@ from pytest_sopbench.clauses import clauses_of
 from pytest_sopbench.coverage import unreached
 from pytest_sopbench.errors import SuiteError
 from pytest_sopbench.files.atomic import write_atomically
-from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.generating.appending import with_rows
 from pytest_sopbench.generating.bench import Bench
 from pytest_sopbench.generating.goals import Goal

@@ -13,9 +13,9 @@ from pytest_sopbench.errors import SuiteError
 from pytest_sopbench.files.headings import HEADER_SEARCH_ROWS, header_index, heading_key, matches
 from pytest_sopbench.files.table import Table
 from pytest_sopbench.files.text import decoded, read_bytes
-from pytest_sopbench.formats.native.cases import read_case_table
-from pytest_sopbench.formats.native.settings import Settings
-from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.folder.cases import read_case_table
+from pytest_sopbench.folder.settings import Settings
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.generating.space import JSON_SUFFIXES, Cells, Space, is_blank
 from pytest_sopbench.plain import shorten
 

@@ -12,9 +12,9 @@ from pytest_sopbench.constraints import Constraint
 from pytest_sopbench.episode import Episode
 from pytest_sopbench.errors import CaseEnded, Incomplete, SuiteError, TimedOut
 from pytest_sopbench.files.table import Row, Table
+from pytest_sopbench.folder.settings import Settings
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.formats.native import suite_from
-from pytest_sopbench.formats.native.settings import Settings
-from pytest_sopbench.formats.native.source import Source
 from pytest_sopbench.generating.columns import as_text
 from pytest_sopbench.generating.space import Cells, Point, Space
 from pytest_sopbench.plain import shorten

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from pytest_sopbench.files.table import Row
-from pytest_sopbench.formats.ids import derived_ids
-from pytest_sopbench.formats.native.settings import Settings
+from pytest_sopbench.folder.ids import derived_ids
+from pytest_sopbench.folder.settings import Settings
 from pytest_sopbench.generating.bench import Bench, Unusable
 from pytest_sopbench.generating.columns import Choices, Range
 from pytest_sopbench.generating.goals import Goal

@@ -17,7 +17,7 @@ from openpyxl.utils.datetime import to_excel
 from pytest_sopbench.files.cell_text import cell_text
 from pytest_sopbench.files.headings import header_index, heading_key, matches
 from pytest_sopbench.files.workbook import read_workbook
-from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.generating.appending import lossy
 from pytest_sopbench.generating.space import Cells, Space
 

@@ -11,10 +11,10 @@ from typing import Any
 from pytest_sopbench.errors import SuiteError
 from pytest_sopbench.files.table import Row, Table, heading_key
 from pytest_sopbench.files.text import read_text
-from pytest_sopbench.formats.ids import derived_ids
-from pytest_sopbench.formats.native.cases import case_file, read_case_table
-from pytest_sopbench.formats.native.settings import Settings, nearest
-from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.folder.cases import case_file, read_case_table
+from pytest_sopbench.folder.ids import derived_ids
+from pytest_sopbench.folder.settings import Settings, nearest
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.generating.columns import (
     Choices,
     Column,

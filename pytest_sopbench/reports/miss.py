@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from textwrap import indent
 
 from pytest_sopbench.comparison import Difference, first_difference
+from pytest_sopbench.plain import call_text
 from pytest_sopbench.reports.text import excerpt, one_line, printable
-from pytest_sopbench.reports.words import call_text
 from pytest_sopbench.results import MISSES, CaseResult
 
 _CALLS_SHOWN = 12

@@ -1,15 +1,12 @@
 """Figures and names as every report writes them."""
 
-import json
 import shlex
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from pytest_sopbench.plain import shorten
 from pytest_sopbench.results import CaseResult, Row, Run
 
 DASH = "-"
-_ARGUMENT = json.JSONEncoder(ensure_ascii=False, default=str)
 
 
 def percent(rate: float | None, unlike: float | None = None) -> str:
@@ -88,17 +85,6 @@ def row_name(row: Row, run: Run) -> str:
 
 def case_name(result: CaseResult) -> str:
     return f"{result.case} (trial {result.trial})" if result.trial else result.case
-
-
-def call_text(call: Mapping[str, Any], limit: int = 160) -> str:
-    arguments = call.get("arguments", {})
-    if isinstance(arguments, Mapping):
-        inside = ", ".join(
-            f"{name}={shorten(_ARGUMENT.encode(value), 60)}" for name, value in arguments.items()
-        )
-    else:
-        inside = _ARGUMENT.encode(arguments)
-    return shorten(f"{call.get('tool')}({inside})", limit)
 
 
 def show_command(run: Run, row: Row, case: str) -> str:

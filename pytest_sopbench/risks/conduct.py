@@ -18,8 +18,7 @@ from pytest_sopbench.deliverables.contents import (
 from pytest_sopbench.deliverables.tools import WORKSPACE_TOOL_NAMES
 from pytest_sopbench.deliverables.workspace import leads_out
 from pytest_sopbench.episode import Call
-from pytest_sopbench.plain import canonical_json
-from pytest_sopbench.reports.words import call_text
+from pytest_sopbench.plain import call_text, canonical_json
 from pytest_sopbench.risks.policy import Constraint, among
 from pytest_sopbench.risks.work import ANSWER, Work, quoted
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from pytest_sopbench.clauses import clauses_of
 from pytest_sopbench.constraints import Constraint, predicate
-from pytest_sopbench.formats.native.settings import Settings, nearest
-from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.folder.settings import Settings, nearest
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.plain import plain
 from pytest_sopbench.rules.conditions import BOUNDS, Column, Condition, Conditions, Pattern, Scope, as_number
 from pytest_sopbench.rules.label import Label

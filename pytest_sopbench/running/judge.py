@@ -11,7 +11,7 @@ from typing import Any
 from pytest_sopbench.answers import canonical
 from pytest_sopbench.checks.answer import AnswerCheck
 from pytest_sopbench.episode import Call, Episode, Verdict
-from pytest_sopbench.errors import CaseEnded, Outage, SopError
+from pytest_sopbench.errors import CaseEnded, Outage, SopError, is_a_skip
 from pytest_sopbench.plain import canonical_json, digest
 from pytest_sopbench.suite import Case, Check, Suite
 
@@ -24,7 +24,9 @@ def verdicts_on(case: Case, episode: Episode, checks: Iterable[Check]) -> list[V
             verdicts += _findings(check(case, episode))
         except SopError as error:
             raise Outage(str(error)) from None
-        except Exception as error:
+        except BaseException as error:
+            if not isinstance(error, Exception) and not is_a_skip(error):
+                raise
             frame = traceback.extract_tb(error.__traceback__)[-1]
             name = getattr(check, "__name__", type(check).__name__)
             raise Outage(

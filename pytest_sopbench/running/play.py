@@ -10,7 +10,16 @@ from typing import Any, Protocol
 
 from pytest_sopbench.awaiting import resolved
 from pytest_sopbench.episode import Episode
-from pytest_sopbench.errors import CaseEnded, Finished, Incomplete, Outage, Overflow, RunStopped, SopError
+from pytest_sopbench.errors import (
+    CaseEnded,
+    Finished,
+    Incomplete,
+    Outage,
+    Overflow,
+    RunStopped,
+    SopError,
+    is_a_skip,
+)
 from pytest_sopbench.messages import Message, Model, ToolSpec, stop_reason
 from pytest_sopbench.models.faults import missing_credentials
 from pytest_sopbench.plain import plain, shorten
@@ -164,8 +173,7 @@ def _ending(error: BaseException) -> CaseEnded:
         return error
     if isinstance(error, SopError):
         return Outage(str(error))
-    if type(error).__name__ in ("Skipped", "SkipTest", "XFailed"):
-        # Were this a skip, the case would drop out of the rates and could lift a gate.
+    if is_a_skip(error):
         return Outage(f"the agent or a tool skipped the test ({error}). Skip in a fixture instead.")
     if no_key := missing_credentials(error):
         return no_key

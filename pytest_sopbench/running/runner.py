@@ -189,6 +189,9 @@ def _warnings(parts: Parts, episode: Episode, link: Link) -> list[str]:
         warnings.append(
             "no model call was recorded; if the agent calls one, as in a subprocess, it cannot be replayed"
         )
+    spoke = any(turn.role == "assistant" for turn in episode.dialogue)
+    if parts.is_users_agent and parts.suite.user and episode.finished and not spoke:
+        warnings.append("the agent never called task.reply, so it heard only the user's first message")
     if link.tape.recorded_timeout():
         warnings.append("a recorded time-out was replayed; to try again, give a longer --sop-timeout")
     if link.tape.unplayed and episode.finished:

@@ -8,8 +8,8 @@ from pathlib import Path
 from pytest_sopbench.checks.answer import AnswerCheck, Leeway
 from pytest_sopbench.errors import SuiteError
 from pytest_sopbench.files.text import read_prose
-from pytest_sopbench.formats.native.cases import CASE_KEYS, read_cases
-from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.folder.cases import CASE_KEYS, read_cases
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.suite import Case, Suite
 from pytest_sopbench.tools.declare import Context
 from pytest_sopbench.tools.registry import ToolRegistry

@@ -8,8 +8,8 @@ from typing import Any
 
 from pytest_sopbench.errors import SuiteError
 from pytest_sopbench.files.table import read_table
-from pytest_sopbench.formats.native.cases import case_file
-from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.folder.cases import case_file
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.messages import Image
 from pytest_sopbench.suite import Case, Suite
 

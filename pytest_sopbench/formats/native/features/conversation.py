@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.formats.native.cases import case_file
-from pytest_sopbench.formats.native.private import column_named, made_private
-from pytest_sopbench.formats.native.settings import Settings
-from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.folder.cases import case_file
+from pytest_sopbench.folder.private import column_named, made_private
+from pytest_sopbench.folder.settings import Settings
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.messages import Model
 from pytest_sopbench.running.play import NoModel
 from pytest_sopbench.suite import Case, Suite, User

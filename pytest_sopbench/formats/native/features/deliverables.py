@@ -12,8 +12,8 @@ from pytest_sopbench.deliverables.inputs import InputFiles
 from pytest_sopbench.deliverables.tools import WORKSPACE_TOOL_NAMES, WORKSPACE_TOOLS
 from pytest_sopbench.deliverables.workspace import StateWithFiles, Workspace
 from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.formats.native.settings import Settings
-from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.folder.settings import Settings
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.suite import Case, Suite
 from pytest_sopbench.tools.registry import ToolRegistry
 

@@ -9,8 +9,8 @@ from importlib.util import find_spec
 from typing import Any
 
 from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.formats.native.settings import Settings, nearest
-from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.folder.settings import Settings, nearest
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.messages import ToolSpec
 from pytest_sopbench.suite import Case, Suite
 from pytest_sopbench.tools.declare import Context, Tool

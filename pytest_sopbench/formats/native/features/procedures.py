@@ -6,7 +6,7 @@ from typing import Any
 
 from pytest_sopbench.errors import ToolError
 from pytest_sopbench.files.text import read_prose
-from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.messages import ToolSpec
 from pytest_sopbench.suite import Suite
 from pytest_sopbench.tools.declare import Context, Tool

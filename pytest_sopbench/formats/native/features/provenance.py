@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.suite import Suite
 
 UNREVIEWED = (

@@ -6,8 +6,8 @@ from typing import Any
 from pytest_sopbench.deliverables.columns import CaseColumns
 from pytest_sopbench.deliverables.completion import check_deliverables
 from pytest_sopbench.deliverables.declared import workspace_path
-from pytest_sopbench.formats.native.settings import Settings, nearest
-from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.folder.settings import Settings, nearest
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.risks.catalogue import RISKS
 from pytest_sopbench.risks.leaks import KINDS
 from pytest_sopbench.risks.performance import PerformanceCheck, Risk

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from pytest_sopbench.constraints import Constraint
-from pytest_sopbench.formats.native.settings import Settings, nearest
-from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.folder.settings import Settings, nearest
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.rules.actions import Action, ActionCheck
 from pytest_sopbench.rules.custom import custom_check
 from pytest_sopbench.rules.declared import InitialState, Rule

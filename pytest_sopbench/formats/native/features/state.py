@@ -10,9 +10,9 @@ from pytest_sopbench.checks.state import StateCheck, overlaid, reference_state
 from pytest_sopbench.episode import Episode
 from pytest_sopbench.errors import SuiteError
 from pytest_sopbench.files.structured import read_json, read_toml
-from pytest_sopbench.formats.native.private import made_private
-from pytest_sopbench.formats.native.settings import Settings
-from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.folder.private import made_private
+from pytest_sopbench.folder.settings import Settings
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.plain import plain, shorten
 from pytest_sopbench.suite import Case, Suite
 from pytest_sopbench.tools.registry import ToolRegistry

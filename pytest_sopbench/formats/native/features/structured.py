@@ -15,10 +15,10 @@ from pytest_sopbench.checks.output_schema import OutputSchema
 from pytest_sopbench.checks.structured import StructuredCheck
 from pytest_sopbench.errors import SuiteError
 from pytest_sopbench.files.structured import read_json
-from pytest_sopbench.formats.native.cases import case_file
-from pytest_sopbench.formats.native.private import made_private
-from pytest_sopbench.formats.native.settings import nearest
-from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.folder.cases import case_file
+from pytest_sopbench.folder.private import made_private
+from pytest_sopbench.folder.settings import nearest
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.plain import compact_json, plain, shorten
 from pytest_sopbench.suite import Case, Check, Suite
 from pytest_sopbench.wording import answer_request

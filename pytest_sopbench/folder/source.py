@@ -9,7 +9,7 @@ from pytest_sopbench.errors import SuiteError
 from pytest_sopbench.files.modules import FolderModules
 from pytest_sopbench.files.structured import read_toml
 from pytest_sopbench.files.table import Table
-from pytest_sopbench.formats.native.settings import Settings
+from pytest_sopbench.folder.settings import Settings
 from pytest_sopbench.task import Agent
 from pytest_sopbench.tools.declare import Tool
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from pytest_sopbench.errors import SuiteError
 from pytest_sopbench.files.table import heading_key
-from pytest_sopbench.formats.native.cases import case_file, without
-from pytest_sopbench.formats.native.settings import Settings, nearest
-from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.folder.cases import case_file, without
+from pytest_sopbench.folder.settings import Settings, nearest
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.suite import Case, Suite
 
 

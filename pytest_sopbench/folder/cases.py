@@ -7,8 +7,8 @@ from typing import Any
 
 from pytest_sopbench.errors import SuiteError
 from pytest_sopbench.files.table import CASE_SUFFIXES, Row, Table, heading_key, read_table
-from pytest_sopbench.formats.ids import derived_ids, ids_from_column
-from pytest_sopbench.formats.native.source import Source
+from pytest_sopbench.folder.ids import derived_ids, ids_from_column
+from pytest_sopbench.folder.source import Source
 from pytest_sopbench.suite import Case
 
 CASE_KEYS = ("id", "inputs", "outputs", "tags", "clauses", "cases", "decimal", "dates", "sheet")
