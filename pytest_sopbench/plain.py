@@ -9,8 +9,11 @@ import math
 from collections.abc import Callable, Container, Iterator, Mapping
 from typing import Any
 
-_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
+import jiter
 
+_CANONICAL = json.JSONEncoder(sort_keys=True, check_circular=False, separators=(",", ":"))
+
+_PLAIN = frozenset({str, int, bool, type(None)})
 _ARGUMENT = json.JSONEncoder(ensure_ascii=False, default=str)
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
@@ -18,10 +21,13 @@ _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 def plain(value: Any) -> Any:
     """A deep copy made of dicts, lists, text, numbers, booleans and ``None``."""
     kind = type(value)
-    if value is None or kind is str or kind is int or kind is bool:
+    if kind in _PLAIN:
         return value
     if kind is dict or isinstance(value, Mapping):
-        return {key if type(key) is str else str(plain(key)): plain(item) for key, item in value.items()}
+        return {
+            key if type(key) is str else str(plain(key)): item if type(item) in _PLAIN else plain(item)
+            for key, item in value.items()
+        }
     if isinstance(value, (list, tuple, Iterator)):
         return [plain(item) for item in value]
     if isinstance(value, float):
@@ -59,6 +65,15 @@ def map_texts(value: Any, change: Callable[[str], str], spare: Container[str] = 
             for key, item in value.items()
         }
     return [map_texts(item, change, spare) for item in value] if isinstance(value, (list, tuple)) else value
+
+
+def parse_json(text: str | bytes) -> Any:
+    """As ``json.loads``, in half the time."""
+    try:
+        return jiter.from_json(text.encode() if isinstance(text, str) else text)
+    except ValueError:
+        # What jiter refuses and the standard library reads: a byte order mark, half a surrogate pair.
+        return json.loads(text)
 
 
 def compact_json(value: Any) -> str:

@@ -88,7 +88,7 @@ class ClientCassette:
                 if self._overlapping
                 else Outage("a request was made after its case ended")
             )
-        with link.noting_the_end():
+        with link:
             if self._overlapping:
                 raise RunStopped(NEEDS_XDIST)
             request, credentials = from_http(http.method, http.uri, http.headers, http.body)
@@ -110,7 +110,7 @@ class ClientCassette:
         assert interaction is not None
         content = _as_played(passage, interaction)
         read = reply_in(content, interaction.content_type)
-        with passage.link.noting_the_end():
+        with passage.link:
             if read is None and passage.request.has_known_reply:
                 recorded = passage.link.tape.recorded
                 raise damaged(recorded.path if recorded else None, "a response is not a model's reply")
@@ -127,7 +127,7 @@ class ClientCassette:
             return
         link, masked, response = passage.link, passage.masked, read_response(vcr_response)
         seconds = round(time.monotonic() - passage.started, 3)
-        with link.noting_the_end():
+        with link:
             read = reply_in(response.content, response.content_type)
             fault = _fault(passage, response, read is not None)
             if fault and not isinstance(fault, (RunStopped, Overflow)):

@@ -9,7 +9,7 @@ from pytest_sopbench.drafting import prompts
 from pytest_sopbench.drafting.shapes import Rejected
 from pytest_sopbench.errors import CaseEnded, SopError
 from pytest_sopbench.messages import Message, Usage, stop_reason
-from pytest_sopbench.models.provider import Provider
+from pytest_sopbench.models.provider import Memo, Provider
 from pytest_sopbench.recording.cassette import Cassette, find_cassette
 from pytest_sopbench.recording.changes import Origins
 from pytest_sopbench.recording.shelf import Shelf
@@ -62,12 +62,12 @@ class Asker:
         try:
             tape = Tape(find_cassette(shelf, name, 0), deck)
             link = Link(tape, self.terms, TimeLimit(None), lambda: False)
-            reply = link.complete(self.provider, self.provider.encode(messages, (), {}), "agent")
-            tape.save(shelf.names(name, 0)[0], Cassette(name), None, 0)
+            reply = link.complete(self.provider, self.provider.encode(messages, (), Memo()), "agent")
+            tape.save(next(shelf.names(name, 0)), Cassette(name), None, 0)
         except CaseEnded as ending:
             raise SopError(self.terms.privacy.scrub(str(ending))) from None
         if tape.live_calls:
-            self.paid += link.usage["agent"]
+            self.paid += link.usage("agent")
         else:
             self.replayed += 1
         return reply

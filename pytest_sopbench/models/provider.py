@@ -6,6 +6,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import is_
 from typing import Any
 
 from pytest_sopbench.errors import RunStopped
@@ -14,11 +15,16 @@ from pytest_sopbench.models.faults import missing_credentials
 from pytest_sopbench.models.fingerprint import Part
 
 Json = dict[str, Any]
-Memo = dict[tuple[int, ...], tuple[Sequence[object], list[Part]]]
 
 DEFAULT_MAX_TOKENS = 8192
 EMPTY_TEXT = "(empty)"
 _SHARED_PARTS_KEPT = 256
+
+
+class Memo:
+    """A conversation as last encoded: its messages, system prompt and turns. One value, for threads."""
+
+    last: tuple[Sequence[Message], str, list[Part]] = ((), "", [])
 
 
 @dataclass(frozen=True)
@@ -54,20 +60,23 @@ class Provider(ABC):
     def __init__(self, model_id: str, sampling: Sampling) -> None:
         self.model_id, self.sampling = model_id, sampling
         self._systems: dict[str, list[Part]] = {}
-        self._tools: Memo = {}
+        # The specs are kept too, since an id is unique only while its object lives.
+        self._tools: dict[tuple[int, ...], tuple[Sequence[ToolSpec], list[Part]]] = {}
         self.client: Any = None
         self._connecting = threading.Lock()
 
     def encode(self, messages: Sequence[Message], tools: Sequence[ToolSpec], memo: Memo) -> Json:
-        """The request body. ``memo`` lasts for one case, whose history is sent again with each call."""
-        system = "\n\n".join([message.text for message in messages if message.role == "system"])
-        turns: list[Part] = []
-        for group in _groups(messages):
-            key = tuple(map(id, group))
-            if key not in memo:
-                # The messages are kept too, since an id is unique only while its object lives.
-                memo[key] = (group, [Part(turn) for turn in self.turns(group)])
-            turns += memo[key][1]
+        """The request body. Of a history that has only grown since the last call, the rest is encoded."""
+        earlier, system, turns = memo.last
+        grew = len(messages) > len(earlier) and messages[len(earlier)].role == "assistant"
+        if not (grew and all(map(is_, earlier, messages))):
+            earlier, system, turns = (), "", []
+        news = messages[len(earlier) :]
+        for message in news:
+            if message.role == "system":
+                system += f"\n\n{message.text}" if system else message.text
+        turns = turns + [Part(turn) for group in _groups(news) for turn in self.turns(group)]
+        memo.last = tuple(messages), system, turns
         return self.body(self._system_parts(system), self._tool_parts(tools), turns)
 
     def _system_parts(self, text: str) -> list[Part]:

@@ -1,9 +1,9 @@
 """Reads a model's reply and its tokens from any provider's wire format."""
 
-import json
 from typing import Any, NamedTuple
 
 from pytest_sopbench.messages import Message, Stop, ToolCall
+from pytest_sopbench.plain import parse_json
 
 Json = dict[str, Any]
 
@@ -115,7 +115,7 @@ def parsed(arguments: Any) -> Json | str:
     if isinstance(arguments, dict):
         return arguments
     try:
-        value = json.loads(arguments or "{}")
+        value = parse_json(arguments or "{}")
     except (ValueError, RecursionError):
         value = None
     return value if isinstance(value, dict) else str(arguments)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Generator
 
@@ -43,6 +44,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
     if options.is_selected(early_config):
+        # Undoes a freeze of the items. Registered first, so that it runs after pytest's closing collections.
+        early_config.add_cleanup(gc.unfreeze)
         # Once output is captured, there is no telling whether a person is there to ask.
         if hasattr(os, "ttyname") and os.isatty(0) and os.isatty(1):
             early_config.stash[TERMINAL] = os.ttyname(0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Callable, Generator, Sequence
 
@@ -16,6 +17,7 @@ from pytest_sopbench.plugin.catalog import Catalog
 from pytest_sopbench.plugin.manifest import Manifest, manifest_to_json
 from pytest_sopbench.plugin.plan import Plan
 
+_WORTH_FREEZING = 1000
 _ASKS_FOR_CASES = ("model", "agent", "suite", "min_tsr", "min_ecr", "baseline")
 
 
@@ -72,6 +74,9 @@ class Selection:
             self._refuse(error, items)
             return
         self._adopt(manifest)
+        if len(self._plan.jobs) >= _WORTH_FREEZING:
+            # Items live until the run ends, and the collector would walk them all again and again.
+            gc.freeze()
 
     def _check(self, manifest: Manifest) -> None:
         config = self._config

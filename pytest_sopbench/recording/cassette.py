@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import json
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 
 from pytest_sopbench.errors import Outage
 from pytest_sopbench.files.atomic import write_atomically
-from pytest_sopbench.plain import compact_json
+from pytest_sopbench.plain import compact_json, parse_json
 from pytest_sopbench.recording.request import HOST
 from pytest_sopbench.recording.shelf import Shelf
 
@@ -53,20 +52,21 @@ class Cassette:
     tool_results: list[dict[str, Any]] = field(default_factory=list)
     """What volatile tools returned."""
     tools_version: str = ""
-    path: Path | None = None
+    path: str | Path | None = None
 
 
 def find_cassette(shelf: Shelf, case_id: str, trial: int) -> Cassette | None:
     for name in shelf.names(case_id, trial):
-        path = shelf.folder / name
+        path = os.path.join(shelf.folder, name)
         if os.path.exists(path) and (cassette := read_cassette(path)).case == case_id:
             return cassette
     return None
 
 
-def read_cassette(path: Path) -> Cassette:
+def read_cassette(path: str | Path) -> Cassette:
     try:
-        stored = json.loads(path.read_bytes())
+        with open(path, "rb", buffering=0) as file:
+            stored = parse_json(file.read())
         own = stored["sopbench"]
         if own["format"] > FORMAT:
             raise Outage(
@@ -88,7 +88,7 @@ def read_cassette(path: Path) -> Cassette:
         raise damaged(path, f"{type(error).__name__}: {error}") from None
 
 
-def damaged(path: Path | None, cause: str) -> Outage:
+def damaged(path: str | Path | None, cause: str) -> Outage:
     return Outage(
         f"the recording {path} is damaged ({cause}). "
         "Restore it from version control, or delete it and record again."
@@ -109,7 +109,7 @@ def _interaction(stored: dict[str, Any]) -> Interaction:
         response["status"]["code"],
         float(own["seconds"]),
         None if own["cost"] is None else float(own["cost"]),
-        own.get("party", "agent"),
+        "user" if own.get("party") == "user" else "agent",
     )
 
 

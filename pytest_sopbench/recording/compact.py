@@ -1,9 +1,7 @@
 """Request bodies in short: what cases share is stored once, and a history is not repeated.
 
 Matching needs none of this, only the digest. The bodies are kept to explain a stale case and to show a
-transcript. In a stored body, ``{{shared:NAME}}`` stands for the text of ``shared/NAME.txt``,
-``{"$shared": NAME}`` for the JSON in it, and ``{"$as": I, "$first": N}`` for the first N messages
-of request I.
+transcript. docs/recordings.md lists the short forms.
 """
 
 import json
@@ -14,6 +12,7 @@ from typing import Any
 
 from pytest_sopbench.files.atomic import write_atomically
 from pytest_sopbench.plain import compact_json, digest, map_texts
+from pytest_sopbench.recording.cassette import Interaction
 
 HISTORIES = ("messages", "input", "contents")
 
@@ -37,14 +36,23 @@ class Compactor:
         self._folder = folder
         self._known = [text for text in known_texts if len(text) > _WORTH_SHARING]
         self._histories: list[list[Any]] = []
+        self._settings: list[Any] = []
+        self._replies: list[Any] = []
 
-    def shorten(self, body: Any) -> str:
+    def shorten(self, body: Any, response: str | bytes) -> str:
         key = history_key(body)
+        settings = key and {name: value for name, value in body.items() if name != key}
         if key is None:
+            short = self._texts(body)
             self._histories.append([])
-            return compact_json(self._texts(body))
-        short = {name: self._value(value) for name, value in body.items() if name != key}
-        return compact_json({**short, key: self._history(body[key])})
+        elif settings in self._settings:
+            short = {"$like": self._settings.index(settings), key: self._history(body[key])}
+        else:
+            short = {name: self._value(value) for name, value in body.items() if name != key}
+            short[key] = self._history(body[key])
+        self._settings.append(settings)
+        self._replies.append(_sent_back(response))
+        return compact_json(short)
 
     def _history(self, messages: list[Any]) -> list[Any]:
         length, source = max(
@@ -53,9 +61,12 @@ class Compactor:
         )
         self._histories.append(messages)
         if length:
-            return [{"$as": source, "$first": length}, *self._texts(messages[length:])]
+            return [{"$as": source, "$first": length}, *map(self._message, messages[length:])]
         # What comes before a conversation's first question is a system prompt or a worked example.
         return [*map(self._value, messages[:-1]), *self._texts(messages[-1:])]
+
+    def _message(self, message: Any) -> Any:
+        return {"$reply": self._replies.index(message)} if message in self._replies else self._texts(message)
 
     def _value(self, value: Any) -> Any:
         short = self._texts(value)
@@ -82,6 +93,22 @@ class Compactor:
         return name
 
 
+def _sent_back(response: str | bytes) -> Any:
+    """The model's message in the form that the next request usually holds it in."""
+    try:
+        body = json.loads(response)
+        if "choices" in body:
+            said = body["choices"][0]["message"]
+            return {"content": None} | {key: value for key, value in said.items() if value}
+        return (
+            body["output"]["message"]
+            if "stopReason" in body
+            else {"role": "assistant", "content": body["content"]}
+        )
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return {}
+
+
 def _common_length(first: Sequence[Any], second: Sequence[Any]) -> int:
     pairs = zip(first, second, strict=False)
     return next(
@@ -89,7 +116,7 @@ def _common_length(first: Sequence[Any], second: Sequence[Any]) -> int:
     )
 
 
-def expand(bodies: Iterable[str], folder: Path) -> list[Any]:
+def expand(interactions: Sequence[Interaction], folder: Path) -> list[Any]:
     """The whole bodies again. Raises ``OSError``, ``ValueError`` or the like if a part is lost."""
     texts: dict[str, str] = {}
 
@@ -99,12 +126,14 @@ def expand(bodies: Iterable[str], folder: Path) -> list[Any]:
         return texts[name]
 
     def whole(value: Any) -> Any:
+        if isinstance(value, dict) and "$reply" in value:
+            return _sent_back(interactions[value["$reply"]].content)
         if isinstance(value, dict) and "$shared" in value:
             value = json.loads(shared(value["$shared"]))
         return map_texts(value, lambda text: _REFERENCE.sub(lambda found: shared(found[1]), text))
 
     expanded: list[Any] = []
-    for body in map(json.loads, bodies):
+    for body in (json.loads(each.body) for each in interactions):
         key = history_key(body)
         if key is None:
             expanded.append(whole(body))
@@ -113,7 +142,8 @@ def expand(bodies: Iterable[str], folder: Path) -> list[Any]:
         if messages and isinstance(messages[0], dict) and "$as" in messages[0]:
             source = expanded[messages[0]["$as"]]
             messages[:1] = source[history_key(source)][: messages[0]["$first"]]
-        expanded.append({name: messages if name == key else whole(value) for name, value in body.items()})
+        settings = expanded[body["$like"]] if "$like" in body else {name: whole(body[name]) for name in body}
+        expanded.append({**settings, key: messages})
     return expanded
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -47,9 +47,8 @@ class Shelf:
     def _spellings(self) -> Counter[str]:
         return Counter(case_id.lower() for case_id in self._case_ids)
 
-    def names(self, case_id: str, trial: int) -> list[str]:
+    def names(self, case_id: str, trial: int) -> Iterator[str]:
         """The name to write, then the name that the file has if a case of the same letters came or went."""
-        stems = [file_name(case_id), marked_name(case_id)]
-        if self._spellings[case_id.lower()] > 1:
-            stems.reverse()
-        return [f"{stem}@{trial}.json" if trial else f"{stem}.json" for stem in stems]
+        has_a_twin = self._spellings[case_id.lower()] > 1
+        for stem in (marked_name, file_name) if has_a_twin else (file_name, marked_name):
+            yield f"{stem(case_id)}@{trial}.json" if trial else f"{stem(case_id)}.json"

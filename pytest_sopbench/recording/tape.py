@@ -150,9 +150,7 @@ class Tape:
         if not indexes:
             return Stale(f"the agent now calls {request.path}")
         try:
-            bodies = expand(
-                [each.body for each in recorded.interactions[: indexes[-1] + 1]], self._deck.shelf.shared
-            )
+            bodies = expand(recorded.interactions[: indexes[-1] + 1], self._deck.shelf.shared)
         except (OSError, ValueError, LookupError, TypeError):
             return Stale(
                 f"the request changed, and {self._deck.shelf.shared} lacks the text that would show how"
@@ -173,7 +171,7 @@ class Tape:
                 replace(
                     each,
                     uri=replace(request, path=scrub(request.path)).uri,
-                    body=compactor.shorten(self._deck.privacy.scrub_data(request.body)),
+                    body=compactor.shorten(self._deck.privacy.scrub_data(request.body), each.content),
                 )
                 for request, each in self.used
             ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from pytest_sopbench.errors import Outage
 from pytest_sopbench.messages import Message
 from pytest_sopbench.models.replies import Tokens, read_reply
 from pytest_sopbench.models.streams import assembled, events_of
-from pytest_sopbench.plain import canonical_json, compact_json, digest
+from pytest_sopbench.plain import canonical_json, compact_json, digest, parse_json
 from pytest_sopbench.recording.cassette import Cassette, damaged, find_cassette
 from pytest_sopbench.recording.compact import expand, history_key
 from pytest_sopbench.recording.shelf import Shelf
@@ -25,7 +24,7 @@ def reply_in(content: str | bytes, content_type: str) -> tuple[Message, Tokens] 
     """The model's reply in a response, streamed or not."""
     try:
         streamed = "event-stream" in content_type or "eventstream" in content_type
-        return read_reply(assembled(events_of(content)) if streamed else json.loads(content))
+        return read_reply(assembled(events_of(content)) if streamed else parse_json(content))
     except (ValueError, LookupError, TypeError, AttributeError):
         return None
 
@@ -98,7 +97,7 @@ def without_a_model(prompt: str, episode: Episode) -> list[Step]:
 def recorded_exchanges(cassette: Cassette, shelf: Shelf) -> list[tuple[Any, Message]]:
     """Each request that the agent made of a model, with the reply."""
     try:
-        bodies = expand([each.body for each in cassette.interactions], shelf.shared)
+        bodies = expand(cassette.interactions, shelf.shared)
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise damaged(cassette.path, f"{type(error).__name__}: {error}") from None
     return [

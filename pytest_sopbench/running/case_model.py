@@ -27,10 +27,10 @@ class SelectedModel:
             raise SopError(
                 "sop_model was called outside a case, where it cannot be recorded. Use task.model."
             )
-        with link.noting_the_end():
+        with link:
             link.count_step("sop_model")
             return link.complete(
-                self.provider, self.provider.encode(as_messages(messages), tools, {}), "agent"
+                self.provider, self.provider.encode(as_messages(messages), tools, Memo()), "agent"
             )
 
 
@@ -45,7 +45,7 @@ class CaseModel:
         is_over: Callable[[Sequence[Message]], bool] | None = None,
     ) -> None:
         self._model, self._link, self._party, self._is_over = model, link, party, is_over
-        self._memo: Memo = {}
+        self._memo = Memo()
         self.messages: tuple[Message, ...] = ()
         self.unrecorded_replies: list[Message] = []
 
@@ -56,7 +56,7 @@ class CaseModel:
 
     def complete(self, messages: Conversation, tools: Sequence[ToolSpec] = ()) -> Message:
         history = as_messages(messages)
-        with self._link.noting_the_end():
+        with self._link:
             if self._is_over and self._is_over(history):
                 raise Finished
             if self._party == "agent":

@@ -25,7 +25,9 @@ def verdicts_on(case: Case, episode: Episode, checks: Iterable[Check]) -> list[V
         except SopError as error:
             raise Outage(str(error)) from None
         except BaseException as error:
-            if not isinstance(error, Exception) and not is_a_skip(error):
+            if is_a_skip(error):
+                raise Outage(f"a check cannot skip its case ({error}); return None instead") from None
+            if not isinstance(error, Exception):
                 raise
             frame = traceback.extract_tb(error.__traceback__)[-1]
             name = getattr(check, "__name__", type(check).__name__)

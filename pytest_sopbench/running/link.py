@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,7 +42,7 @@ class Link:
     def __init__(self, tape: Tape, terms: Terms, limit: TimeLimit, is_unforeseen: Callable[[], bool]) -> None:
         self.tape, self.terms, self.limit = tape, terms, limit
         self.exchanges: list[tuple[Any, Message]] = []
-        self.usage = {"agent": Usage(), "user": Usage()}
+        self._used: dict[str, list[tuple[Tokens, float | None, float]]] = {"agent": [], "user": []}
         self.unanswered: dict[str, CaseEnded] = {}
         self.faltering: set[str] = set()
         """The requests that have met a fault and are being tried again."""
@@ -52,16 +52,15 @@ class Link:
         self._ended: CaseEnded | None = None
         self._lock = threading.Lock()
 
-    @contextmanager
-    def noting_the_end(self) -> Iterator[None]:
-        """Remembers the first ending, since an agent may swallow it, and refuses all calls after it."""
+    def __enter__(self) -> None:
+        """Around each call: refuses it once the case has ended."""
         if self._ended is not None:
             raise self._ended
-        try:
-            yield
-        except CaseEnded as ending:
-            self.end(ending)
-            raise
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        """Remembers the first ending, since an agent may swallow it."""
+        if isinstance(error, CaseEnded):
+            self.end(error)
 
     def end(self, ending: CaseEnded) -> None:
         if isinstance(ending, RunStopped):
@@ -84,7 +83,7 @@ class Link:
         return failed or self.tape.recorded_timeout() or ending
 
     def before_tool(self, name: str) -> None:
-        with self.noting_the_end():
+        with self:
             self.tape.before_tool()
 
     def after_volatile_tool(self, call: Call) -> Call:
@@ -127,11 +126,23 @@ class Link:
     def note(self, masked: Request, interaction: Interaction, reply: Message, tokens: Tokens) -> None:
         own_cost = self.terms.prices.own_cost(masked.model, tokens)
         cost = interaction.cost if own_cost is None else own_cost
-        used = Usage(1, tokens.input, tokens.cache_read, tokens.output, cost, interaction.seconds)
-        with self._lock:
-            self.usage[interaction.party] += used
-            if interaction.party == "agent":
-                self.exchanges.append((masked.body, reply))
+        self._used[interaction.party].append((tokens, cost, interaction.seconds))
+        if interaction.party == "agent":
+            self.exchanges.append((masked.body, reply))
+
+    def usage(self, party: str) -> Usage:
+        if not self._used[party]:
+            return Usage()
+        tokens, costs, seconds = zip(*self._used[party], strict=True)
+        sent, cached, _, received = map(sum, zip(*tokens, strict=True))
+        return Usage(
+            len(tokens),
+            sent,
+            cached,
+            received,
+            None if None in costs else math.fsum(costs),
+            math.fsum(seconds),
+        )
 
     def complete(self, provider: Provider, body: dict[str, Any], party: str) -> Message:
         """The fast path: no patching and, in replay, no SDK."""

@@ -79,8 +79,8 @@ class Runner:
             fields["detail"] = getattr(fault, "detail", "")
         if link:
             fields |= {
-                "usage": link.usage["agent"],
-                "user_usage": link.usage["user"],
+                "usage": link.usage("agent"),
+                "user_usage": link.usage("user"),
                 "live_calls": link.tape.live_calls,
             }
         return episode, self.result(trial, **fields)
@@ -123,7 +123,7 @@ class Runner:
         if store.write:
             cassette = Cassette(trial.case.id, basis=self.basis(suite, case))
             link.tape.save(
-                store.shelf.names(trial.case.id, trial.number)[0], cassette, played.ending, len(tools.log)
+                next(store.shelf.names(trial.case.id, trial.number)), cassette, played.ending, len(tools.log)
             )
         replies = [reply for _, reply in link.exchanges] or model.unrecorded_replies
         if (

@@ -40,6 +40,9 @@ class Parameters:
             name: field.get_default(call_default_factory=True) for name, field in self._field_defaults.items()
         }
         for name, value in arguments.items():
+            if type(value) is self._types.get(name) and name not in self._field_defaults:
+                checked[name] = value
+                continue
             if name not in self._types:
                 faults.append(f"unknown argument {name}")
                 continue
