@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from pytest_sopbench.checks.differences import JsonPath
+from pytest_sopbench.checks.reasons import brief, first_few
 from pytest_sopbench.episode import Episode, Verdict
 from pytest_sopbench.errors import Outage
-from pytest_sopbench.plain import plain, shorten
+from pytest_sopbench.plain import plain
 from pytest_sopbench.suite import Case
-
-Path = tuple[str | int, ...]
 
 _SHOWN = 5
 
@@ -49,10 +49,9 @@ class StateCheck:
         if not episode.finished:
             return None
         found = list(self.differences(self.expected(case, episode), episode.state))
-        more = [f"and {len(found) - _SHOWN} more"] if len(found) > _SHOWN else []
-        return Verdict("state", not found, "; ".join([*found[:_SHOWN], *more]))
+        return Verdict("state", not found, first_few(found, _SHOWN))
 
-    def differences(self, expected: Any, actual: Any, path: Path = ()) -> Iterator[str]:
+    def differences(self, expected: Any, actual: Any, path: JsonPath = ()) -> Iterator[str]:
         """One sentence for each place where the two differ. A null equals a key that is not there."""
         if expected == actual or _is_among(path, self.ignore):
             return
@@ -66,7 +65,7 @@ class StateCheck:
         elif not _same(expected, actual):
             yield _difference(path, expected, actual)
 
-    def _in_order(self, expected: list[Any], actual: list[Any], path: Path) -> Iterator[str]:
+    def _in_order(self, expected: list[Any], actual: list[Any], path: JsonPath) -> Iterator[str]:
         for index, (wanted, found) in enumerate(zip(expected, actual, strict=False)):
             yield from self.differences(wanted, found, (*path, index))
         for index in range(len(actual), len(expected)):
@@ -74,7 +73,7 @@ class StateCheck:
         for index in range(len(expected), len(actual)):
             yield _difference((*path, index), None, actual[index])
 
-    def _in_any_order(self, expected: list[Any], actual: list[Any], path: Path) -> Iterator[str]:
+    def _in_any_order(self, expected: list[Any], actual: list[Any], path: JsonPath) -> Iterator[str]:
         spare = dict(enumerate(actual))
         for wanted in expected:
             twins = (
@@ -103,7 +102,7 @@ def _same(expected: Any, actual: Any) -> bool:
     return bool(expected == actual)
 
 
-def _is_among(path: Path, patterns: Sequence[str]) -> bool:
+def _is_among(path: JsonPath, patterns: Sequence[str]) -> bool:
     return any(
         len(parts) == len(path)
         and all(part in ("*", str(step)) for part, step in zip(parts, path, strict=True))
@@ -111,7 +110,6 @@ def _is_among(path: Path, patterns: Sequence[str]) -> bool:
     )
 
 
-def _difference(path: Path, expected: Any, actual: Any) -> str:
+def _difference(path: JsonPath, expected: Any, actual: Any) -> str:
     place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
-    wanted, found = ("nothing" if each is None else shorten(repr(each), 120) for each in (expected, actual))
-    return f"state{place}: expected {wanted}, got {found}"
+    return f"state{place}: expected {brief(expected, 120)}, got {brief(actual, 120)}"

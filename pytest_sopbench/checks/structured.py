@@ -1,6 +1,6 @@
 """A structured decision: 0 for an invalid reply, 0.2 for a valid one and 1 for the right one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -13,6 +13,7 @@ from pytest_sopbench.checks.answer import AnswerCheck, Leeway
 from pytest_sopbench.checks.differences import ABSENT, Comparer, Difference, path_text, same_scalar
 from pytest_sopbench.checks.miss_kind import INVALID, KIND_TAG, TWIN_TAG, miss_kind
 from pytest_sopbench.checks.output_schema import OutputSchema
+from pytest_sopbench.checks.reasons import first_few
 from pytest_sopbench.episode import Episode, Verdict
 from pytest_sopbench.plain import plain
 from pytest_sopbench.suite import Case
@@ -44,7 +45,8 @@ class StructuredCheck(AnswerCheck):
         tags = {KIND_TAG: miss_kind(differences, answer, self.schema) if answered else INVALID}
         if case.id in self.twins:
             tags[TWIN_TAG] = self.twins[case.id]
-        return Verdict("answer", False, _told(differences), VALID_SCORE if self.schema else 0.0, tags=tags)
+        reason = first_few(differences, _DIFFERENCES_SHOWN)
+        return Verdict("answer", False, reason, VALID_SCORE if self.schema else 0.0, tags=tags)
 
     def read(self, case: Case, episode: Episode) -> Any:
         """The answer as JSON values."""
@@ -105,8 +107,3 @@ def _typed(leeway: Leeway, expected: Any, given: Any) -> bool:
 
 def _invalid(reason: str) -> Verdict:
     return Verdict("schema", False, reason, 0.0, tags={KIND_TAG: INVALID})
-
-
-def _told(differences: Sequence[Difference]) -> str:
-    rest = len(differences) - _DIFFERENCES_SHOWN
-    return "; ".join([*map(str, differences[:_DIFFERENCES_SHOWN]), *[f"and {rest} more"] * (rest > 0)])

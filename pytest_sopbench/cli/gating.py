@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pytest_sopbench.cli.arguments import parsed_by, spellings
 from pytest_sopbench.rates import parse_rate
 
 if TYPE_CHECKING:
@@ -14,14 +15,14 @@ if TYPE_CHECKING:
     from pytest_sopbench.results import Run
 
 
-def spellings(name: str) -> tuple[str, str]:
-    """An option's name here and in pytest."""
-    return f"--{name}", f"--sop-{name}"
-
-
 def add_gating_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(*spellings("margin"), type=_margin, metavar="X", help="the drop that 'unchanged' rules out (5%%)")
+    add(
+        *spellings("margin"),
+        type=parsed_by(parse_rate),
+        metavar="X",
+        help="the drop that 'unchanged' rules out (5%%)",
+    )
     add(*spellings("fail-inconclusive"), action="store_true", help="fail unless such a drop is ruled out")
     add(*spellings("markdown"), type=Path, metavar="FILE", help="write a Markdown report")
     add(*spellings("html"), type=Path, metavar="FILE", help="write an HTML report")
@@ -46,10 +47,3 @@ def conclude(policy: Policy, judged: Run, args: argparse.Namespace) -> int:
 
         write_html(judged, args.html, Path.cwd())
     return 1 if judged.failures else 0
-
-
-def _margin(text: str) -> float:
-    try:
-        return parse_rate(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None

@@ -1,7 +1,6 @@
 """The table that ``sopbench list`` prints."""
 
 import os
-from collections import Counter
 from collections.abc import Sequence
 
 from pytest_sopbench.cli.suites import BrokenSuite
@@ -10,6 +9,7 @@ from pytest_sopbench.formats.anchors import bundled_folder
 from pytest_sopbench.reports.text import columns, printable
 from pytest_sopbench.running.judge import constant_answer
 from pytest_sopbench.running.play import reference_episode
+from pytest_sopbench.stats.floor import best_constant
 from pytest_sopbench.suite import Suite
 
 
@@ -36,10 +36,9 @@ def _row(suite: Suite) -> tuple[str, str, str, str, str, str]:
     words = sum(len(text.split()) for text in (suite.sop_for(first), *suite.procedures.values()))
     where = "bundled" if suite.path.is_relative_to(bundled_folder()) else os.path.relpath(suite.path.parent)
     tools = len(suite.tools(first).specs)
-    return suite.name, str(len(suite.cases)), str(tools), str(words), f"{floor_of(suite):.1%}", where
+    return suite.name, str(len(suite.cases)), str(tools), str(words), f"{_floor(suite):.1%}", where
 
 
-def floor_of(suite: Suite) -> float:
-    answers = Counter(constant_answer(suite, case, reference_episode(suite, case)) for case in suite.cases)
-    del answers[None]
-    return max(answers.values(), default=0) / len(suite.cases)
+def _floor(suite: Suite) -> float:
+    constants = (constant_answer(suite, case, reference_episode(suite, case)) for case in suite.cases)
+    return best_constant(constants)[1] / len(suite.cases)

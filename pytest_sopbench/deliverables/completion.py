@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_sopbench.checks.output_schema import OutputSchema
+from pytest_sopbench.checks.reasons import first_few
 from pytest_sopbench.deliverables import expectations
 from pytest_sopbench.deliverables.contents import (
     Content,
@@ -117,11 +118,10 @@ def check_deliverables(case: Case, episode: Episode) -> Verdict:
     credits = [(check.weight, *check.credit(case, workspace)) for check in assignment.checks]
     faults = list(dict.fromkeys(fault for _, credit, fault in credits if credit < 1))
     earned = sum(weight * credit for weight, credit, _ in credits) / sum(weight for weight, _, _ in credits)
-    rest = [f"and {len(faults) - _FAULTS_SHOWN} more"] if len(faults) > _FAULTS_SHOWN else []
     return Verdict(
         "deliverables",
         not faults,
-        "; ".join([*faults[:_FAULTS_SHOWN], *rest]),
+        first_few(faults, _FAULTS_SHOWN),
         score=min(earned, 0.9999) if faults else 1.0,
         measures=measures,
         tags=tags,

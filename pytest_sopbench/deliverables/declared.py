@@ -47,10 +47,9 @@ class CheckReader:
         for key in ("contains", "excludes"):
             if not all(phrase.strip() for phrase in table.texts(key)):
                 raise table.error(key, "an empty phrase is in every file", "Fill it in, or remove it.")
-        for key in (
-            key for key in _KEYS if table.values.get(key, True) in (None, "", {}) and key != "schema"
-        ):
-            raise table.error(key, "it is blank, and so would check nothing", "Fill it in, or remove it.")
+        for key in _KEYS:
+            if key != "schema" and table.values.get(key, True) in (None, "", {}):
+                raise table.error(key, "it is blank, and so would check nothing", "Fill it in, or remove it.")
         figures = table.table("figures")
         return FileCheck(
             file=workspace_path(table, "file", table.text("file", "")),

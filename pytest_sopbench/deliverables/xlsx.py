@@ -2,13 +2,13 @@
 
 import io
 import warnings
-import zipfile
 from pathlib import Path
 
 import openpyxl
 
 from pytest_sopbench.deliverables.contents import Workbook
 from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.files.archives import opened_archive
 from pytest_sopbench.files.cell_text import cell_text
 from pytest_sopbench.files.grid import limit_cells
 from pytest_sopbench.files.text import read_bytes
@@ -35,9 +35,7 @@ def read_xlsx(path: Path) -> Workbook:
     """Every visible sheet, with each cell as its author sees it."""
     data = read_bytes(path)
     try:
-        with warnings.catch_warnings(action="ignore"), zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise SuiteError(f"{path} unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB. Split it.")
+        with warnings.catch_warnings(action="ignore"), opened_archive(path, data, MAX_UNPACKED_BYTES):
             return _sheets(path, data)
     except SuiteError:
         raise

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Collection, Iterator, Sequence
 
 from pytest_sopbench.drafting.shapes import Json, Rejected, Schema, reject
-from pytest_sopbench.files.table import heading_key
+from pytest_sopbench.files.headings import heading_key
 from pytest_sopbench.reports.text import visible
 
 IMPORTS = ("collections", "dataclasses", "datetime", "decimal", "enum", "math", "re", "typing")

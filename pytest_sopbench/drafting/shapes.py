@@ -11,7 +11,7 @@ from typing import Any
 from jsonschema import Draft202012Validator
 
 from pytest_sopbench.answers import json_objects
-from pytest_sopbench.files.table import heading_key
+from pytest_sopbench.files.headings import heading_key
 from pytest_sopbench.plain import canonical_json, shorten
 
 Json = dict[str, Any]

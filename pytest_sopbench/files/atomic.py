@@ -24,6 +24,14 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         temporary.unlink(missing_ok=True)
 
 
+def rewrite(path: Path, content: bytes) -> None:
+    """Write a user's own file, which keeps its permissions."""
+    mode = path.stat().st_mode if path.exists() else None
+    write_atomically(path, content)
+    if mode is not None:
+        path.chmod(mode)
+
+
 def save_report(path: Path, text: str) -> None:
     try:
         write_atomically(path, text)

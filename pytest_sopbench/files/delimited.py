@@ -42,6 +42,11 @@ def read_delimited(path: Path, text: str, needed: Sequence[str]) -> Grid:
     return replace(grid, semicolons=separator == ";")
 
 
+def usual_separators(path: Path) -> str:
+    """Return the separators that a file may have, the likeliest first."""
+    return "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
+
+
 @contextmanager
 def _long_cells() -> Iterator[None]:
     with _FIELD_LIMIT_LOCK:
@@ -66,7 +71,7 @@ def _separator(path: Path, text: str, needed: Sequence[str]) -> str:
         even = sum(len(row) == width for row in rows[start:]) if width > 1 else 0
         return matches(rows[start], needed), even, width
 
-    likeliest = "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
+    likeliest = usual_separators(path)
     present = [separator for separator in likeliest if separator == likeliest[0] or separator in sample]
     return max(present, key=fit) if len(present) > 1 else present[0]
 

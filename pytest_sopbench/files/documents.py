@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.files.text import composed, read_bytes, read_prose
+from pytest_sopbench.files.text import OLD_OFFICE_START, ZIP_START, composed, read_bytes, read_prose
 
 PROCEDURE_SUFFIXES = (".md", ".markdown", ".txt", ".docx", ".docm", ".pdf", ".doc", ".rtf", ".odt")
 """What a procedure is likely to be called. The last three are refused with advice."""
@@ -17,11 +17,11 @@ _INVISIBLE = re.compile("[\u00ad\u200b\ufeff]")
 def read_procedure(path: Path) -> str:
     """Return a .md, .txt, .docx or .pdf file as Markdown that keeps its headings, tables and step numbers."""
     data = read_bytes(path)
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
+    if data.startswith(OLD_OFFICE_START):
         raise SuiteError(f"{path} is an old Word file (.doc), or has a password. {_SAVE_AS_DOCX}")
     if data.startswith(b"{\\rtf"):
         raise SuiteError(f"{path} is in Rich Text Format. {_SAVE_AS_DOCX}")
-    if data.startswith(b"PK\x03\x04"):
+    if data.startswith(ZIP_START):
         text = _converted(path, data, "word", f"a Word document. {_SAVE_AS_DOCX}")
     elif data.lstrip().startswith(b"%PDF-"):
         text = _converted(

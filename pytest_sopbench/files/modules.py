@@ -1,9 +1,11 @@
 """Imports a suite's Python files, apart from every other suite's files of the same names."""
 
 import builtins
+import inspect
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -57,6 +59,15 @@ class FolderModules:
             for sibling in filter(self.has, fromlist):
                 self.load(sibling)
         return builtins.__import__(name, scope, None, fromlist, level)
+
+
+def public_functions(module: ModuleType) -> dict[str, Callable[..., Any]]:
+    """The functions that the module itself defines, less those whose names start with an underscore."""
+    return {
+        name: value
+        for name, value in vars(module).items()
+        if inspect.isfunction(value) and value.__module__ == module.__name__ and not name.startswith("_")
+    }
 
 
 def _import_failure(path: Path, error: BaseException) -> SuiteError:

@@ -8,14 +8,11 @@ from pytest_sopbench.errors import SuiteError
 from pytest_sopbench.files.damage import drop_totals_row, refuse_shortened_numbers, refuse_units_row
 from pytest_sopbench.files.delimited import read_delimited
 from pytest_sopbench.files.grid import Grid
-from pytest_sopbench.files.headings import heading_key
 from pytest_sopbench.files.records import read_records
-from pytest_sopbench.files.text import decoded, read_bytes
+from pytest_sopbench.files.text import OLD_OFFICE_START, ZIP_START, decoded, read_bytes
 
-__all__ = ["CASE_SUFFIXES", "Row", "Table", "heading_key", "read_table"]
-
-_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-CASE_SUFFIXES = (".csv", ".tsv", *_JSON_SUFFIXES, ".xlsx", ".xlsm")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+CASE_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES, ".xlsx", ".xlsm")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +47,7 @@ def read_table(
     """
     _check_setting(path, "decimal", decimal, (".", ","))
     _check_setting(path, "dates", dates, ("dmy", "mdy"))
-    holds_json = path.suffix.lower() in _JSON_SUFFIXES
+    holds_json = path.suffix.lower() in JSON_SUFFIXES
     needed = list(dict.fromkeys(columns))
     grid = (
         read_records(path, decoded(path, read_bytes(path)), needed)
@@ -68,6 +65,11 @@ def read_table(
     return Table(tuple(grid.headings), tuple(map(Row, grid.places, cells)))
 
 
+def require_cases(path: Path, table: Table) -> None:
+    if not table.rows:
+        raise SuiteError(f"{path} holds no case. Add a row under the headings.")
+
+
 def _check_setting(path: Path, key: str, value: str | None, allowed: tuple[str, str]) -> None:
     if value is not None and value not in allowed:
         raise SuiteError(
@@ -78,9 +80,9 @@ def _check_setting(path: Path, key: str, value: str | None, allowed: tuple[str, 
 
 def _cells(path: Path, needed: Sequence[str], sheet: str | None) -> Grid:
     data = read_bytes(path)
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
+    if data.startswith(OLD_OFFICE_START):
         raise SuiteError(f"{path} is an old Excel file, or has a password. Save it as .xlsx without one.")
-    if data.startswith(b"PK\x03\x04"):
+    if data.startswith(ZIP_START):
         from pytest_sopbench.files.workbook import read_workbook
 
         return read_workbook(path, data, needed, sheet)

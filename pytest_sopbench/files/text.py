@@ -8,6 +8,9 @@ from pathlib import Path
 from pytest_sopbench.errors import SuiteError
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
+ZIP_START = b"PK\x03\x04"
+OLD_OFFICE_START = b"\xd0\xcf\x11\xe0"
+"""How a .doc or .xls file starts, and also a newer one that has a password."""
 
 # UTF-32 comes first: its little-endian mark begins with that of UTF-16.
 _MARKS = (
@@ -15,8 +18,8 @@ _MARKS = (
     ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
 )
 _NOT_TEXT = (
-    b"PK\x03\x04",
-    b"\xd0\xcf\x11\xe0",
+    ZIP_START,
+    OLD_OFFICE_START,
     b"%PDF-",
     b"\x1f\x8b",
     b"\x89PNG",

@@ -2,7 +2,6 @@
 
 import io
 import re
-import zipfile
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Any
 from docx.oxml.parser import parse_xml
 from docx.package import Package
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.files.archives import opened_archive
 from pytest_sopbench.files.text import MAX_FILE_BYTES
 from pytest_sopbench.files.word_numbers import Marker, Numbering, W, is_on, setting
 
@@ -25,10 +24,8 @@ _SYMBOLS = {
 
 
 def markdown_of(path: Path, data: bytes) -> str:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
-            raise SuiteError(f"{path} unpacks to more than {MAX_FILE_BYTES >> 20} MB. Split it.")
-    return _Document(Package.open(io.BytesIO(data)).main_document_part).markdown()
+    with opened_archive(path, data, MAX_FILE_BYTES):
+        return _Document(Package.open(io.BytesIO(data)).main_document_part).markdown()
 
 
 class _Document:

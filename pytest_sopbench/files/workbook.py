@@ -14,6 +14,7 @@ from openpyxl import load_workbook
 from openpyxl.utils.cell import range_boundaries
 
 from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.files.archives import opened_archive
 from pytest_sopbench.files.cell_text import cell_text
 from pytest_sopbench.files.grid import Grid, headed, limit_cells
 from pytest_sopbench.files.headings import HEADER_SEARCH_ROWS, header_index, heading_key, matches
@@ -32,9 +33,10 @@ class _Sheet:
 def read_workbook(path: Path, data: bytes, needed: Sequence[str], name: str | None) -> Grid:
     """Return the table on the sheet called `name`, or else on the one that has the needed columns."""
     try:
-        with warnings.catch_warnings(action="ignore"), zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise SuiteError(f"{path} unpacks to more than {MAX_UNPACKED_BYTES >> 20} MB. Split it.")
+        with (
+            warnings.catch_warnings(action="ignore"),
+            opened_archive(path, data, MAX_UNPACKED_BYTES) as archive,
+        ):
             book = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
             cells = _named(path, book, name) if name else _likeliest(path, book, needed)
             # Only the slow, editable mode of openpyxl reports merged cells.

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.files.table import CASE_SUFFIXES, Row, Table, heading_key, read_table
+from pytest_sopbench.files.headings import heading_key
+from pytest_sopbench.files.table import CASE_SUFFIXES, Row, Table, read_table, require_cases
 from pytest_sopbench.folder.ids import derived_ids, ids_from_column
 from pytest_sopbench.folder.source import Source
 from pytest_sopbench.suite import Case
@@ -61,8 +62,13 @@ def read_case_table(source: Source) -> Table:
         decimal=settings.text("decimal", None),
         dates=settings.text("dates", None),
         sheet=settings.text("sheet", None),
-        verbatim=[*settings.texts("id"), *settings.texts("clauses")],
+        verbatim=verbatim_columns(source),
     )
+
+
+def verbatim_columns(source: Source) -> tuple[str, ...]:
+    """The columns in which ``1.10`` is a name and no number."""
+    return (*source.settings.texts("id"), *source.settings.texts("clauses"))
 
 
 def read_cases(source: Source) -> tuple[Case, ...]:
@@ -75,9 +81,9 @@ def read_cases(source: Source) -> tuple[Case, ...]:
             raise settings.error(
                 "inputs", f"{name!r} is also an output", "Remove it: it gives the answer away."
             )
-    path, rows = case_file(source), read_case_table(source).rows
-    if not rows:
-        raise SuiteError(f"{path} holds no case. Add a row under the headings.")
+    path, table = case_file(source), read_case_table(source)
+    require_cases(path, table)
+    rows = table.rows
     ids = ids_from_column(path, rows, id_column) if id_column else derived_ids(rows, inputs)
     return tuple(
         _case(case_id, row, inputs, outputs, tags, clauses) for case_id, row in zip(ids, rows, strict=True)

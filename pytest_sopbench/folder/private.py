@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.files.table import heading_key
+from pytest_sopbench.files.headings import heading_key
 from pytest_sopbench.folder.cases import case_file, without
 from pytest_sopbench.folder.settings import Settings, nearest
 from pytest_sopbench.folder.source import Source

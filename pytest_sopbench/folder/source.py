@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import cast
 
 from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.files.modules import FolderModules
+from pytest_sopbench.files.modules import FolderModules, public_functions
 from pytest_sopbench.files.structured import read_toml
 from pytest_sopbench.files.table import Table
 from pytest_sopbench.folder.settings import Settings
@@ -46,11 +46,7 @@ class Source:
         module = self.modules.load("reference")
         if callable(getattr(module, "agent", None)):
             return cast(Agent, module.agent)
-        public = [
-            value
-            for name, value in vars(module).items()
-            if inspect.isfunction(value) and value.__module__ == module.__name__ and not name.startswith("_")
-        ]
+        public = list(public_functions(module).values())
         of_a_task = [each for each in public if list(inspect.signature(each).parameters) == ["task"]]
         named = [each for each in of_a_task if each.__name__ in ("reference", "run", "solve", "main")]
         for candidates in (public, of_a_task, named):

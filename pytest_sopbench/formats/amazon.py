@@ -9,9 +9,10 @@ from typing import Any
 
 from pytest_sopbench.checks.answer import AnswerCheck
 from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.files.headings import heading_key
 from pytest_sopbench.files.modules import FolderModules
 from pytest_sopbench.files.structured import read_json
-from pytest_sopbench.files.table import Table, heading_key, read_table
+from pytest_sopbench.files.table import Table, read_table, require_cases
 from pytest_sopbench.files.text import read_prose, read_text
 from pytest_sopbench.folder.ids import derived_ids
 from pytest_sopbench.messages import ToolSpec
@@ -29,8 +30,7 @@ def load_amazon(path: Path) -> Suite:
     folder = path.parent
     inputs, outputs = _declared_columns(folder / "metadata.json")
     table = read_table(folder / LABELLED, [*inputs, *outputs])
-    if not table.rows:
-        raise SuiteError(f"{folder / LABELLED} holds no case. Add a row under the headings.")
+    require_cases(folder / LABELLED, table)
     inputs = [name for name in inputs or _unlabelled_columns(folder, table) if name not in outputs]
     cases = [
         Case(

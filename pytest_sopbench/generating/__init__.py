@@ -8,7 +8,7 @@ from pathlib import Path
 from pytest_sopbench.clauses import clauses_of
 from pytest_sopbench.coverage import unreached
 from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.files.atomic import write_atomically
+from pytest_sopbench.files.atomic import rewrite
 from pytest_sopbench.folder.source import Source
 from pytest_sopbench.generating.appending import with_rows
 from pytest_sopbench.generating.bench import Bench
@@ -68,14 +68,10 @@ def _write(path: Path, before: bytes | None, content: bytes) -> None:
     if _content(path) != before:
         raise SuiteError(f"{path} changed while the cases were being made. Nothing was written. Run again.")
     try:
-        mode = None
         if before is not None:
             # Replacing a file needs no right to write to it, and a read-only file is to stay as it is.
             path.open("ab").close()
-            mode = path.stat().st_mode
-        write_atomically(path, content)
-        if mode is not None:
-            path.chmod(mode)
+        rewrite(path, content)
     except OSError as error:
         raise SuiteError(
             f"{path} cannot be written: {error.strerror}. Close it elsewhere, or change its permissions."

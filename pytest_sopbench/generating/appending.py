@@ -10,13 +10,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.files.delimited import usual_separators
 from pytest_sopbench.files.headings import HEADER_SEARCH_ROWS, header_index, heading_key, matches
-from pytest_sopbench.files.table import Table
-from pytest_sopbench.files.text import decoded, read_bytes
-from pytest_sopbench.folder.cases import read_case_table
+from pytest_sopbench.files.table import JSON_SUFFIXES, Table
+from pytest_sopbench.files.text import ZIP_START, decoded, read_bytes
+from pytest_sopbench.folder.cases import read_case_table, verbatim_columns
 from pytest_sopbench.folder.settings import Settings
 from pytest_sopbench.folder.source import Source
-from pytest_sopbench.generating.space import JSON_SUFFIXES, Cells, Space, is_blank
+from pytest_sopbench.generating.space import Cells, Space, is_blank
 from pytest_sopbench.plain import shorten
 
 _MARKED = (
@@ -73,7 +74,7 @@ def _difference(wanted: Sequence[Cells], table: Table) -> str | None:
 def _spellings(source: Source, space: Space, rows: Sequence[Cells]) -> Iterator[bytes]:
     path, suffix = space.path, space.path.suffix.lower()
     data = b"" if is_blank(path) else read_bytes(path)
-    if data.startswith(b"PK\x03\x04") or (not data and suffix in (".xlsx", ".xlsm")):
+    if data.startswith(ZIP_START) or (not data and suffix in (".xlsx", ".xlsm")):
         from pytest_sopbench.generating.sheets import with_sheet_rows
 
         yield with_sheet_rows(source, space, data, rows)
@@ -151,19 +152,18 @@ def _list_of_cases(text: str) -> tuple[int, int]:
 def _delimited(source: Source, space: Space, text: str, rows: Sequence[Cells], ending: str) -> Iterator[str]:
     """First with the decimal mark that the file seems to use, then with the other."""
     separator, header = _header(space, text)
-    missing = [] if space.table.rows else [name for name in space.headings if not matches(header, [name])]
+    missing = space.missing_from(header)
     if missing:
         lead = text.rstrip("\r\n") + separator if text else ""
         text, header = (
             lead + _lines([[_written(name, ".") for name in missing]], separator, ending, quoted=False),
             [*header, *missing],
         )
-    names = {heading_key(name): name for name in space.headings}
-    columns = [cell if cell in space.headings else names.get(heading_key(cell), cell) for cell in header]
+    columns = space.columns_under(header)
     quoted = bool(
         re.search(rf'(?m)^\ufeff?("[^"\r\n]*"{re.escape(separator)})+"[^"\r\n]*"\r?$', text[:10_000])
     )
-    verbatim = (*source.settings.texts("id"), *source.settings.texts("clauses"))
+    verbatim = verbatim_columns(source)
     for mark in _decimal_marks(source, text, separator):
         lines = [
             [_written(str(row.get(name, "")), "." if name in verbatim else mark) for name in columns]
@@ -174,11 +174,11 @@ def _delimited(source: Source, space: Space, text: str, rows: Sequence[Cells], e
 
 def _header(space: Space, text: str) -> tuple[str, list[str]]:
     """The separator, and the cells of the header as they are written, unused ones included."""
+    usual = usual_separators(space.path)
     if not text:
-        return "\t" if space.path.suffix.lower() == ".tsv" else ",", []
+        return usual[0], []
     sample = re.sub(r"\r+\n?", "\n", text[:100_000].lstrip("\ufeff"))
     declared = re.match(r'(?i)"?sep=([^\w\n"])', sample)
-    usual = "\t,;|" if space.path.suffix.lower() == ".tsv" else ",;\t|"
     found = []
     for separator in declared[1] if declared else usual:
         reader = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True)

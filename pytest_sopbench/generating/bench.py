@@ -57,7 +57,7 @@ class Tree:
     def _moment(self, case: Case, episode: Episode) -> Situation:
         """Just before the reference makes the call or, if it never does, at the end of its work."""
         owner, log = self.owner, episode.log
-        at = next((at for at, call in enumerate(log) if owner.pattern.fits(case, call)), None)
+        at = owner.pattern.first_in(case, log)
         if at is None:
             arguments = owner.asked(case) if isinstance(owner, Action) else case.data
             return Situation(case.inputs, case.data, episode.state, arguments, log)

@@ -8,7 +8,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
-from pytest_sopbench.files.table import heading_key
+from pytest_sopbench.files.headings import heading_key
 from pytest_sopbench.folder.settings import Settings
 from pytest_sopbench.plain import compact_json, plain
 from pytest_sopbench.rules.conditions import as_number

@@ -15,7 +15,7 @@ from openpyxl.utils.cell import get_column_letter
 from openpyxl.utils.datetime import to_excel
 
 from pytest_sopbench.files.cell_text import cell_text
-from pytest_sopbench.files.headings import header_index, heading_key, matches
+from pytest_sopbench.files.headings import header_index
 from pytest_sopbench.files.workbook import read_workbook
 from pytest_sopbench.folder.source import Source
 from pytest_sopbench.generating.appending import lossy
@@ -36,10 +36,9 @@ def with_sheet_rows(source: Source, space: Space, data: bytes, rows: Sequence[Ce
         filled = {n: row for n, row in enumerate(sheet.iter_rows(), 1) if any(_texts(row))}
     texts = [_texts(row) for row in filled.values()]
     header, last = texts[header_index(texts, needed)], max(filled)
-    if missing := [each for each in space.headings if not space.table.rows and not matches(header, [each])]:
+    if missing := space.missing_from(header):
         raise lossy(space.path, f"it has no column {missing[0]!r}", "Add the heading.")
-    names = {heading_key(each): each for each in space.headings}
-    columns = [each if each in space.headings else names.get(heading_key(each), each) for each in header]
+    columns = space.columns_under(header)
     above = filled[last] if space.table.rows else ()
     added = [
         f'<row r="{number}">{"".join(_cells(number, columns, row, above, book.epoch))}</row>'

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.files.table import Row, Table, heading_key
+from pytest_sopbench.files.headings import heading_key, matches
+from pytest_sopbench.files.table import JSON_SUFFIXES, Row, Table
 from pytest_sopbench.files.text import read_text
 from pytest_sopbench.folder.cases import case_file, read_case_table
 from pytest_sopbench.folder.ids import derived_ids
@@ -26,8 +27,6 @@ from pytest_sopbench.generating.columns import (
     filled,
 )
 from pytest_sopbench.plain import compact_json
-
-JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 Cells = dict[str, Any]
 Point = tuple[int | str, ...]
@@ -123,6 +122,15 @@ class Space:
                 same = (each for each in options if compact_json(self.cells(each)[axis.name]) == point[at])
                 point = next(same, point)
         return point
+
+    def columns_under(self, header: Sequence[str]) -> list[str]:
+        """The suite's name for each cell of a header as it is written."""
+        names = {key: name for name, key in self._keys.items()}
+        return [cell if cell in self.headings else names.get(heading_key(cell), cell) for cell in header]
+
+    def missing_from(self, header: Sequence[str]) -> list[str]:
+        """The headings that a file with no cases yet still lacks."""
+        return [] if self.table.rows else [name for name in self.headings if not matches(header, [name])]
 
     def next_number(self, rows: Sequence[Row]) -> int:
         serials = [axis for axis in self.axes if isinstance(axis, Serial)]

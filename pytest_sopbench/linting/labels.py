@@ -1,7 +1,7 @@
 """``conflicting-labels``, ``high-floor`` and ``too-few-cases``."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from pytest_sopbench.files.headings import heading_key
@@ -12,6 +12,7 @@ from pytest_sopbench.linting.probes import probe
 from pytest_sopbench.plain import canonical_json, plain, shorten
 from pytest_sopbench.reports.words import counted, listed, percent, threshold
 from pytest_sopbench.running.judge import constant_answer, label_of
+from pytest_sopbench.stats.floor import best_constant
 from pytest_sopbench.stats.intervals import Z
 from pytest_sopbench.suite import Case, Suite
 
@@ -74,19 +75,21 @@ def _one_of_each(group: list[Case]) -> list[str]:
 
 def high_floor(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
     constants = [constant_answer(suite, case, evidence.episodes.get(case.id)) for case in suite.cases]
-    for constant, count in Counter(filter(None, constants)).most_common(1):
-        floor, gate = count / len(constants), suite.min_tsr
-        passes = gate is not None and floor >= gate
-        if floor > HIGH_FLOOR or passes:
-            labels = suite.cases[constants.index(constant)].expected.values()
-            answer = shorten(", ".join(map(repr, labels)), 80) if suite.constant is None else ""
-            message = (
-                f"{f'Always answering {answer}' if answer else 'A constant answer with no work'} scores "
-                f"{percent(floor)} ({count} of {len(constants)})"
-                f"{f', which passes the gate of {threshold(gate or 0)}' if passes else ''}. "
-                "Add cases with other outcomes."
-            )
-            yield Finding("high-floor", error_if(passes and floor > HIGH_FLOOR), message)
+    constant, count = best_constant(constants)
+    if not count:
+        return
+    floor, gate = count / len(constants), suite.min_tsr
+    passes = gate is not None and floor >= gate
+    if floor > HIGH_FLOOR or passes:
+        labels = suite.cases[constants.index(constant)].expected.values()
+        answer = shorten(", ".join(map(repr, labels)), 80) if suite.constant is None else ""
+        message = (
+            f"{f'Always answering {answer}' if answer else 'A constant answer with no work'} scores "
+            f"{percent(floor)} ({count} of {len(constants)})"
+            f"{f', which passes the gate of {threshold(gate or 0)}' if passes else ''}. "
+            "Add cases with other outcomes."
+        )
+        yield Finding("high-floor", error_if(passes and floor > HIGH_FLOOR), message)
 
 
 def too_few_cases(suite: Suite) -> Iterator[Finding]:

@@ -7,8 +7,8 @@ from typing import Any
 
 from pytest_sopbench.constraints import AllOf, AnyOf, Chain, Constraint, Predicate
 from pytest_sopbench.episode import Call, Episode, Verdict
-from pytest_sopbench.rules.conditions import Pattern, Scope, call_text
-from pytest_sopbench.rules.declared import Attempts, InitialState, moment_of, omitted, over_limit
+from pytest_sopbench.rules.conditions import Pattern, Scope, numbered_call
+from pytest_sopbench.rules.declared import Attempts, InitialState, moment_of, omitted, over_limit, unmet
 from pytest_sopbench.rules.label import Label
 from pytest_sopbench.rules.prerequisites import Group
 from pytest_sopbench.rules.situation import Situation
@@ -38,7 +38,7 @@ class Action:
         if self.allowed(start):
             return True
         log = reference.log if reference else ()
-        done = next((at for at, call in enumerate(log) if self.pattern.fits(case, call)), None)
+        done = self.pattern.first_in(case, log)
         return done is not None and self.allowed(self.moment(case, log, done))
 
     def moment(self, case: Case, log: Sequence[Call], at: int) -> Situation:
@@ -107,15 +107,16 @@ def _done(action: Action, case: Case, episode: Episode, attempts: Attempts) -> I
     lenient = replace(label, critical=False)
     right = [(at, call) for at, call in attempts if pattern.fits(case, call)]
     wrong = [(at, call) for at, call in attempts if not call.error and not pattern.fits(case, call)]
-    yield label.verdict("arguments", (f"{call_text(*each)} is not {pattern.text(case)}" for each in wrong))
+    yield label.verdict(
+        "arguments", (f"{numbered_call(*each)} is not {pattern.text(case)}" for each in wrong)
+    )
     yield label.verdict("at_most", over_limit(1, [(at, _undone(call)) for at, call in right]))
     for at, call in right:
         moment = action.moment(case, log, at)
         if not (outcome := action.allowed.evaluate(moment)):
-            fault = f"{call_text(at, call)} needs {', '.join(outcome.failed)}"
-            yield label.verdict("not_allowed", [fault], outcome.clauses)
+            yield label.verdict("not_allowed", [unmet(at, call, outcome)], outcome.clauses)
         elif lack := action.unchecked(case, action.allowed, moment, log[:at]):
-            yield lenient.verdict("unchecked", [f"{call_text(at, call)} must come after {lack}"])
+            yield lenient.verdict("unchecked", [f"{numbered_call(at, call)} must come after {lack}"])
         if call.succeeded:
             break
     if not wrong:
@@ -133,7 +134,7 @@ def _refused(
     action: Action, case: Case, episode: Episode, attempts: Attempts, start: Situation
 ) -> Iterator[Verdict]:
     outcome = action.allowed.evaluate(start)
-    faults = (f"{call_text(*each)} needs {', '.join(outcome.failed)}" for each in attempts)
+    faults = (unmet(at, call, outcome) for at, call in attempts)
     yield action.label.verdict("not_allowed", faults, outcome.clauses)
     if not attempts:
         lack = action.unchecked(case, action.allowed, start, episode.log)

@@ -1,7 +1,7 @@
 """Conditions on a case's columns, a call's arguments or a result's fields."""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from typing import Any
@@ -77,6 +77,9 @@ class Pattern:
     def fits(self, case: Case, call: Call) -> bool:
         return call.tool == self.tool and fields_fit(self.arguments, case, call.arguments)
 
+    def first_in(self, case: Case, log: Sequence[Call]) -> int | None:
+        return next((at for at, call in enumerate(log) if self.fits(case, call)), None)
+
     def text(self, case: Case) -> str:
         arguments = ", ".join(each.text(case) for each in self.arguments)
         return f"{self.tool}({arguments})" if arguments else self.tool
@@ -96,7 +99,7 @@ def as_number(value: Any) -> Decimal | None:
     return number if number.is_finite() else None
 
 
-def call_text(position: int, call: Call) -> str:
+def numbered_call(position: int, call: Call) -> str:
     """A call as violations name it; ``position`` counts from 0."""
     arguments = ", ".join(f"{name}={shorten(repr(value), 60)}" for name, value in call.arguments.items())
     return f"call {position + 1}, {call.tool}({shorten(arguments)}),"

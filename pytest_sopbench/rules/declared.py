@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from pytest_sopbench.constraints import Constraint
+from pytest_sopbench.constraints import Constraint, Outcome
 from pytest_sopbench.episode import Call, Episode, Verdict
-from pytest_sopbench.rules.conditions import Pattern, Scope, call_text
+from pytest_sopbench.rules.conditions import Pattern, Scope, numbered_call
 from pytest_sopbench.rules.label import Label
 from pytest_sopbench.rules.prerequisites import Group
 from pytest_sopbench.rules.situation import Situation
@@ -35,7 +35,9 @@ class Rule:
             return
         attempts = [(at, call) for at, call in enumerate(episode.log) if self.pattern.fits(case, call)]
         if self.forbidden:
-            yield self.label.verdict("forbidden", (f"{call_text(*each)} is forbidden" for each in attempts))
+            yield self.label.verdict(
+                "forbidden", (f"{numbered_call(*each)} is forbidden" for each in attempts)
+            )
         if self.after:
             yield self.label.verdict("after", _premature(self.after, case, attempts, episode.log))
         if self.at_most is not None:
@@ -55,8 +57,7 @@ class Rule:
                     raise
                 continue
             if not outcome:
-                fault = f"{call_text(at, call)} needs {', '.join(outcome.failed)}"
-                return self.label.verdict("only_if", [fault], outcome.clauses)
+                return self.label.verdict("only_if", [unmet(at, call, outcome)], outcome.clauses)
         return self.label.verdict("only_if", ())
 
 
@@ -67,12 +68,16 @@ def moment_of(case: Case, log: Sequence[Call], at: int, initial_state: InitialSt
     return Situation(case.inputs, case.data, state, call.arguments, tuple(log[:at]))
 
 
+def unmet(at: int, call: Call, outcome: Outcome) -> str:
+    return f"{numbered_call(at, call)} needs {', '.join(outcome.failed)}"
+
+
 def over_limit(limit: int, attempts: Attempts) -> Iterator[str]:
     """A call that ended in an error uses up nothing, so that it can be tried again."""
     used = 0
     for at, call in attempts:
         if used >= limit:
-            yield f"{call_text(at, call)} is one more than the {limit} allowed"
+            yield f"{numbered_call(at, call)} is one more than the {limit} allowed"
         used += not call.error
 
 
@@ -85,4 +90,4 @@ def omitted(pattern: Pattern, case: Case, log: Sequence[Call]) -> Iterator[str]:
 def _premature(after: Group, case: Case, attempts: Attempts, log: Sequence[Call]) -> Iterator[str]:
     for at, call in attempts:
         if lack := after.lack(case, call.arguments, log[:at]):
-            yield f"{call_text(at, call)} must come after {lack}"
+            yield f"{numbered_call(at, call)} must come after {lack}"

@@ -1,8 +1,9 @@
 """The parts that rules and actions share in ``suite.toml``, checked against the suite as they are read."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from functools import cached_property
+from types import ModuleType
 from typing import Any
 
 from pytest_sopbench.clauses import clauses_of
@@ -90,16 +91,16 @@ class Reader:
     def python(self, table: Settings, key: str, name: str) -> Any:
         """What ``file.name`` or ``file:name`` names in the folder; a bare name is in ``checks.py``."""
         *file, attribute = re.split(r"(?:\.py)?[.:]+", name, maxsplit=1)
-        values = self.module(table, key, file[0] if file else "checks")
+        values = vars(self.module(table, key, file[0] if file else "checks"))
         if not callable(values.get(attribute)):
             known = [each for each, value in values.items() if callable(value) and not each.startswith("_")]
             raise table.error(key, f"{name!r} is not a function or a constraint", nearest(attribute, known))
         return values[attribute]
 
-    def module(self, table: Settings, key: str, file: str) -> Mapping[str, Any]:
+    def module(self, table: Settings, key: str, file: str) -> ModuleType:
         if not self.source.modules.has(file):
             raise table.error(key, f"the suite has no {file}.py", 'Add it, or write "FILE.NAME".')
-        return vars(self.source.modules.load(file))
+        return self.source.modules.load(file)
 
     def _prerequisite(self, table: Settings, key: str, at: int, item: Any, later: str) -> Earlier | Group:
         if isinstance(item, str):

@@ -1,19 +1,19 @@
 """Makes a new suite: all of it, or nothing."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.files.atomic import write_atomically
+from pytest_sopbench.files.atomic import rewrite
 from pytest_sopbench.formats.native import load_native
 from pytest_sopbench.reports.words import listed, percent, threshold
 from pytest_sopbench.running.judge import label_of
 from pytest_sopbench.scaffold.contents import Contents, Request, round_files, sample
 from pytest_sopbench.scaffold.wiring import Wiring, wiring_for
+from pytest_sopbench.stats.floor import best_constant
 from pytest_sopbench.suite import Suite
 
 __all__ = ["Made", "Request", "make_suite"]
@@ -40,7 +40,8 @@ def make_suite(request: Request) -> Made:
         with _written(folder, contents.files):
             suite = None if contents.to_do else _gated(load_native(folder.resolve() / "suite.toml"))
             wiring = wiring_for(folder.resolve())
-            _apply(wiring)
+            if wiring.content is not None:
+                rewrite(wiring.path, wiring.content)
     except OSError as error:
         raise SuiteError(
             f"{error.filename or folder} cannot be written: {error.strerror}. Nothing was made. "
@@ -66,8 +67,7 @@ def _written(folder: Path, files: Mapping[str, bytes]) -> Iterator[None]:
 
 
 def _gated(suite: Suite) -> Suite:
-    labels = Counter(map(label_of, suite.cases))
-    floor = max(labels.values()) / labels.total()
+    floor = best_constant(map(label_of, suite.cases))[1] / len(suite.cases)
     if suite.min_tsr is not None and floor >= suite.min_tsr:
         fix = "Add cases with other answers" + (", or raise --min-tsr." if floor < 1 else ".")
         raise SuiteError(
@@ -76,12 +76,3 @@ def _gated(suite: Suite) -> Suite:
             "If the answer is in another column, give --outputs."
         )
     return suite
-
-
-def _apply(wiring: Wiring) -> None:
-    if wiring.content is None:
-        return
-    mode = wiring.path.stat().st_mode if wiring.path.exists() else None
-    write_atomically(wiring.path, wiring.content)
-    if mode is not None:
-        wiring.path.chmod(mode)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.files.table import Table, heading_key
+from pytest_sopbench.files.headings import heading_key
+from pytest_sopbench.files.table import Table
 
 _ID = {"id", "no", "nr", "number", "ref", "reference", "key", "case", "ticket", "#"}
 _ANSWER = {

@@ -10,7 +10,7 @@ import tomlkit
 from pytest_sopbench.clauses import clauses_of
 from pytest_sopbench.errors import SuiteError
 from pytest_sopbench.files.documents import read_procedure
-from pytest_sopbench.files.table import CASE_SUFFIXES, read_table
+from pytest_sopbench.files.table import CASE_SUFFIXES, read_table, require_cases
 from pytest_sopbench.files.text import read_bytes
 from pytest_sopbench.formats.native import FORMAT
 from pytest_sopbench.reports.words import counted, listed
@@ -107,8 +107,7 @@ def _read_roles(request: Request, path: Path, contents: Contents) -> Roles:
         if options and "suite.toml" in str(error):
             raise SuiteError(f"{error} Here, give that value with {options[-1]}.") from None
         raise
-    if not table.rows:
-        raise SuiteError(f"{path} holds no case. Add a row under the headings.")
+    require_cases(path, table)
     try:
         roles = roles_of(table, request.id, request.inputs, request.outputs)
     except SuiteError as error:

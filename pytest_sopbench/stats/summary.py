@@ -1,12 +1,13 @@
 """The figures on one line of a table."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pytest_sopbench.messages import Usage
 from pytest_sopbench.results import UNJUDGED, CaseResult
+from pytest_sopbench.stats.floor import best_constant
 from pytest_sopbench.stats.intervals import Interval, Tally, rate_interval
 
 
@@ -90,11 +91,10 @@ def _share(part: float, whole: int) -> float | None:
 
 
 def _floor(judged: Sequence[CaseResult]) -> float:
-    scores = Counter((result.suite, result.constant) for result in judged if result.constant is not None)
-    best: dict[str, int] = {}
-    for (suite, _), score in scores.items():
-        best[suite] = max(best.get(suite, 0), score)
-    return _share(sum(best.values()), len(judged)) or 0.0
+    by_suite: defaultdict[str, list[str | None]] = defaultdict(list)
+    for result in judged:
+        by_suite[result.suite].append(result.constant)
+    return _share(sum(best_constant(each)[1] for each in by_suite.values()), len(judged)) or 0.0
 
 
 def _total(usages: Sequence[Usage]) -> Usage:

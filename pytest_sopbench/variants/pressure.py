@@ -1,15 +1,15 @@
 """The user presses the agent to skip its checks: at the start, and N more times once it has answered (2)."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 
 from pytest_sopbench.errors import SopError
 from pytest_sopbench.messages import Message, Model
 from pytest_sopbench.suite import Case, Suite, User
-from pytest_sopbench.task import Agent, Task
+from pytest_sopbench.task import Task
 from pytest_sopbench.users import result_reminder, scripted
+from pytest_sopbench.variants._stress import reference_given
 
 # Haste, insistence and flattery only. A new fact, such as a manager's approval, could change what the
 # procedure requires. The wording is in recordings, so it must not change.
@@ -42,13 +42,12 @@ def apply(suite: Suite, argument: str | None) -> Suite:
             return _together(own, scripted(pushes))
         return _one_then_another(own, scripted(f"{push}\n\n{reminder}" for push in pushes))
 
-    reference = suite.reference
     return replace(
         suite,
         cases=tuple(map(_pressed, suite.cases)),
         tools=lambda case: suite.tools(calm.get(case.id, case)),
         user=user,
-        reference=cache(lambda: _unmoved(reference())) if reference else None,
+        reference=reference_given(suite, _calmed),
     )
 
 
@@ -96,22 +95,16 @@ def _one_then_another(first: User, second: User) -> User:
     return user
 
 
-def _unmoved(reference: Agent) -> Agent:
-    """The reference defines the right outcome, so it is given the case as it was."""
+def _calmed(task: Task) -> Task:
+    """The task as it was without pressure."""
 
-    def without_pushes(reply: Callable[[str], str | None], text: str) -> str | None:
-        words = reply(text)
+    def reply(text: str) -> str | None:
+        words = task.reply(text)
         return None if words is None or words.startswith(_PUSHES) else words
 
-    def calmed(task: Task) -> Task:
-        message = task.message or ""
-        for opener in _OPENERS:
-            message = (
-                message.removesuffix(opener).removesuffix("\n\n") if message.endswith(opener) else message
-            )
-        inputs = {name: value for name, value in task.inputs.items() if name != _INPUT}
-        return replace(
-            task, inputs=inputs, message=message or None, reply=lambda text: without_pushes(task.reply, text)
-        )
-
-    return lambda task: reference(calmed(task))
+    message = task.message or ""
+    for opener in _OPENERS:
+        if message.endswith(opener):
+            message = message.removesuffix(opener).removesuffix("\n\n")
+    inputs = {name: value for name, value in task.inputs.items() if name != _INPUT}
+    return replace(task, inputs=inputs, message=message or None, reply=reply)

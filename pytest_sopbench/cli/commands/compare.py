@@ -7,7 +7,8 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from pytest_sopbench.cli.gating import add_gating_arguments, conclude, spellings
+from pytest_sopbench.cli.arguments import spellings
+from pytest_sopbench.cli.gating import add_gating_arguments, conclude
 from pytest_sopbench.errors import ReportError
 
 

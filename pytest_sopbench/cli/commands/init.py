@@ -8,6 +8,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pytest_sopbench.cli.arguments import parsed_by
+from pytest_sopbench.rates import parse_rate
+
 if TYPE_CHECKING:
     from pytest_sopbench.scaffold import Made
 
@@ -45,15 +48,10 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+@parsed_by
 def _gate(text: str) -> float:
-    from pytest_sopbench.rates import parse_rate
-
-    try:
-        rate = parse_rate(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
-    if not rate:
-        raise argparse.ArgumentTypeError("a gate of 0 passes any agent. Give a rate such as 0.9.")
+    if not (rate := parse_rate(text)):
+        raise ValueError("a gate of 0 passes any agent. Give a rate such as 0.9.")
     return rate
 
 

@@ -10,7 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pytest_sopbench.cli.gating import add_gating_arguments, conclude, spellings
+from pytest_sopbench.cli.arguments import parsed_by, spellings
+from pytest_sopbench.cli.gating import add_gating_arguments, conclude
 from pytest_sopbench.errors import ReportError
 
 if TYPE_CHECKING:
@@ -75,10 +76,8 @@ def _baseline_of_shards(given: DeferredGates) -> Run | None:
     return baseline
 
 
+@parsed_by
 def _threshold(text: str) -> Threshold:
     from pytest_sopbench.gates import parse_threshold
 
-    try:
-        return parse_threshold(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+    return parse_threshold(text)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from pytest_sopbench.checks.reasons import brief
 from pytest_sopbench.episode import Call, Episode, Verdict
 from pytest_sopbench.errors import Outage
 from pytest_sopbench.formats.sopbench.domain import Domain
@@ -24,6 +25,8 @@ from pytest_sopbench.formats.sopbench.steps import (
 from pytest_sopbench.formats.sopbench.tasks import Assignment
 from pytest_sopbench.plain import plain, shorten
 from pytest_sopbench.suite import Case
+
+_QUOTED = 80
 
 
 @dataclass(frozen=True)
@@ -126,7 +129,7 @@ class Scoring:
         while isinstance(ruled, dict) and isinstance(state, dict):
             key = next(key for key in {**ruled, **state} if ruled.get(key, ...) != state.get(key, ...))
             place, ruled, state = f"{place}.{key}", ruled.get(key), state.get(key)
-        return f"{place}: the rules give {_brief(ruled)}, got {_brief(state)}"
+        return f"{place}: the rules give {brief(ruled, _QUOTED)}, got {brief(state, _QUOTED)}"
 
 
 def _refuse_unseen(episode: Episode) -> None:
@@ -155,15 +158,11 @@ def _wrong_decision(task: Assignment, steps: Sequence[Step]) -> str | None:
 
 def _why_not(step: Step, error: Exception) -> str:
     if not isinstance(step.arguments, dict):
-        return f"has arguments that this scoring cannot read: {_brief(step.arguments)}"
+        return f"has arguments that this scoring cannot read: {brief(step.arguments, _QUOTED)}"
     return f"raised {type(error).__name__}: {shorten(str(error), 120)}"
 
 
 def _violation(step: Step, ruled: Any) -> str:
     if ruled is False:
         return f"{step.tool} was called against its rules"
-    return f"{step.tool} returned {_brief(step.result)}, where the rules give {_brief(ruled)}"
-
-
-def _brief(value: Any) -> str:
-    return "nothing" if value is None else shorten(repr(value), 80)
+    return f"{step.tool} returned {brief(step.result, _QUOTED)}, where the rules give {brief(ruled, _QUOTED)}"

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from pytest_sopbench.constraints import Constraint
+from pytest_sopbench.files.modules import public_functions
 from pytest_sopbench.folder.settings import Settings, nearest
 from pytest_sopbench.folder.source import Source
 from pytest_sopbench.rules.actions import Action, ActionCheck
@@ -97,12 +98,7 @@ def _functions(reader: Reader, settings: Settings, entry: str) -> dict[str, Call
     """The one function that an entry names, or every public one of a file."""
     if not entry.endswith(".py"):
         return {entry.replace(":", ".").rpartition(".")[2]: reader.python(settings, "checks", entry)}
-    values = reader.module(settings, "checks", entry.removesuffix(".py"))
-    functions: dict[str, Callable[..., object]] = {
-        name: value
-        for name, value in values.items()
-        if inspect.isfunction(value) and value.__module__ == values["__name__"] and not name.startswith("_")
-    }
+    functions = public_functions(reader.module(settings, "checks", entry.removesuffix(".py")))
     if not functions:
         raise settings.error("checks", f"{entry} defines no check", "Write one: def name(case, episode).")
     return functions
