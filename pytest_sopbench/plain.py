@@ -11,11 +11,24 @@ from typing import Any
 
 import jiter
 
-_CANONICAL = json.JSONEncoder(sort_keys=True, check_circular=False, separators=(",", ":"))
-
 _PLAIN = frozenset({str, int, bool, type(None)})
 _ARGUMENT = json.JSONEncoder(ensure_ascii=False, default=str)
-_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+
+
+def json_writer(**options: Any) -> Callable[[Any], str]:
+    """As ``json.dumps`` with these options. That sets up its C encoder anew for each value; this does not."""
+    encoder = json.JSONEncoder(check_circular=False, **options)
+    make = getattr(json.encoder, "c_make_encoder", None)
+    if make is None:
+        return encoder.encode
+    quote = json.encoder.encode_basestring_ascii if encoder.ensure_ascii else json.encoder.encode_basestring
+    separators = encoder.key_separator, encoder.item_separator
+    write = make(None, encoder.default, quote, None, *separators, encoder.sort_keys, False, True)
+    return lambda value: "".join(write(value, 0))
+
+
+canonical_json = json_writer(sort_keys=True, separators=(",", ":"))
+compact_json = json_writer(ensure_ascii=False, separators=(",", ":"))
 
 
 def plain(value: Any) -> Any:
@@ -74,14 +87,6 @@ def parse_json(text: str | bytes) -> Any:
     except ValueError:
         # What jiter refuses and the standard library reads: a byte order mark, half a surrogate pair.
         return json.loads(text)
-
-
-def compact_json(value: Any) -> str:
-    return _COMPACT.encode(value)
-
-
-def canonical_json(value: Any) -> str:
-    return _CANONICAL.encode(value)
 
 
 def digest(text: str | bytes, length: int = 16) -> str:

@@ -40,7 +40,7 @@ _BOUNDARY = re.compile(r'boundary="?([^";\s]+)')
 _ACCOUNT = re.compile(r"(?<=:)\d{12}(?=:)|(?<=%3A)\d{12}(?=%3A)")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Request:
     method: str
     path: str

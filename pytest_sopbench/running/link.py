@@ -48,7 +48,7 @@ class Link:
         """The requests that have met a fault and are being tried again."""
         self._is_unforeseen = is_unforeseen
         self._admitted = False
-        self._steps: Counter[str] = Counter()
+        self._steps: dict[str, int] = {}
         self._ended: CaseEnded | None = None
         self._lock = threading.Lock()
 
@@ -92,9 +92,9 @@ class Link:
     def count_step(self, way: str) -> None:
         """Each way to a model counts for itself, since one may lead through another."""
         with self._lock:
-            self._steps[way] += 1
-            if self._steps[way] > self.terms.max_steps:
-                raise Incomplete(f"limit of {self.terms.max_steps} model calls reached")
+            steps = self._steps[way] = self._steps.get(way, 0) + 1
+        if steps > self.terms.max_steps:
+            raise Incomplete(f"limit of {self.terms.max_steps} model calls reached")
 
     def recorded(self, masked: Request) -> Interaction | None:
         """The recorded answer, or ``None`` if the request may be sent."""

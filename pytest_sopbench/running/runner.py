@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_sopbench.episode import Episode
 from pytest_sopbench.errors import CaseEnded, Incomplete, RunStopped, SopError, Stale
@@ -31,8 +31,7 @@ from pytest_sopbench.tools.registry import ToolRegistry
 from pytest_sopbench.wording import opening
 
 
-@dataclass(frozen=True, slots=True)
-class Parts:
+class Parts(NamedTuple):
     """What the fixtures gave for one trial."""
 
     suite: Suite
@@ -43,8 +42,7 @@ class Parts:
     is_users_agent: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Store:
+class Store(NamedTuple):
     """Whether and where one trial's recording is read and written."""
 
     shelf: Shelf
@@ -141,7 +139,10 @@ class Runner:
         episode = played.episode(
             suite, tools, messages=model.messages, unseen=unseen, model_calls=len(replies)
         )
-        episode = replace(episode, reference=self._reference(parts, episode))
+        if suite.reference is not None:
+            is_the_reference = parts.agent is suite.reference()
+            reference = episode if is_the_reference else reference_episode(suite, case, self.timeout)
+            episode = replace(episode, reference=reference)
         fields = judgement(suite, case, episode)
         fields |= {"calls": described(episode.log), "replies_digest": replies_digest(replies)}
         if fields["status"] != "passed":
@@ -165,11 +166,6 @@ class Runner:
                 return play(parts.suite, parts.case, parts.agent, parts.tools, outside, link.limit)
         finally:
             parts.tools.witness = None
-
-    def _reference(self, parts: Parts, episode: Episode) -> Episode | None:
-        if parts.suite.reference is not None and parts.agent is parts.suite.reference():
-            return episode
-        return reference_episode(parts.suite, parts.case, self.timeout)
 
 
 @lru_cache(maxsize=16)
