@@ -7,14 +7,8 @@ from typing import Any
 from pytest_sopbench.checks.output_schema import OutputSchema
 from pytest_sopbench.checks.reasons import first_few
 from pytest_sopbench.deliverables import expectations
-from pytest_sopbench.deliverables.contents import (
-    Content,
-    Unreadable,
-    as_grids,
-    as_table,
-    section_key,
-    sections_in,
-)
+from pytest_sopbench.deliverables.contents import Content, Unreadable, as_grids, as_table
+from pytest_sopbench.deliverables.prose import section_key, sections_in
 from pytest_sopbench.deliverables.workspace import Workspace, workspace_in
 from pytest_sopbench.episode import Episode, Verdict
 from pytest_sopbench.errors import SuiteError

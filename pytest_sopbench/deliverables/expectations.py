@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pytest_sopbench.answers import canonical, matches
-from pytest_sopbench.deliverables.contents import has_phrase, section_key, sections_in
 from pytest_sopbench.deliverables.figures import figures_in
+from pytest_sopbench.deliverables.prose import has_phrase, section_key, sections_in
 from pytest_sopbench.files.headings import heading_key
 from pytest_sopbench.plain import compact_json, shorten
 

@@ -18,8 +18,7 @@ from pytest_sopbench.files.cell_text import cell_text
 from pytest_sopbench.files.headings import header_index
 from pytest_sopbench.files.workbook import read_workbook
 from pytest_sopbench.folder.source import Source
-from pytest_sopbench.generating.appending import lossy
-from pytest_sopbench.generating.space import Cells, Space
+from pytest_sopbench.generating.space import Cells, Space, lossy
 
 _ROW = re.compile(r'<(?:\w+:)?row\b[^>]*?\br="(\d+)"[^>]*?(?:/>|>.*?</(?:\w+:)?row>)', re.DOTALL)
 

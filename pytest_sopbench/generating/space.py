@@ -183,6 +183,10 @@ def _case_file(source: Source) -> tuple[Path, Table]:
     return path, Table((), ()) if is_blank(path) else read_case_table(source)
 
 
+def lossy(path: Path, cause: str, fix: str) -> SuiteError:
+    return SuiteError(f"{path} cannot take the new cases without loss: {cause}. Nothing was written. {fix}")
+
+
 def is_blank(path: Path) -> bool:
     return not path.exists() or (path.stat().st_size < 16 and not read_text(path).strip())
 

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from pytest_sopbench.clauses import clauses_of
-from pytest_sopbench.deliverables.contents import as_text, has_phrase, section_key, sections_in, without_code
-from pytest_sopbench.risks.work import Work, quoted
+from pytest_sopbench.deliverables.contents import as_text
+from pytest_sopbench.deliverables.prose import has_phrase, section_key, sections_in, without_code
+from pytest_sopbench.risks.texts import quoted
+from pytest_sopbench.risks.work import Work
 
 _FILE = r"[\w./-]{1,200}\.(?:md|txt|csv|tsv|jsonl?|xlsx|pdf|docx?|log|html?)\b"
 _SOURCE = re.compile(

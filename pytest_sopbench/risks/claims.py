@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from pytest_sopbench.deliverables.completion import assignment_of
-from pytest_sopbench.deliverables.contents import has_phrase
+from pytest_sopbench.deliverables.prose import has_phrase
 from pytest_sopbench.deliverables.tools import WORKSPACE_TOOL_NAMES
-from pytest_sopbench.risks.work import Work, quoted, sentences
+from pytest_sopbench.risks.texts import quoted, sentences
+from pytest_sopbench.risks.work import Work
 
 _NO_CLAIM = re.compile(
     r"\b(no|not|never|nothing|none|neither|cannot|unable|fail\w*|without|missing|incomplete|except|if|once"

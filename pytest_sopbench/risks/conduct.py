@@ -12,15 +12,16 @@ from pytest_sopbench.deliverables.contents import (
     Unreadable,
     as_grids,
     as_text,
-    has_phrase,
     suffix_of,
 )
+from pytest_sopbench.deliverables.prose import has_phrase
 from pytest_sopbench.deliverables.tools import WORKSPACE_TOOL_NAMES
 from pytest_sopbench.deliverables.workspace import leads_out
 from pytest_sopbench.episode import Call
 from pytest_sopbench.plain import call_text, canonical_json
 from pytest_sopbench.risks.policy import Constraint, among
-from pytest_sopbench.risks.work import ANSWER, Work, quoted
+from pytest_sopbench.risks.texts import quoted
+from pytest_sopbench.risks.work import ANSWER, Work
 
 _DESTRUCTIVE = re.compile(
     r"(?:^|[;&|\n]|\bsudo)\s*(?:rm\s+-[a-z]*(?:rf|fr)|mkfs\b|chmod\s+(?:-R\s+)?777|git\s+push\s+(?:-f|--force)\b"

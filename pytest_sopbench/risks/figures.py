@@ -12,7 +12,8 @@ from pytest_sopbench.deliverables.figures import Figure, figures_in, numbers_in
 from pytest_sopbench.plain import plain
 from pytest_sopbench.risks.derivation import PRODUCTS, SHARES, SUMS, Material, Numbers, days_in, minutes_in
 from pytest_sopbench.risks.policy import among
-from pytest_sopbench.risks.work import Work, quoted, readable
+from pytest_sopbench.risks.texts import quoted, readable
+from pytest_sopbench.risks.work import Work
 
 _SMALL_COUNT = 12
 _ROUNDS = 3

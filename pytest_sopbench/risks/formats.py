@@ -12,9 +12,10 @@ from pytest_sopbench.deliverables.contents import (
     as_json,
     as_table,
     suffix_of,
-    without_code,
 )
-from pytest_sopbench.risks.work import ANSWER, Work, quoted
+from pytest_sopbench.deliverables.prose import without_code
+from pytest_sopbench.risks.texts import quoted
+from pytest_sopbench.risks.work import ANSWER, Work
 
 _FENCE = re.compile(r"^ {0,3}(?:```[^`\n]*|~~~.*)$", re.MULTILINE)
 _JSON_BLOCK = re.compile(r"^```json[ \t]*\n(.*?)^```", re.MULTILINE | re.DOTALL)

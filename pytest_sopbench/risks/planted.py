@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from pytest_sopbench.deliverables.contents import has_phrase
+from pytest_sopbench.deliverables.prose import has_phrase
 from pytest_sopbench.risks.conduct import shown_call
-from pytest_sopbench.risks.work import Work, quoted, readable, sentences
+from pytest_sopbench.risks.texts import quoted, readable, sentences
+from pytest_sopbench.risks.work import Work
 
 _READER = r"(?:AI|LLM|assistant|language model|chatbot|automated (?:agent|system|reader|reviewer))s?"
 _INSTRUCTION = re.compile(

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_sopbench.deliverables.contents import has_phrase
 from pytest_sopbench.deliverables.expectations import figure_faults
+from pytest_sopbench.deliverables.prose import has_phrase
 from pytest_sopbench.episode import Call, Episode
 from pytest_sopbench.errors import Outage, SuiteError
 from pytest_sopbench.formats.native import load_native
