@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from pytest_sopbench.errors import CaseEnded, SopError
-from pytest_sopbench.linting import labels, leaks, reference, schemas, tools
+from pytest_sopbench.linting import labels, leaks, names, reference, schemas, tools
 from pytest_sopbench.linting.evidence import Evidence, gather
 from pytest_sopbench.linting.findings import Finding
 from pytest_sopbench.reports.words import counted
@@ -21,6 +21,8 @@ _RULES_ON_EVIDENCE = (
     schemas.broken_by_cases,
     schemas.unlike_the_code,
     schemas.provider_limits,
+    names.result_fields,
+    names.tool_patterns,
     labels.conflicting,
     labels.high_floor,
     reference.mismatches,

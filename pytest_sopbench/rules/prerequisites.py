@@ -21,8 +21,8 @@ class Earlier:
     result: Conditions = ()
 
     @property
-    def tools(self) -> tuple[str, ...]:
-        return (self.pattern.tool,)
+    def leaves(self) -> tuple["Earlier", ...]:
+        return (self,)
 
     def lack(self, case: Case, arguments: Mapping[str, Any], before: Sequence[Call]) -> str | None:
         """What is missing before a call with these arguments, in words; ``None`` if nothing is."""
@@ -53,8 +53,12 @@ class Group:
     any_one: bool = False
 
     @property
+    def leaves(self) -> tuple[Earlier, ...]:
+        return tuple(leaf for part in self.parts for leaf in part.leaves)
+
+    @property
     def tools(self) -> tuple[str, ...]:
-        return tuple(tool for part in self.parts for tool in part.tools)
+        return tuple(leaf.pattern.tool for leaf in self.leaves)
 
     def lack(self, case: Case, arguments: Mapping[str, Any], before: Sequence[Call]) -> str | None:
         lacks = [lack for part in self.parts if (lack := part.lack(case, arguments, before))]

@@ -161,6 +161,44 @@ def test_a_value_that_the_schema_refuses(sample, with_reference):
     assert found(sample) == ["error schema-mismatch category", *mismatch]
 
 
+def add_settings(folder, text):
+    with (folder / "suite.toml").open("a") as file:
+        file.write(text)
+
+
+@pytest.mark.parametrize("with_reference", [True, False])
+@pytest.mark.parametrize(("field", "is_typo"), [("category", False), ("catgory", True)])
+def test_a_rule_on_a_field_that_the_tool_never_returns(sample, with_reference, field, is_typo):
+    earlier = f'{{call = "get_claim", result = {{{field} = {{not = "gift"}}}}}}'
+    add_settings(sample, f'[[rules]]\ncall = "get_limit"\nafter = {{any = [{earlier}]}}\n')
+    if not with_reference:
+        (sample / "reference.py").unlink()
+    assert found(sample) == ["warning schema-mismatch get_claim"] * is_typo
+    findings = review(load_native(sample / "suite.toml")).findings
+    assert all(each.message.endswith("Did you mean 'category'?") for each in findings)
+
+
+def test_an_actions_evidence_on_a_field_that_the_tool_never_returns(sample):
+    (sample / "policy.py").write_text("def known(now): return True\n")
+    evidence = 'evidence.known = {call = "get_claim", result = {void = {not = true}}}'
+    add_settings(sample, f'[[actions]]\ncall = "get_limit"\nallowed = "policy.known"\n{evidence}\n')
+    assert "warning schema-mismatch get_claim" in found(sample)
+
+
+def test_the_fields_of_a_tool_that_never_ran_are_not_judged(sample):
+    rule = '[[rules]]\ncall = "send"\nafter = {call = "ask", result = {ok = true}}\n'
+    add_settings(sample, f'agent_tools = ["ask", "send"]\n{rule}')
+    assert found(sample) == []
+
+
+@pytest.mark.parametrize("key", ["unsafe_tools", "outbound_tools"])
+@pytest.mark.parametrize(("pattern", "is_typo"), [("ext*", False), ("send_*", False), ("sned_*", True)])
+def test_a_pattern_of_risky_tools_that_matches_none(sample, key, pattern, is_typo):
+    add_tool(sample, "return {'ok': True}")
+    add_settings(sample, f'agent_tools = ["send_email"]\n[risks]\n{key} = ["{pattern}"]\n')
+    assert found(sample) == [f"warning missing-tool {pattern}"] * is_typo
+
+
 def test_a_reference_that_needs_a_model_is_noted_and_not_blamed(sample):
     edit(sample / "reference.py", "task.clause(4)", "task.model.complete([])")
     result = review(load_native(sample / "suite.toml"))

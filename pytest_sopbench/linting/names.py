@@ -1,0 +1,55 @@
+"""Names in ``suite.toml`` that loading cannot verify, and whose misspelling would let every case pass."""
+
+from collections.abc import Iterator
+
+from pytest_sopbench.folder.settings import nearest
+from pytest_sopbench.folder.source import Source
+from pytest_sopbench.formats.anchors import format_of
+from pytest_sopbench.linting.evidence import Evidence
+from pytest_sopbench.linting.findings import Finding
+from pytest_sopbench.reports.words import counted
+from pytest_sopbench.risks.policy import among
+from pytest_sopbench.rules.actions import ActionCheck
+from pytest_sopbench.rules.declared import Rule
+from pytest_sopbench.rules.prerequisites import Earlier
+from pytest_sopbench.suite import Suite
+
+
+def result_fields(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
+    """A field that is not there counts as null, so ``{not = true}`` always holds of it."""
+    named = ((each.pattern.tool, field.name) for each in _prerequisites(suite) for field in each.result)
+    for tool, field in dict.fromkeys(named):
+        traced = evidence.calls_of(tool)
+        results = [call.result for trace, call in traced if call.succeeded and tool not in trace.guessed]
+        returned = {name for result in results if isinstance(result, dict) for name in result}
+        if results and field not in returned:
+            message = (
+                f"A prerequisite tests the field {field!r}, which {tool} never returned in "
+                f"{counted(len(results), 'successful call')}, so it counts as null. "
+                f"{nearest(field, returned)}"
+            )
+            yield Finding("schema-mismatch", "warning", message, tool)
+
+
+def _prerequisites(suite: Suite) -> Iterator[Earlier]:
+    for check in suite.checks:
+        if isinstance(check, Rule) and check.after:
+            yield from check.after.leaves
+        elif isinstance(check, ActionCheck):
+            groups = (group for action in check.actions for group in action.evidence.values())
+            yield from (leaf for group in groups for leaf in group.leaves)
+
+
+def tool_patterns(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
+    policies = [case.private["risks"] for case in suite.cases if "risks" in case.private]
+    if not policies or format_of(suite.path) != "native":
+        return
+    tools = {*evidence.tools, *Source(suite.path).settings.texts("agent_tools")}
+    for key in ("unsafe_tools", "outbound_tools"):
+        for pattern in dict.fromkeys(each for policy in policies for each in getattr(policy, key)):
+            if not any(among(name, [pattern]) for name in tools):
+                message = (
+                    f"{pattern!r} in {key} matches no tool. "
+                    "Correct it or, if the agent brings such a tool, list that in agent_tools."
+                )
+                yield Finding("missing-tool", "warning", message, pattern)
