@@ -43,6 +43,7 @@ class Link:
         self.tape, self.terms, self.limit = tape, terms, limit
         self.exchanges: list[tuple[Any, Message]] = []
         self._used: dict[str, list[tuple[Tokens, float | None, float]]] = {"agent": [], "user": []}
+        self.models_called: set[str] = set()
         self.unanswered: dict[str, CaseEnded] = {}
         self.faltering: set[str] = set()
         """The requests that have met a fault and are being tried again."""
@@ -124,11 +125,13 @@ class Link:
         self.tape.add(masked, interaction)
 
     def note(self, masked: Request, interaction: Interaction, reply: Message, tokens: Tokens) -> None:
-        own_cost = self.terms.prices.own_cost(masked.model, tokens)
+        model = masked.model
+        own_cost = self.terms.prices.own_cost(model, tokens)
         cost = interaction.cost if own_cost is None else own_cost
         self._used[interaction.party].append((tokens, cost, interaction.seconds))
         if interaction.party == "agent":
             self.exchanges.append((masked.body, reply))
+            self.models_called.add(model)
 
     def usage(self, party: str) -> Usage:
         if not self._used[party]:

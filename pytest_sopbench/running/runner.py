@@ -20,6 +20,7 @@ from pytest_sopbench.recording.tape import Deck, Tape
 from pytest_sopbench.recording.transcripts import conversation, replies_digest, without_a_model
 from pytest_sopbench.results import CaseResult
 from pytest_sopbench.running.case_model import CaseModel, CaseOutside, SelectedModel
+from pytest_sopbench.running.doubts import doubts_about_agent, doubts_about_replay
 from pytest_sopbench.running.judge import described, judgement
 from pytest_sopbench.running.link import Link, Terms
 from pytest_sopbench.running.play import NoModel, Played, play, reference_episode
@@ -150,7 +151,9 @@ class Runner:
             fields["detail"] = "\n".join(
                 f"call {number} failed: {shorten(call.text)}" for number, call in failed
             )
-        fields["warnings"] = _warnings(parts, episode, link)
+        fields["warnings"] = [*doubts_about_replay(episode, link)]
+        if parts.is_users_agent and episode.finished:
+            fields["warnings"] += doubts_about_agent(suite, parts.model, episode, link)
         if self.transcripts:
             prompt = opening(case.inputs, "", case.message)
             fields["transcript"] = conversation(link.exchanges) or without_a_model(prompt, episode)
@@ -171,25 +174,3 @@ class Runner:
 @lru_cache(maxsize=16)
 def _digest_of_long_text(text: str) -> str:
     return digest(text)
-
-
-def _warnings(parts: Parts, episode: Episode, link: Link) -> list[str]:
-    warnings = list(dict.fromkeys(link.tape.warnings))
-    # pydantic-ai takes a structured answer as a call of final_result, which nothing runs.
-    names = ", ".join(sorted(set(episode.unseen) - {"final_result"}))
-    if names and episode.finished:
-        warnings.append(
-            f"the model asked for calls that were never seen to run ({names}); log them with task.tools.wrap"
-        )
-    if parts.is_users_agent and not episode.model_calls and episode.finished:
-        warnings.append(
-            "no model call was recorded; if the agent calls one, as in a subprocess, it cannot be replayed"
-        )
-    spoke = any(turn.role == "assistant" for turn in episode.dialogue)
-    if parts.is_users_agent and parts.suite.user and episode.finished and not spoke:
-        warnings.append("the agent never called task.reply, so it heard only the user's first message")
-    if link.tape.recorded_timeout():
-        warnings.append("a recorded time-out was replayed; to try again, give a longer --sop-timeout")
-    if link.tape.unplayed and episode.finished:
-        warnings.append("the agent made fewer calls than were recorded")
-    return warnings
