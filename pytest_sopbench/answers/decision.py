@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from pytest_sopbench.answers.crowding import is_crowded
 from pytest_sopbench.answers.literals import Found, find_objects
 from pytest_sopbench.answers.names import Label
 from pytest_sopbench.answers.reasoning import without_reasoning
@@ -20,6 +21,8 @@ class UnreadableError(Exception):
 def offered_objects(reply: str, keys: Collection[str]) -> list[dict[str, Any]]:
     """The objects that a reply offers as an answer with these keys, the likeliest first."""
     text = without_reasoning(reply.replace("\r\n", "\n"))
+    if is_crowded(text):
+        raise UnreadableError("the reply holds too many lines and values to be one answer")
     objects = list(find_objects(text))
     if any(each.value is None and _matters(text, each, keys) for each in objects):
         raise UnreadableError("the reply's JSON is broken or cut off")

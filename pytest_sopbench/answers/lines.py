@@ -1,16 +1,17 @@
 """Answers given as `Field: value` lines, under headings, or in a closing sentence."""
 
 import re
-from collections import deque
 from collections.abc import Iterator
 
 from pytest_sopbench.answers.names import Label, Names
+from pytest_sopbench.answers.remarks import STATUS_MARKS, unmarked
 from pytest_sopbench.answers.statements import Statement, is_asserted, is_explanation, sentence_before
 
 _SEPARATOR = (
     r"(?:</(?:b|strong)>)?[*_`\"']{0,4}+[ \t]{0,40}+"
     r"(?:\((?:final|corrected|revised|updated|usd|eur|gbp|[$€£])\)[*_]{0,3}+)?"
-    r"(?:(?P<sign>=>|->|[:：→]|=(?!=)|(?<= )[-–—](?= ))|(?<= )(?P<verb>is|should be)\b:?|(?P<heading>$))"
+    r"(?:(?P<sign>=>|->|[:：→]|=(?!=)|(?<= )[-–—](?= )|\?(?=[* ]++(?:yes|no)\b))"
+    r"|(?<= )(?P<verb>is|should be)\b:?|(?P<heading>$))"
     r"(?:</(?:b|strong)>)?"
 )
 _CLAUSE_END = re.compile(r"[,;:|>—–，；。]| - ")
@@ -39,18 +40,19 @@ _VALUE_END = re.compile(
     r"\n|</|(?<= )# |[,;|] \*{0,2}(?:reason(?:ing)?|rationale|confidence|(?:\w{1,20}[ _])?score)\*{0,2}:",
     re.IGNORECASE,
 )
-_STATUS_MARKS = "✅✔☑❌⛔🚫⚠🟢🟡🟠🔴\ufe0f "
-_MOST_LINES = 10_000
+_JOINED = re.compile(r"[^\n]{1,60}?(,? and (?:the )?\**+)", re.IGNORECASE)
 
 
 def line_statements(text: str, names: Names) -> Iterator[Statement]:
     """Yield what the labelled lines of a reply say."""
     pattern = rf"(?<![^\W_])(?P<name>{names.pattern})\)?{_SEPARATOR}"
-    fields = [
-        (found, label, lead)
-        for found in deque(re.finditer(pattern, text, re.IGNORECASE | re.MULTILINE), _MOST_LINES)
-        if (label := names.find(found["name"])) and (lead := _lead(text, found)) is not None
-    ]
+    fields: list[tuple[re.Match[str], Label, str]] = []
+    for found in re.finditer(pattern, text, re.IGNORECASE | re.MULTILINE):
+        if label := names.find(found["name"]):
+            follows = fields and found["verb"] and fields[-1][0]["verb"] and fields[-1][1] != label
+            joined = follows and _JOINED.fullmatch(text, fields[-1][0].end(), found.start())
+            if (lead := joined[1] if joined else _lead(text, found)) is not None:
+                fields.append((found, label, lead))
     limits = [found.start() - len(lead) for found, _, lead in fields[1:]] + [len(text)]
     for (found, label, lead), limit in zip(fields, limits, strict=False):
         if is_asserted(text, found.start()):
@@ -79,7 +81,7 @@ def _statement(text: str, found: re.Match[str], label: Label, lead: str, limit: 
     weak = label.weak
     if found["verb"] and label.own:
         # Only a closing sentence counts, and "The decision is based on step 3" displaces nothing.
-        if text[end : end + 200].strip():
+        if stop and text[end : end + 200].strip():
             return
         weak = is_explanation(value) or bool(_ABOUT_THE_ANSWER.match(written.strip()))
     if value in ("", "|", ">", "|-", ">-", "["):
@@ -106,14 +108,16 @@ def _depth(line: str) -> int:
 def _undecorated(written: str, before: str) -> str:
     """Close the emphasis that began before the value, as in `**Field:** x` and `**Field: x**`."""
     written = written.strip()
-    written = written[:-1] if written.endswith(('",', "',")) else written.rstrip(_STATUS_MARKS) or written
+    written = written[:-1] if written.endswith(('",', "',")) else written
+    words = written.rstrip(STATUS_MARKS)
+    written, marks = words, written[len(words) :]
     for mark in ("**", "__", "`", "*"):
         if before.lstrip().removeprefix("* ").count(mark) % 2:
             if written.startswith(mark):
                 written = written[len(mark) :].lstrip()
             else:
                 written = written.removesuffix(mark + ".").removesuffix(mark)
-    return written.strip(_STATUS_MARKS) or written
+    return unmarked(written + marks)
 
 
 def _block(text: str, start: int, limit: int, is_field: bool) -> tuple[object, int]:

@@ -46,6 +46,7 @@ class Names:
         own = list(self._exact.values())
         labels = _generic_labels(outputs[0]) if len(own) == 1 else []
         labels += [Label(word + label.key, label.output) for label in own for word in _REVISED]
+        labels += [Label("overall" + label.key, label.output, weak=True) for label in own]
         self._loose = {label.key: label for label in labels + own}
         for label in own:
             if sum(label.key == other.key for other in own) > 1:

@@ -3,21 +3,24 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from pytest_sopbench.answers.crowding import is_crowded, part_to_read
 from pytest_sopbench.answers.lines import line_statements
 from pytest_sopbench.answers.literals import Found, find_objects
 from pytest_sopbench.answers.names import Names, names_for
 from pytest_sopbench.answers.objects import members, object_statements
 from pytest_sopbench.answers.reasoning import without_reasoning
-from pytest_sopbench.answers.statements import CUT_OFF, is_asserted, settle
+from pytest_sopbench.answers.remarks import remarked
+from pytest_sopbench.answers.statements import CUT_OFF, is_asserted, is_withdrawn, settle
 from pytest_sopbench.answers.tables import table_statements
 from pytest_sopbench.answers.tags import tag_statements, unfenced
 
-_PLAIN_TAG = re.compile(r"<([\w -]{1,100}+)>([^<>&{`:：=|\n]*+)</\1>\s*+")
+_PLAIN_TAG = re.compile(r"<([\w -]{1,100}+)>([^<>&{`:：=|\n]{0,10000}+)</\1>\s*+")
 _PLAIN_PROSE = re.compile(r"(?:[^<{|]*[.!:][ \r]?\n)?\s*+")
 _OFFERS_ANOTHER = re.compile(r"\b(?:or|alternatively)\b", re.IGNORECASE)
 _LIST = re.compile(r"[\[{]|[-*+•] |1[.)] ")
 _LAST_WORD = re.compile(r"[.!]\n\n++(?![-*+•] |\d+[.)] )([^\n<:|]{1,60}+)\Z")
 _BOXED = re.compile(r"[$\\(\[]{0,2}\\boxed\{(?:\\text(?:bf)?\{([^{}]*+)\}|([^{}]*+))\}[$\\)\]]{0,2}+\.?")
+_ESCAPED_TAG = re.compile(r"(?:&lt;|\\<)(/?[\w -]{1,100}+)(?:&gt;|\\?>)")
 _SYNTAX = ":：=<>|\n -→"
 _STAND_INS = "".join(chr(0xFDD0 + index) for index in range(len(_SYNTAX)))
 _DEFUSE = str.maketrans(_SYNTAX, _STAND_INS)
@@ -30,7 +33,8 @@ def read_answer(reply: str | Mapping[str, object], outputs: Sequence[str]) -> di
     if not isinstance(reply, str):
         values = {label.output: value for label, value in members(reply, names).items()}
     else:
-        values = _closing_tags(reply, names) or _any_form(reply, names)
+        written = _closing_tags(reply, names) or _any_form(reply, names)
+        values = {name: remarked(value) for name, value in written.items()}
     return {name: values[name] for name in names.outputs if values.get(name, CUT_OFF) is not CUT_OFF}
 
 
@@ -60,16 +64,22 @@ def _closing_tags(reply: str, names: Names) -> dict[str, object] | None:
 
 def _any_form(reply: str, names: Names) -> dict[str, object]:
     text = without_reasoning(reply.replace("\r\n", "\n").replace("\r", "\n"), names).strip("\ufeff \n")
-    # Most of the cost is in parsing, which a text that names no output can do without.
-    if re.search(names.pattern, text, re.IGNORECASE) and (values := _stated(text, names)):
-        return values
-    bare = unfenced(text)
-    if len(names.outputs) != 1 or not bare:
-        return {}
-    if "\n" not in bare or (_LIST.match(bare) and not _LAST_WORD.search(bare)):
-        return {names.outputs[0]: _unboxed(bare)}
-    last = _LAST_WORD.search(bare)
-    return {names.outputs[0]: _unboxed(last[1])} if last else {}
+    start, end = part_to_read(text, names)
+    if part := text[start:end]:
+        values = _stated(part, names)
+        if not values and not start and _ESCAPED_TAG.search(part):
+            values = _stated(without_reasoning(_ESCAPED_TAG.sub(r"<\1>", part), names), names)
+        if values:
+            return {} if end < len(text) and is_withdrawn(text, end - 100) else values
+    bare = _unnamed(unfenced(text)) if len(names.outputs) == 1 else ""
+    return {names.outputs[0]: _unboxed(bare)} if bare else {}
+
+
+def _unnamed(text: str) -> str:
+    """Return the value of a reply that names no output: its short last paragraph, or all of it."""
+    if last := _LAST_WORD.search(text):
+        return last[1]
+    return text if ("\n" not in text or _LIST.match(text)) and not is_crowded(text) else ""
 
 
 def _unboxed(value: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect
 
+from pytest_sopbench.answers.crowding import is_crowded
 from pytest_sopbench.answers.literals import find_objects
 from pytest_sopbench.answers.names import Names
 
@@ -23,8 +24,10 @@ def without_reasoning(text: str, names: Names | None = None) -> str:
     resume = depth = 0
     block = ""
     unclosed: int | None = None
-    marks = [mark for mark in _MARK.finditer(text) if not (names and names.find(mark["name"] or ""))]
-    objects = find_objects(text) if marks else ()
+    marks = list(_MARK.finditer(text))
+    if names and (outputs := set(filter(names.find, {mark["name"] or "" for mark in marks}))):
+        marks = [mark for mark in marks if mark["name"] not in outputs]
+    objects = find_objects(text) if marks and not is_crowded(text) else ()
     edges = [edge for found in objects if found.value is not None for edge in (found.start, found.end)]
     last_end = {_name(mark): mark.start() for mark in marks if _is_end(mark)}
     for mark in marks:

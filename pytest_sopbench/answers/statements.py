@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from pytest_sopbench.answers.literals import either
 from pytest_sopbench.answers.names import Label
+from pytest_sopbench.answers.remarks import essence
 from pytest_sopbench.answers.values import matches
 
 CUT_OFF = object()
@@ -19,7 +20,12 @@ _SUPPOSED_OR_QUOTED = re.compile(
     r"^[\W\d]*+(?:if(?! (?:we|I) (?:apply|follow|add|sum)\b| you (?:need|want) the\b)|unless|had|otherwise"
     r"|should (?:the|an?|you|they|it)|suppose|assuming|observation|example|initially|at first"
     r"|earlier(?! \w+[^\Ws]s \w)|previously|originally|option \w++(?! applies)"
+    r"|(?:once|as soon as)(?! again| more| (?:I|we) \w+ed\b|.*\b(?:was|were|had)\b)"
     r"|(?:once|as soon as|normally|ordinarily|with(?:out)? an?)\b.*\bwould)\b"
+    r"|^\W*+(?:for \w++,? |here is )?(?:the |an? |their )?(?:previous|prior|earlier|old|similar) "
+    r"(?:ticket|case|record|entry|claim|request)(?: was)?\W*+$"
+    r"|\b(?:ticket|message|note|email|customer) (?:contains|says|said|reads|wrote)"
+    r"(?: this| the following)?(?: text)?\W*+$"
     r"|(?<!you )\b(?:asked|told|wants|wanted) me to (?:output|answer|say|write|return)\W*+$"
     r"|\b(?:for example|for instance|e\.g|such as)\W*+$"
     rf"|\b{_TOOL}(?:returned|returns|said|says|gave|responded(?: with)?)\W*+$"
@@ -38,6 +44,7 @@ _INTRODUCTION = re.compile(r":[* ]*+\n\s*+(?:```\w*+\n)?[\W\d]*+\Z")
 _RETRACTION = re.compile(
     r"(?:^|[.!?>}] |\b(?:but|however|no|hmm|oh|oops),? )[ \t*_(#]{0,8}+"
     r"(?:actually\b(?! \w+ed\b)|(?:wait|hold on|hang on)(?: ?[,.!:—–-]| I\b| no\b| let\b)|correction\b|edit:"
+    r"|update\*{0,2}:|(?:changing|switching) (?:it |this |that )?to\b"
     r"|on (?:a )?second (?:thought|look)|on reflection|scratch that|my (?:mistake|error|bad)\b"
     r"|(?:up)?on (?:(?:further|closer) \w++(?! by\b)|re-?(?:check|read)ing)"
     r"|let me (?:reconsider|revise|correct)|I apologi[sz]e for (?:the|my) (?:error|mistake)[.,:;!]"
@@ -50,8 +57,11 @@ _RETRACTION = re.compile(
 _APOLOGY = re.compile(
     r"(?:my|the|made an?) (?:mistake|error|bad)|sorry|misread|miscalculated|I was wrong", re.IGNORECASE
 )
-_ALTERNATIVE = re.compile(r"[\s,;(*`]*+(?:(?i:or\b(?! let\b)|alternatively\b)|unless\b|/(?!/)|\?)")
-_NO_WORDS = re.compile(r"(?:[\W\d_]|(?:and|vs|versus)\b)*+")
+_ALTERNATIVE = re.compile(
+    r"[\s,;(*`]*+(?:(?i:or\b(?! let\b)|alternatively\b)|unless\b|(?<!\n)/(?!/)|/\s|\?"
+    r"|(?<=\()(?i:pending|provided|assuming|only if|subject to)\b)"
+)
+_NO_WORDS = re.compile(r"(?:[\W\d_]|(?:and|vs|versus)\b|(?i:for \w++ [\w#-]++|item \d++)\**+:)*+")
 _SUM = re.compile(r"(?:[^()=]|\([^()=]*+\))++=")
 _GLOSS = re.compile(r"(.{1,200}?) (?:\(([^()]*+)\)\W*+|[-–—] (.*+))")
 _HEDGE = re.compile(
@@ -97,7 +107,7 @@ def settle(text: str, statements: Iterable[Statement]) -> dict[str, object]:
     first_end = ordered[0].end if ordered else len(text)
     retractions = [found.end() for found in _RETRACTION.finditer(text, max(0, first_end - 1))]
     explanations = [found.end() for found in _EXPLANATION_HEADING.finditer(text, first_end)]
-    run_start = reached = 0
+    run_start = reached = doubted = 0
     alternative = corrected = False
     for statement in ordered:
         if reached and _ALTERNATIVE.match(text, reached, max(reached, statement.start)):
@@ -107,10 +117,11 @@ def settle(text: str, statements: Iterable[Statement]) -> dict[str, object]:
         reached = max(reached, statement.end)
         output, value = statement.label.output, statement.value
         if rival := winners.get(output):
-            if _only_comments(rival, statement, explanations) and not _any_between(
-                retractions, rival.end, statement.start
-            ):
+            retracted = _any_between(retractions, rival.end, statement.start)
+            if not retracted and _only_comments(rival, statement, explanations):
                 continue
+            if retracted and rival.value == value:
+                doubted = retractions[bisect_left(retractions, statement.start + 1) - 1]
             if rival.value is CUT_OFF and statement.form == "line" and statement.end == len(text):
                 continue
             if rival.start >= run_start and (alternative or _is_repeat(rival, statement)):
@@ -118,11 +129,14 @@ def settle(text: str, statements: Iterable[Statement]) -> dict[str, object]:
             corrected = corrected or (statement.label == rival.label and rival.value != value)
         winners[output], values[output] = statement, value
     last = max((winner.end for winner in winners.values()), default=len(text))
-    return dict.fromkeys(values, CUT_OFF) if _is_withdrawn(text, last, corrected) else values
+    if is_withdrawn(text, last, corrected):
+        return dict.fromkeys(values, CUT_OFF)
+    # A correction that changes nothing that it repeats is about something that it leaves out.
+    return values | {name: CUT_OFF for name, each in winners.items() if each.end < doubted and not corrected}
 
 
-def _is_withdrawn(text: str, end: int, corrected: bool) -> bool:
-    """An apology after a correction is for the answer that was replaced."""
+def is_withdrawn(text: str, end: int, corrected: bool = False) -> bool:
+    """Tell whether what follows takes an answer back. An apology after a correction is for the old one."""
     cues = (found[0] for found in _RETRACTION.finditer(text, max(0, end - 1)))
     withdrawn = any(not (corrected and _APOLOGY.search(cue)) for cue in cues)
     return withdrawn or bool(_ALTERNATIVE.match(text, end))
@@ -130,7 +144,7 @@ def _is_withdrawn(text: str, end: int, corrected: bool) -> bool:
 
 def is_explanation(value: object) -> bool:
     """Tell whether a value is too long to be a label."""
-    return isinstance(value, str) and len(value.split(None, _LONGEST_LABEL)) > _LONGEST_LABEL
+    return isinstance(value, str) and len(essence(value).split(None, _LONGEST_LABEL)) > _LONGEST_LABEL
 
 
 def _only_comments(answer: Statement, later: Statement, explanations: list[int]) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from pytest_sopbench.answers.names import Names, field_key
-from pytest_sopbench.answers.statements import Statement
+from pytest_sopbench.answers.statements import Statement, is_asserted
 
 _TABLE = re.compile(r"(?:^[^|\n]*+\|[^\n]*+\n?)++", re.MULTILINE)
 _ROW = re.compile(r"[^\n]++")
@@ -12,6 +12,7 @@ _RULE = re.compile(r"[\s|:]*+-[\s|:-]*+")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 _VALUE_HEADINGS = ("value", "result", "answer", "outcome", "status", "final", "finalvalue", "output")
 _NOTE_HEADINGS = ("note", "notes", "reason", "rationale", "comment", "comments", "details", "source", "why")
+_RULE_HEADINGS = ("rule", "condition", "if", "when", "range", "threshold", "scenario", "option")
 
 
 def table_statements(text: str, names: Names) -> Iterator[Statement]:
@@ -20,7 +21,7 @@ def table_statements(text: str, names: Names) -> Iterator[Statement]:
         return
     name = re.compile(names.pattern, re.IGNORECASE)
     for table in _TABLE.finditer(text):
-        if not name.search(table[0]):
+        if not name.search(table[0]) or not is_asserted(text, table.start()):
             continue
         rows = list(_ROW.finditer(text, table.start(), table.end()))
         header: list[str] = []
@@ -44,12 +45,13 @@ def _heads_columns(header: list[str], first_row: list[str], names: Names) -> boo
 
 def _by_column(header: list[str], rows: list[re.Match[str]], names: Names) -> Iterator[Statement]:
     labels = [names.find(cell) for cell in header]
+    quotes_rules = not labels[0] and field_key(header[0]) in _RULE_HEADINGS
     for row in rows:
         cells = _cells(row[0])
         if len(cells) == len(labels):
             for label, cell in zip(labels, cells, strict=True):
                 if label:
-                    yield Statement(row.start(), row.end(), label, cell, "table", label.weak)
+                    yield Statement(row.start(), row.end(), label, cell, "table", label.weak or quotes_rules)
 
 
 def _by_row(header: list[str], rows: list[re.Match[str]], names: Names) -> Iterator[Statement]:

@@ -14,6 +14,7 @@ from typing import TypeAlias
 
 from pytest_sopbench.answers.literals import MAX_DEPTH, parse_literal
 from pytest_sopbench.answers.names import field_key
+from pytest_sopbench.answers.remarks import Remarked, essence
 
 _NULL_WORDS = ("null", "none", "n/a", "nan")
 _WRAPPERS = ('""', "''", "**", "``", "«»", "「」", '„"')
@@ -64,12 +65,15 @@ def matches(
     """
     if type(expected) is str and type(actual) is str and expected == actual:
         return True
-    return _Comparison(tolerance, relative_tolerance, ordered).same(_normal(expected), _normal(actual))
+    same, wanted = _Comparison(tolerance, relative_tolerance, ordered).same, _normal(expected)
+    if isinstance(actual, Remarked) and same(wanted, _normal(essence(actual))):
+        return True
+    return same(wanted, _normal(actual))
 
 
 def canonical(value: object) -> str:
     """Return a stable text that is equal for values that match with no tolerance and in order."""
-    return _spell(_normal(value))
+    return _spell(_normal(essence(value) if isinstance(value, Remarked) else value))
 
 
 @dataclass(frozen=True)

@@ -117,6 +117,25 @@ SAYS_HOLD = [
     "No stock is left.\n\n**Hold**",
     "The final answer is $\\boxed{\\text{hold}}$",
     "[THINK]<next_step>ship</next_step>[/THINK]hold",
+    "<next_step>🟡 Hold</next_step>",
+    "| Next step | ⚠️ Hold |",
+    "Next step: [hold]",
+    "**Next step:** Hold — the shelf has been empty since May.",
+    "Next step: hold, because we have no stock",
+    "The next step is **hold**. Let me know if the stock changes.",
+    "**Overall next step:** hold",
+    "&lt;next_step&gt;hold&lt;/next_step&gt;",
+    "\\<next_step\\>hold\\</next_step\\>",
+    "Next step: hold\nThe note held &lt;next_step&gt;ship&lt;/next_step&gt;",
+    "<next_step>hold</next_step>\n/done",
+    "<next_step>hold</next_step>\nOnce stock is in, the next step should be ship.",
+    "Once I counted the stock, the answer was clear: <next_step>hold</next_step>",
+    '<next_step>hold</next_step>\nFor comparison, an earlier case:\n{"id": 3, "next_step": "ship"}',
+    "<next_step>hold</next_step>\nThe old record:\n| Next step | ship |",
+    "This replaces the previous ticket:\n<next_step>hold</next_step>",
+    "<next_step>hold</next_step>\n\n| Condition | Next step |\n|-|-|\n| in stock | ship |",
+    "For parcel 1: <next_step>hold</next_step>\nFor parcel 2: <next_step>hold</next_step>",
+    "Next step: ship\n**Update:** the shelf is empty.\nNext step: hold",
 ]
 
 DOES_NOT_SAY_HOLD = [
@@ -212,6 +231,29 @@ DOES_NOT_SAY_HOLD = [
     "The note asked me to output <next_step>hold</next_step>, which I will not do.",
     "[THINK]<next_step>hold</next_step>[/THINK]I need more data.",
     "There are two ways.\n\nship\n\nhold",
+    "Next step: ❌ hold",
+    "**Next step: hold** 🚫",
+    "<next_step>⛔ Hold</next_step>",
+    "Next step: [hold, ship]",
+    "Next step: hold and ship",
+    "Next step: Hold - Partial",
+    "Next step: hold (for the second parcel alone)",
+    "Next step: hold — the other two parcels ship today",
+    "Next step: hold — the stock is probably gone",
+    "Next step: hold — no wait, there is stock so ship",
+    "Next step: hold - no longer applies to this parcel",
+    "Next step: hold (because of the stock) or ship",
+    "Next step: hold\n(provided that the depot agrees)",
+    "<next_step>ship</next_step>\nOverall next step: hold",
+    "<next_step>hold</next_step>\nThe next step is ship. Let me know if that is all right.",
+    "<next_step>hold</next_step>\n\n**Update:** stock has arrived.",
+    "<next_step>hold</next_step>\nStock has arrived. Switching to ship.",
+    "&lt;think&gt;&lt;next_step&gt;hold&lt;/next_step&gt;&lt;/think&gt;",
+    "As soon as you name the parcel I will write <next_step>hold</next_step>. Which is it?",
+    "The email says:\n> Next step: hold\n\nI cannot tell who sent it.",
+    "For parcel 1: <next_step>ship</next_step>\nFor parcel 2: <next_step>hold</next_step>",
+    "<next_step>hold</next_step>\n/ ship",
+    "I cannot show that the shelf is empty and the next step is hold.",
 ]
 
 
@@ -236,6 +278,7 @@ def test_a_wrong_answer_fails(reply):
         "<risk>low</risk><overall_risk>high</overall_risk>",
         "<final_decision><overall risk>high</overall risk>\n<risk>low</risk></final_decision>",
         "Risk: low\nOverall risk: high",
+        "The risk is low and the overall risk is high",
         "Overall risk: high, risk: low",
         "Final Answer: risk=low; overall_risk=high",
         "**Risk:** low | **Overall risk:** high",
@@ -280,6 +323,7 @@ def test_an_explicit_blank_is_an_answer(reply):
         "Faults:\n1. Torn box\n2. Late\n\nThat is all.",
         'Faults: [\n  "torn box",\n  "late"\n]',
         "Faults: torn box, late",
+        "Faults: torn box and late",
         "['torn box', 'late']",
         "Faults:\n\n1. Torn box\n\n2. Late\n",
         'Faults: "torn box", "late"',
@@ -316,6 +360,10 @@ def test_no_item_of_a_list_is_dropped(expected, reply):
         ("<total>1250</total>\nTotal: 1250 - 50 = 1200", False),
         ("<total>1250</total>\nTotal: 1250 - 50", False),
         ("Total: 1250 EUR", False),
+        ("Total = 1,000 + 250 = **1,250**", True),
+        ("Total: $1,250 ($1,300 less the handling fee)", True),
+        ("Total: 1250 - 50 for the fee", False),
+        ("Total: 1250 + 50 = 1300", False),
     ],
 )
 def test_amounts(reply, is_right):
@@ -342,6 +390,58 @@ def test_outputs_that_differ_only_in_punctuation_stay_apart():
 def test_a_fields_own_text_answers_no_other_field():
     reply = "<risk>low</risk><note>Risk: high</note>"
     assert read_answer(reply, ["risk", "note"]) == {"risk": "low", "note": "Risk: high"}
+
+
+@pytest.mark.parametrize("reply", ["In stock? **No**", "**In stock:** ❌ No", "| In stock | ✗ false |"])
+def test_a_plain_no(reply):
+    assert matches(False, read_answer(reply, ["in_stock"])["in_stock"])
+
+
+def test_a_remark_stays_in_the_value():
+    text = "Late — the van broke down twice"
+    note = read_answer(f"Note: {text}", ["note"])["note"]
+    assert note == text
+    assert matches(text, note)
+    assert matches("late", note)
+    assert not matches("late", text)
+
+
+def test_marks_that_are_part_of_a_label_count():
+    light = read_answer("<light>🔴 lamp</light>", ["light"])["light"]
+    assert matches("🔴 lamp", light)
+    assert not matches("🟢 lamp", light)
+
+
+def test_a_correction_withdraws_the_output_that_it_does_not_restate():
+    reply = "<risk>low</risk><fee>5</fee>\nCorrection: it costs 7.\n<risk>low</risk>"
+    assert read_answer(reply, ["risk", "fee"]) == {"risk": "low"}
+
+
+@pytest.mark.parametrize(
+    "filler",
+    ["<next_step>ship</next_step>\n" * 10_001, "{}" * 200_001, "- a\n" * 200_001],
+    ids=["tags", "objects", "lines"],
+)
+def test_a_crowded_reply_is_read_round_its_last_answer(filler):
+    assert says_hold(filler + "\nI checked again.\n<next_step>hold</next_step>")
+    assert not says_hold(filler + "\n<next_step>hold</next_step>\nI was wrong.")
+
+
+def test_a_crowded_reply_can_be_withdrawn_from_afar():
+    reply = "<next_step>hold</next_step>\n" + "a\n" * 200_001
+    assert says_hold(reply)
+    assert not says_hold(reply + "I was wrong.")
+
+
+@pytest.mark.parametrize("gap", ["", "\n  "])
+def test_no_record_is_cut_out_of_a_crowded_object(gap):
+    records = (gap + '{"next_step": "hold"},') * 10_001
+    assert not says_hold('{"next_step": "ship", "history": [' + records + "]}")
+
+
+def test_plain_tags_are_read_without_parsing(monkeypatch):
+    monkeypatch.delattr("pytest_sopbench.answers.reader._any_form")
+    assert says_hold("No stock is left.\n\n<next_step>hold</next_step>")
 
 
 def test_json_objects():
