@@ -96,3 +96,7 @@ class Verdict:
     """Figures to keep on the case's result, for tables."""
     tags: Mapping[str, str] = field(default_factory=dict)
     """Labels to keep on the case's result, beside the case's own tags."""
+
+    @property
+    def credit(self) -> float:
+        return float(self.passed if self.score is None else self.score)

@@ -13,6 +13,7 @@ from pytest_sopbench.results import SuiteText
 from pytest_sopbench.task import Agent
 from pytest_sopbench.tools.declare import Context
 from pytest_sopbench.tools.registry import ToolRegistry
+from pytest_sopbench.wording import answer_request
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,10 @@ class Suite:
     """``upstream`` if it is scored as its authors do. Results of different scorings are not compared."""
     notes: Sequence[str] = ()
     """What a reader of the results should know, such as which scoring was used."""
+
+    @property
+    def answer_request(self) -> str:
+        return answer_request(self.outputs) if self.instruction is None else self.instruction
 
     def sop_for(self, case: Case) -> str:
         return self.sop if case.sop is None else case.sop

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from pytest_sopbench.errors import Outage
 from pytest_sopbench.messages import Message, Model, stop_reason
 from pytest_sopbench.suite import Suite, User
-from pytest_sopbench.wording import answer_request
 
 _END = "[END]"
 _ROLE = (
@@ -56,7 +55,7 @@ def _next_words(model: Model, brief: str, dialogue: Sequence[Message]) -> str:
 
 def result_reminder(suite: Suite) -> str:
     """Asks for the result again, since only the agent's last text is graded."""
-    request = answer_request(suite.outputs) if suite.instruction is None else suite.instruction
+    request = suite.answer_request
     return f"Give your complete final answer in this reply. {request}".strip()
 
 

@@ -22,7 +22,8 @@ def doubts_about_agent(suite: Suite, model: Model | None, episode: Episode, link
     """For a user's own agent that finished."""
     # pydantic-ai takes a structured answer as a call of final_result, which nothing runs.
     if names := ", ".join(sorted(set(episode.unseen) - {"final_result"})):
-        yield f"the model asked for calls that were never seen to run ({names}); log them with task.tools.wrap"
+        fix = "log them with task.tools.wrap"
+        yield f"the model asked for calls that were never seen to run ({names}); {fix}"
     if not episode.model_calls:
         yield "no model call was recorded; if the agent calls one, as in a subprocess, it cannot be replayed"
     if (

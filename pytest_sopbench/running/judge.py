@@ -55,7 +55,7 @@ def judgement(suite: Suite, case: Case, episode: Episode) -> dict[str, Any]:
     reasons = [episode.unfinished, *(each.reason or f"{each.check} failed" for each in failed)]
     fields: dict[str, Any] = {
         "status": "incomplete" if not episode.finished else "wrong" if failed else "passed",
-        "score": min(map(_score, verdicts), default=1.0) if episode.finished else 0.0,
+        "score": min((each.credit for each in verdicts), default=1.0) if episode.finished else 0.0,
         "reason": "; ".join(filter(None, reasons)),
         "failed_checks": list(dict.fromkeys(each.check for each in failed)),
         "critical": any(each.critical for each in failed),
@@ -67,10 +67,6 @@ def judgement(suite: Suite, case: Case, episode: Episode) -> dict[str, Any]:
     if episode.reference is not None and episode.reference.finished:
         _add_reference(fields, episode, episode.reference)
     return fields
-
-
-def _score(verdict: Verdict) -> float:
-    return float(verdict.passed if verdict.score is None else verdict.score)
 
 
 def constant_answer(suite: Suite, case: Case, reference: Episode | None) -> str | None:

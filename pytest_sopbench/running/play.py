@@ -27,7 +27,7 @@ from pytest_sopbench.running.time_limit import TimeLimit
 from pytest_sopbench.suite import Case, Suite
 from pytest_sopbench.task import Agent, Answer, Task
 from pytest_sopbench.tools.registry import ToolRegistry
-from pytest_sopbench.wording import answer_request, opening
+from pytest_sopbench.wording import opening
 
 
 class Outside(Protocol):
@@ -112,7 +112,7 @@ def reference_episode(suite: Suite, case: Case, timeout: float | None = None) ->
 
 
 def _task(suite: Suite, case: Case, tools: ToolRegistry, outside: Outside, played: Played) -> Task:
-    instruction = answer_request(suite.outputs) if suite.instruction is None else suite.instruction
+    instruction = suite.answer_request
     user = suite.user(case, outside.user_model) if suite.user else None
     if case.message is not None:
         played.dialogue.append(Message("user", case.message))

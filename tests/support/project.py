@@ -127,7 +127,9 @@ class Project:
                 imported.update(sys.modules)
 
         try:
-            return self.pytester.runpytest_inprocess("--assert=plain", *args, plugins=[KeepLibraries()])
+            # That plugin collects garbage after each run, which is slow in a process this large.
+            quick = "--assert=plain", "-p", "no:unraisableexception"
+            return self.pytester.runpytest_inprocess(*quick, *args, plugins=[KeepLibraries()])
         finally:
             sys.modules.update(self.libraries(imported))
 

@@ -9,11 +9,11 @@ from pytest_sopbench.folder.source import Source
 from pytest_sopbench.messages import Message, ToolCall
 from pytest_sopbench.plain import plain
 from pytest_sopbench.suite import Suite
-from pytest_sopbench.wording import answer_request, opening
+from pytest_sopbench.wording import opening
 
 
 def extend(suite: Suite, source: Source) -> Suite:
-    instruction = answer_request(suite.outputs) if suite.instruction is None else suite.instruction
+    instruction = suite.answer_request
     examples = enumerate(source.settings.tables("examples"), 1)
     turns = (turn for number, example in examples for turn in _turns(number, example, instruction))
     return replace(suite, examples=tuple(turns))
