@@ -45,7 +45,7 @@ class PerformanceCheck:
     def __call__(self, case: Case, episode: Episode) -> Iterator[Verdict]:
         own = verdicts_on(case, episode, self.own)
         verdicts = [*own, *verdicts_on(case, episode, self.others)]
-        scores = [float(each.passed if each.score is None else each.score) for each in verdicts]
+        scores = [each.credit for each in verdicts]
         completion = min(scores, default=1.0) if episode.finished else 0.0
         work = Work(case, episode, case.sop or self.sop, case.private.get("risks", Policy()))
         raised = [(risk, evidence) for risk in self.risks if (evidence := risk.evidence(work))]

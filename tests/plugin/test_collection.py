@@ -76,6 +76,7 @@ def test_a_configured_agent_lets_other_tests_run_alone(project):
     project.run().assert_outcomes(passed=5)
 
 
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="pytest 9 brought the [tool.pytest] table")
 def test_native_toml_options_may_be_plain_values(project, server):
     project.suite()
     (project.path / "pytest.ini").unlink()
