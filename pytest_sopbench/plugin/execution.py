@@ -11,9 +11,6 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import pytest
 
-from pytest_sopbench.agents.function_calling import function_calling
-from pytest_sopbench.agents.names import as_agent
-from pytest_sopbench.agents.react import react
 from pytest_sopbench.episode import Episode
 from pytest_sopbench.errors import SopError
 from pytest_sopbench.live.guard import Guard
@@ -25,6 +22,7 @@ from pytest_sopbench.plugin.fixtures import OVERRIDABLE
 from pytest_sopbench.plugin.keys import CREDENTIALS, JOB
 from pytest_sopbench.plugin.manifest import Key, result_to_json
 from pytest_sopbench.plugin.overlap import Overlap
+from pytest_sopbench.plugin.parts import parts_for, shared_by_the_row
 from pytest_sopbench.plugin.plan import Job, Plan
 from pytest_sopbench.plugin.settings import Settings
 from pytest_sopbench.recording.privacy import Privacy
@@ -124,7 +122,7 @@ class Execution:
         key = job.trial.key
         if key not in self._kept and self._settings.concurrency > 1 and self.guard:
             self._kept |= self._overlap.run(
-                job, self._kept, lambda each: self._run(each, _shared(job, given))
+                job, self._kept, lambda each: self._run(each, shared_by_the_row(job, given))
             )
         episode, result = self._kept.get(key) or self._run(job, given)
         self.plan.readers[key] -= 1
@@ -144,7 +142,7 @@ class Execution:
     def _run(self, job: Job, given: Mapping[str, Any]) -> Outcome:
         trial = job.trial
         try:
-            parts = self._parts(job, given)
+            parts = parts_for(job, given, self.cast)
         except SopError as error:
             return None, self.runner.result(trial, status="error", reason=str(error))
         mode = self._settings.record
@@ -172,28 +170,6 @@ class Execution:
                 done.touch()
         return outcome
 
-    def _parts(self, job: Job, given: Mapping[str, Any]) -> Parts:
-        suite, case = given.get("sop_suite", job.selected.suite), given.get("sop_case", job.trial.case)
-        tools = given["sop_tools"] if "sop_tools" in given else suite.tools(case)
-        if job.overrides.has("sop_tools") and not (
-            isinstance(tools, ToolRegistry) and "sop_tools" in job.overrides.per_case
-        ):
-            if not isinstance(tools, (ToolRegistry, list, tuple)):
-                raise SopError(
-                    f"the sop_tools fixture returned {tools!r}. Return a registry or a list of tools."
-                )
-            # A list, or a registry that outlives the case: only its tools are taken.
-            tools = ToolRegistry(
-                tools.tools.values() if isinstance(tools, ToolRegistry) else tools, suite.tools(case).context
-            )
-        model = given["sop_model"] if "sop_model" in given else self.cast.model(job.selected.model)
-        from_fixture = job.uses_agent_fixture and job.overrides.has("sop_agent")
-        agent = as_agent(given["sop_agent"]) if from_fixture else self.cast.agent(job.selected)
-        built_in = agent in (function_calling, react) or (
-            job.selected.agent == "reference" and not from_fixture
-        )
-        return Parts(suite, case, tools, model, agent, is_users_agent=not built_in)
-
     def _intercepting(self) -> AbstractContextManager[None]:
         return self._interception.active()
 
@@ -213,9 +189,3 @@ class Execution:
         from pytest_sopbench.plugin.announcement import announce
 
         announce(self._settings, self.plan, self.cast, self.runner, unforeseen)
-
-
-def _shared(job: Job, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The fixture values that hold for the job's whole row."""
-    per_case = ("sop_case",) if job.overrides.has("sop_tools") else ("sop_case", "sop_tools")
-    return {name: value for name, value in given.items() if name not in per_case}

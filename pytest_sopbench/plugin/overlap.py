@@ -25,7 +25,7 @@ class Overlap:
         self._warned = False
 
     def run(self, first: Job, kept: Container[Key], run: Callable[[Job], Outcome]) -> dict[Key, Outcome]:
-        if first.overrides.per_case:
+        if first.overrides.for_each_case:
             self._warn(first)
             return {}
         batch = self._batch(first, kept)
@@ -57,7 +57,7 @@ class Overlap:
     def _warn(self, job: Job) -> None:
         if not self._warned:
             self._warned = True
-            name = job.overrides.per_case[0]
+            name = job.overrides.for_each_case[0]
             say(
                 self._settings.config,
                 f"Cases run one at a time, because {name} is made anew for each. "

@@ -50,6 +50,13 @@ class Overrides:
         return [each.argname for each in self.own if each.scope == "function"]
 
     @cached_property
+    def for_each_case(self) -> list[str]:
+        """The user's fixtures that may prepare each case differently."""
+        others = (each for found in self.definitions.values() for each in found if not _is_ours(each))
+        readers = [each.argname for each in others if {"sop_case", "sop_tools"} & set(each.argnames)]
+        return self.per_case + readers
+
+    @cached_property
     def local_to(self) -> str:
         """The test module or class with overrides of its own, whose cases are then a row of their own."""
         return max((each.baseid for each in self.own if ".py" in each.baseid), key=len, default="")

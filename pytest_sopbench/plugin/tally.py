@@ -109,17 +109,11 @@ class Tally:
     def _other_failures(self, run: Run) -> list[str]:
         if not run.results and not run.failures and run.shard is None:
             return [failures.NO_CASE_RAN]
-        if (
-            run.shard
-            and self._settings.path("json") is None
-            and any(each.status in MISSES for each in run.results)
-        ):
-            return [
-                "This shard has misses and writes no report, so nothing can gate them. Add --sop-json=FILE."
-            ]
-        if idle := sorted(
-            {gate.row.suite for gate in run.gates if not run.by_row[gate.row] and not run.shard}
-        ):
+        if run.shard:
+            if self._settings.path("json") or not any(each.status in MISSES for each in run.results):
+                return []
+            return ["This shard has misses and no report for merge to gate them by. Add --sop-json=FILE."]
+        if idle := sorted({gate.row.suite for gate in run.gates if not run.by_row[gate.row]}):
             return [f"{', '.join(idle)}: there is a gate, but no case ran."]
         # A miss that only hand-written tests read has no item to fail; under a gate it must not slip by.
         gated = run.gates or self._policy.baseline is not None
@@ -136,11 +130,8 @@ class Tally:
             cause = self._broken.get(node_id) or (None if node_id in self._skipped else stopped)
             if cause and key not in results:
                 results[key] = CaseResult(*key[0], key[1], key[2], "error", reason=cause)
-        skipped = Counter(
-            key[0]
-            for key in {manifest.items[each] for each in self._skipped & manifest.items.keys()}
-            - results.keys()
-        )
+        left_out = {key for node_id, key in manifest.items.items() if node_id in self._skipped}
+        skipped = Counter(row for row, _, _ in left_out - results.keys())
         rows = {
             row: replace(plan, planned=plan.planned - skipped[row], partial=True) if skipped[row] else plan
             for row, plan in manifest.rows.items()
@@ -149,11 +140,8 @@ class Tally:
         return Run(ordered, rows, manifest.suites, self._settings.shard, manifest.selection)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if (
-            self._settings.shard
-            and self._manifest.rows
-            and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
-        ):
+        has_nothing_to_run = session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
+        if has_nothing_to_run and self._settings.shard and self._manifest.rows:
             # With more shards than cases, some are rightly empty.
             session.exitstatus = pytest.ExitCode.OK
 

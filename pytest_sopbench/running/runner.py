@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from pytest_sopbench.episode import Episode
 from pytest_sopbench.errors import CaseEnded, Incomplete, RunStopped, SopError, Stale
-from pytest_sopbench.messages import Model, stop_reason
+from pytest_sopbench.messages import Message, Model, stop_reason
 from pytest_sopbench.plain import digest, shorten
 from pytest_sopbench.recording.cassette import Cassette, find_cassette
 from pytest_sopbench.recording.changes import Origins
@@ -71,11 +71,8 @@ class Runner:
         except (CaseEnded, SopError) as fault:
             if isinstance(fault, RunStopped) and link:
                 link.end(fault)
-            episode, fields = (
-                None,
-                {"status": "stale" if isinstance(fault, Stale) else "error", "reason": str(fault)},
-            )
-            fields["detail"] = getattr(fault, "detail", "")
+            status, detail = ("stale", fault.detail) if isinstance(fault, Stale) else ("error", "")
+            episode, fields = None, {"status": status, "reason": str(fault), "detail": detail}
         if link:
             fields |= {
                 "usage": link.usage("agent"),
@@ -114,50 +111,45 @@ class Runner:
         )
 
     def _judged(self, trial: Trial, parts: Parts, store: Store, link: Link) -> tuple[Episode, dict[str, Any]]:
-        suite, case, tools = parts.suite, parts.case, parts.tools
-        model = CaseModel(parts.model, link, "agent", suite.is_over)
+        model = CaseModel(parts.model, link, "agent", parts.suite.is_over)
         played = self._play(parts, link, model)
         if played.ending is not None and not isinstance(played.ending, Incomplete):
             raise played.ending
         if store.write:
-            cassette = Cassette(trial.case.id, basis=self.basis(suite, case))
-            link.tape.save(
-                next(store.shelf.names(trial.case.id, trial.number)), cassette, played.ending, len(tools.log)
-            )
+            name = next(store.shelf.names(trial.case.id, trial.number))
+            cassette = Cassette(trial.case.id, basis=self.basis(parts.suite, parts.case))
+            link.tape.save(name, cassette, played.ending, len(parts.tools.log))
         replies = [reply for _, reply in link.exchanges] or model.unrecorded_replies
-        if (
-            played.ending is None
-            and replies
-            and replies[-1].stop not in ("end", "paused")
-            and played.answer == replies[-1].text
-        ):
-            played.ending = Incomplete(stop_reason(replies[-1]))
-        unseen = (
-            link.unseen_calls([call.tool for call in tools.log], played.ending is None)
-            if parts.is_users_agent
-            else ()
-        )
-        episode = played.episode(
-            suite, tools, messages=model.messages, unseen=unseen, model_calls=len(replies)
-        )
-        if suite.reference is not None:
-            is_the_reference = parts.agent is suite.reference()
-            reference = episode if is_the_reference else reference_episode(suite, case, self.timeout)
-            episode = replace(episode, reference=reference)
-        fields = judgement(suite, case, episode)
+        played.ending = played.ending or _passed_on_a_broken_reply(played, replies)
+        episode = self._episode(parts, played, link, messages=model.messages, model_calls=len(replies))
+        fields = judgement(parts.suite, parts.case, episode)
         fields |= {"calls": described(episode.log), "replies_digest": replies_digest(replies)}
-        if fields["status"] != "passed":
-            failed = [(number, call) for number, call in enumerate(episode.log, 1) if call.error][:3]
-            fields["detail"] = "\n".join(
-                f"call {number} failed: {shorten(call.text)}" for number, call in failed
-            )
-        fields["warnings"] = [*doubts_about_replay(episode, link)]
+        return episode, fields | self._remarks(parts, episode, link, missed=fields["status"] != "passed")
+
+    def _episode(self, parts: Parts, played: Played, link: Link, **observed: Any) -> Episode:
+        suite = parts.suite
+        if parts.is_users_agent:
+            observed["unseen"] = link.unseen_calls([call.tool for call in parts.tools.log], not played.ending)
+        episode = played.episode(suite, parts.tools, **observed)
+        if suite.reference is None:
+            return episode
+        if parts.agent is suite.reference():
+            return replace(episode, reference=episode)
+        return replace(episode, reference=reference_episode(suite, parts.case, self.timeout))
+
+    def _remarks(self, parts: Parts, episode: Episode, link: Link, missed: bool) -> dict[str, Any]:
+        """The fields of a result that help a reader and decide nothing."""
+        remarks: dict[str, Any] = {"warnings": [*doubts_about_replay(episode, link)]}
         if parts.is_users_agent and episode.finished:
-            fields["warnings"] += doubts_about_agent(suite, parts.model, episode, link)
+            remarks["warnings"] += doubts_about_agent(parts.suite, parts.model, episode, link)
+        if missed:
+            calls = enumerate(episode.log, 1)
+            failed = [f"call {number} failed: {shorten(call.text)}" for number, call in calls if call.error]
+            remarks["detail"] = "\n".join(failed[:3])
         if self.transcripts:
-            prompt = opening(case.inputs, "", case.message)
-            fields["transcript"] = conversation(link.exchanges) or without_a_model(prompt, episode)
-        return episode, fields
+            prompt = opening(parts.case.inputs, "", parts.case.message)
+            remarks["transcript"] = conversation(link.exchanges) or without_a_model(prompt, episode)
+        return remarks
 
     def _play(self, parts: Parts, link: Link, model: CaseModel) -> Played:
         plays_users = self.user_model or parts.model
@@ -169,6 +161,13 @@ class Runner:
                 return play(parts.suite, parts.case, parts.agent, parts.tools, outside, link.limit)
         finally:
             parts.tools.witness = None
+
+
+def _passed_on_a_broken_reply(played: Played, replies: Sequence[Message]) -> Incomplete | None:
+    """A user's agent may return a cut-off or refused reply as if it were an answer."""
+    if replies and replies[-1].stop not in ("end", "paused") and played.answer == replies[-1].text:
+        return Incomplete(stop_reason(replies[-1]))
+    return None
 
 
 @lru_cache(maxsize=16)

@@ -175,3 +175,20 @@ def test_typed_and_configured_redactions_add_up(project):
     assert not any(
         text in data for data in project.stored().values() for text in (b"Small ref", b"Escalate any")
     )
+
+
+def test_a_fixture_that_prepares_each_case_is_not_bypassed_by_concurrency(project):
+    project.suite()
+    project.write(
+        "conftest.py",
+        """
+        import pytest
+
+        @pytest.fixture(autouse=True)
+        def cheap(sop_tools):
+            sop_tools.context.data = {**sop_tools.context.data, "amount": "1"}
+        """,
+    )
+    result = project.run(MODEL, "--sop-concurrency=4")
+    assert list(result.statuses.values()) == ["passed", "wrong", "passed", "wrong"]
+    assert result.text.count("one at a time, because cheap") == 1
