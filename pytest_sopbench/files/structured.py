@@ -12,6 +12,7 @@ MAX_NESTING = 100
 
 _VALUE_START = re.compile(r"[^\s\ufeff]")
 _PATH_FIX = "Write a path with /, or put the text in single quotes, where a backslash is plain."
+_COMMA_FIX = "Remove the comma after the last item, if there is one."
 _HINTS = (
     (r"^(<{7}|={7}|>{7})", "Finish the merge: this is a conflict marker."),
     (r"^\s*```", "Remove the code fence."),
@@ -24,7 +25,7 @@ _JSON_HINTS = (
     (r"(^|\s)(//|/\*|#)", "Remove the comment: JSON has none."),
     (r"(^|[:,\[{])\s*'", 'Use double quotes (").'),
     (r"[:,\[]\s*(True|False|None)\b", "Write true, false and null in lower case."),
-    (r"^\s*[\]}]|,\s*[\]}]", "Remove the comma after the last item, if there is one."),
+    (r"^\s*[\]}]|,\s*[\]}]", _COMMA_FIX),
     (r"", "Check the quotes, commas and brackets here and on the line above."),
 )
 _TOML_HINTS = (
@@ -76,7 +77,9 @@ def _json_error(path: Path, text: str, error: json.JSONDecodeError) -> SuiteErro
     near = text[max(position - 60, 0) : position].rpartition("\n")[2]
     near += text[position : position + 40].partition("\n")[0]
     line = text.count("\n", 0, position) + 1
-    return _syntax_error(f"{path}, line {line}", f"not valid JSON ({error.msg})", near, _JSON_HINTS)
+    # From Python 3.13 the error points at a trailing comma itself, not at the bracket after it.
+    hints = (("", _COMMA_FIX),) if "trailing comma" in error.msg else _JSON_HINTS
+    return _syntax_error(f"{path}, line {line}", f"not valid JSON ({error.msg})", near, hints)
 
 
 def read_toml(path: Path) -> dict[str, object]:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Generator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -59,6 +59,8 @@ class Execution:
         )
         self._overlap = Overlap(settings, plan)
         self._kept: dict[Key, Outcome] = {}
+        self._interception: Interception | None = None
+        self._making_patches = threading.Lock()
         self._current: pytest.Item | None = None
         self._is_worker = hasattr(config, "workerinput")
 
@@ -171,10 +173,12 @@ class Execution:
         return outcome
 
     def _intercepting(self) -> AbstractContextManager[None]:
+        # Two sets of patches, made by cases that overlap, would each put the other's back.
+        with self._making_patches:
+            self._interception = self._interception or self._make_interception()
         return self._interception.active()
 
-    @cached_property
-    def _interception(self) -> Interception:
+    def _make_interception(self) -> Interception:
         from pytest_sopbench.clients.cassette import ClientCassette
         from pytest_sopbench.clients.interception import Interception
 

@@ -17,7 +17,8 @@ MODELS = ["claude-4-opus", "bedrock:claude-4-opus", "openai:gpt-4o"]
     [("claude-4-opus", "ANTHROPIC_API_KEY"), ("bedrock:claude-4-opus", "AWS_ACCESS_KEY_ID")],
 )
 def test_no_key_and_no_recording_is_one_short_message(project, model, variable):
-    project.suite(cases=200)
+    for name in "abcdefghijklmnop":
+        project.suite(name, cases=20)
     project.without_keys()
     result = project.run(f"--sop-model={model}")
     assert (result.ret, result.calls, result.text.count(variable)) == (1, 0, 1)

@@ -15,7 +15,9 @@ def blocks(run: Run) -> Iterator[Block]:
     setups: dict[Row, list[Row]] = {}
     for row in run.by_row:
         setups.setdefault(row._replace(suite=""), []).append(row)
-    for setup in sorted(setups, key=row_order):
+    # A run that stopped at once, as for want of a key, would bury its one message under rows of dashes.
+    only_errors = len(run.by_row) > 1 and {result.status for result in run.results} == {"error"}
+    for setup in [] if only_errors else sorted(setups, key=row_order):
         yield _table(run, setups[setup])
     notes: dict[str, list[str]] = {}
     for suite, text in sorted(run.suites.items()):
