@@ -15,6 +15,7 @@ from pytest_sopbench.files.structured import read_json
 from pytest_sopbench.files.table import Table, read_table, require_cases
 from pytest_sopbench.files.text import read_prose, read_text
 from pytest_sopbench.folder.ids import derived_ids
+from pytest_sopbench.formats.amazon_copy import readable_folder
 from pytest_sopbench.messages import ToolSpec
 from pytest_sopbench.plain import digest
 from pytest_sopbench.suite import Case, Suite
@@ -50,7 +51,7 @@ def load_amazon(path: Path) -> Suite:
         cases=tuple(cases),
         outputs=tuple(outputs),
         checks=(AnswerCheck(),),
-        tools=_tools(folder),
+        tools=_tools(folder, table),
         tools_version=cache(partial(_files_digest, folder)),
     )
 
@@ -83,12 +84,12 @@ def _unlabelled_columns(folder: Path, table: Table) -> list[str]:
     return kept
 
 
-def _tools(folder: Path) -> Callable[[Case], ToolRegistry]:
-    modules = FolderModules(folder)
+def _tools(folder: Path, table: Table) -> Callable[[Case], ToolRegistry]:
+    modules = cache(lambda: FolderModules(readable_folder(folder, LABELLED, table)))
     specs = _specs(folder / "toolspecs.json")
 
     def tools(case: Case) -> ToolRegistry:
-        manager = _manager(modules)
+        manager = _manager(modules())
 
         def run(name: str, context: Context, arguments: Mapping[str, Any]) -> Any:
             return manager.process_tool_call(name, arguments)

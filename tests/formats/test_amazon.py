@@ -83,3 +83,24 @@ def test_the_real_suites_load_and_hide_their_labels():
     assert (len(suites), sum(len({case.id for case in suite.cases}) for suite in suites)) == (14, 2154)
     assert sum(len(suite.tools(suite.cases[0]).specs) for suite in suites) == 106
     assert not any(set(suite.outputs) & set(suite.cases[0].inputs) for suite in suites)
+
+
+@pytest.mark.usefixtures("parcels")
+@pytest.mark.parametrize(("encoding", "separator"), [("utf-8-sig", ","), ("utf-16", ","), ("utf-8", ";")])
+def test_tools_read_their_own_files_however_those_were_saved(project, encoding, separator):
+    tools = """
+        import csv, json, pathlib
+
+        class ParcelManager:
+            def process_tool_call(self, name, given):
+                json.loads(pathlib.Path(__file__).with_name("toolspecs.json").read_text(encoding="utf-8"))
+                cases = pathlib.Path(__file__).with_name("test_set_with_outputs.csv")
+                with cases.open(encoding="utf-8") as file:
+                    return [row["zip"] for row in csv.DictReader(file)]
+    """
+    project.write(f"{HOME}/tools.py", tools)
+    for name, mark in (("toolspecs.json", ","), ("test_set_with_outputs.csv", separator)):
+        path = project.path / HOME / name
+        path.write_bytes(path.read_text().replace(",", mark).replace("\n", "\r\n").encode(encoding))
+    suite = load_amazon(project.path / HOME / "sop.txt")
+    assert suite.tools(suite.cases[0]).call("weigh", {}) == ["02134", "02135"]
