@@ -11,7 +11,7 @@ from typing import Any
 from pytest_sopbench.episode import Call
 from pytest_sopbench.errors import Stale
 from pytest_sopbench.plain import compact_json, shorten
-from pytest_sopbench.recording.compact import history_key
+from pytest_sopbench.recording.compact import common_length, history_key
 
 _SHOWN_LINES = 8
 _ABSENT = "(not set)"
@@ -160,9 +160,7 @@ def _as_text(value: Any) -> str:
 
 
 def _first_changed_line(old: str, new: str) -> int:
-    before, after = old.split("\n"), new.split("\n")
-    pairs = enumerate(zip(before, after, strict=False))
-    return next((index for index, (one, other) in pairs if one != other), min(len(before), len(after)))
+    return common_length(old.split("\n"), new.split("\n"))
 
 
 def _changed_lines(old: str, new: str) -> str:
@@ -182,10 +180,7 @@ def _changed_lines(old: str, new: str) -> str:
 
 def _equal_start(one: str, other: str) -> int:
     """How much of two long lines to leave out, so that their difference is in view."""
-    same = next(
-        (n for n, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]),
-        min(len(one), len(other)),
-    )
+    same = common_length(one, other)
     return same - 60 if same > 120 else 0
 
 

@@ -56,7 +56,7 @@ class Compactor:
 
     def _history(self, messages: list[Any]) -> list[Any]:
         length, source = max(
-            ((_common_length(earlier, messages), index) for index, earlier in enumerate(self._histories)),
+            ((common_length(earlier, messages), index) for index, earlier in enumerate(self._histories)),
             default=(0, 0),
         )
         self._histories.append(messages)
@@ -109,7 +109,7 @@ def _sent_back(response: str | bytes) -> Any:
         return {}
 
 
-def _common_length(first: Sequence[Any], second: Sequence[Any]) -> int:
+def common_length(first: Sequence[Any], second: Sequence[Any]) -> int:
     pairs = zip(first, second, strict=False)
     return next(
         (index for index, (one, other) in enumerate(pairs) if one != other), min(len(first), len(second))
