@@ -14,7 +14,7 @@ from pytest_sopbench.gates import Policy
 from pytest_sopbench.plugin import options
 from pytest_sopbench.plugin.cast import Cast
 from pytest_sopbench.plugin.catalog import Catalog
-from pytest_sopbench.plugin.manifest import Manifest, manifest_to_json
+from pytest_sopbench.plugin.manifest import Manifest
 from pytest_sopbench.plugin.plan import Plan
 
 _WORTH_FREEZING = 1000
@@ -123,24 +123,3 @@ class Selection:
         self._config.hook.pytest_collectreport(
             report=pytest.CollectReport("SOP suites", "failed", str(error), None)
         )
-
-
-class Courier:
-    """In an xdist worker: sends the manifest ahead of any case, so that it survives the worker."""
-
-    def __init__(self, config: pytest.Config) -> None:
-        self._config = config
-        self._unsent: str | None = None
-
-    def adopt(self, manifest: Manifest) -> None:
-        self._unsent = manifest_to_json(manifest)
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if self._unsent:
-            vars(report)["sop_manifest"], self._unsent = self._unsent, None
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionfinish(self) -> None:
-        if self._unsent:
-            vars(self._config)["workeroutput"]["sop_manifest"] = self._unsent

@@ -15,10 +15,11 @@ from pytest_sopbench.models.replies import Tokens
 from pytest_sopbench.plugin.built_in import BuiltIn
 from pytest_sopbench.plugin.catalog import Catalog
 from pytest_sopbench.plugin.collection import Collection
+from pytest_sopbench.plugin.courier import Courier
 from pytest_sopbench.plugin.execution import Execution
 from pytest_sopbench.plugin.keys import EXECUTION, TERMINAL
 from pytest_sopbench.plugin.plan import Plan
-from pytest_sopbench.plugin.selection import Courier, Selection, add_bundled_suites
+from pytest_sopbench.plugin.selection import Selection, add_bundled_suites
 from pytest_sopbench.plugin.settings import Settings
 from pytest_sopbench.plugin.tally import Tally
 from pytest_sopbench.plugin.terminal import Terminal
