@@ -63,6 +63,11 @@ class Overflow(Incomplete):
         super().__init__("the conversation outgrew the model's context window")
 
 
+def error_text(error: BaseException) -> str:
+    """Its kind and its message. A failed tool's result is worded so, and that must not change."""
+    return f"{type(error).__name__}: {error}"
+
+
 def is_a_skip(error: BaseException) -> bool:
     """A skip from inside a case would drop it from the rates and could lift a gate, so it is an error."""
     return type(error).__name__ in ("Skipped", "SkipTest", "XFailed")

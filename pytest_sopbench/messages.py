@@ -84,6 +84,9 @@ class Usage:
         )
 
 
+NO_USAGE = Usage()
+
+
 class Model(Protocol):
     """The selected model, as an agent sees it."""
 

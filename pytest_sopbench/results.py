@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from pytest_sopbench.messages import Usage
+from pytest_sopbench.messages import NO_USAGE, Usage
 
 if TYPE_CHECKING:
     from pytest_sopbench.comparison import Comparison
@@ -57,8 +57,8 @@ class CaseResult:
     """For a miss, the clause where the agent left the reference's path."""
     reference_calls: Sequence[Mapping[str, Any]] | None = None
     """For a miss, what the reference agent called."""
-    usage: Usage = field(default_factory=Usage)
-    user_usage: Usage = field(default_factory=Usage)
+    usage: Usage = NO_USAGE
+    user_usage: Usage = NO_USAGE
     """Of the model that played the user."""
 
     # The rest describes this one execution, and stays out of stored reports.

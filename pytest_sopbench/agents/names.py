@@ -10,7 +10,7 @@ from typing import Any, cast
 from pytest_sopbench.agents.function_calling import function_calling
 from pytest_sopbench.agents.harness import HarnessAgent
 from pytest_sopbench.agents.react import react
-from pytest_sopbench.errors import SopError, SuiteError
+from pytest_sopbench.errors import SopError, SuiteError, error_text
 from pytest_sopbench.models.faults import missing_credentials
 from pytest_sopbench.suite import Suite
 from pytest_sopbench.task import Agent
@@ -34,7 +34,7 @@ def import_agent(name: str, root: Path) -> Agent:
     except (Exception, SystemExit) as error:
         if no_key := missing_credentials(error):
             raise SopError(f"--sop-agent={name}: {no_key}") from None
-        cause = f"{type(error).__name__}: {error}"
+        cause = error_text(error)
         raise SopError(f"--sop-agent={name} cannot be loaded: {cause}. {_fix(error, root)}") from None
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.errors import SuiteError, error_text
 from pytest_sopbench.plain import digest
 
 
@@ -81,7 +81,7 @@ def _import_failure(path: Path, error: BaseException) -> SuiteError:
     fix = (
         "Install the package that provides it." if missing else "Correct that line, so that the file imports."
     )
-    return SuiteError(f"{where(error, path)}: {type(error).__name__}: {error}. {fix}")
+    return SuiteError(f"{where(error, path)}: {error_text(error)}. {fix}")
 
 
 def where(error: BaseException, path: Path) -> str:

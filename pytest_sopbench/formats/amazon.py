@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_sopbench.checks.answer import AnswerCheck
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.errors import SuiteError, error_text
 from pytest_sopbench.files.headings import heading_key
 from pytest_sopbench.files.modules import FolderModules
 from pytest_sopbench.files.structured import read_json
@@ -135,7 +135,7 @@ def _manager(modules: FolderModules) -> Any:
         return classes[-1]()
     except Exception as error:
         raise SuiteError(
-            f"{path}: {classes[-1].__name__}() raised {type(error).__name__}: {error}. Correct it."
+            f"{path}: {classes[-1].__name__}() raised {error_text(error)}. Correct it."
         ) from None
 
 

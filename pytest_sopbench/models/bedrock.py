@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from pytest_sopbench.errors import CaseEnded
+from pytest_sopbench.errors import CaseEnded, error_text
 from pytest_sopbench.messages import Message, ToolSpec
 from pytest_sopbench.models.faults import (
     OPUS_4,
@@ -83,7 +83,7 @@ class BedrockProvider(Provider):
     def _failure(self, error: Exception) -> CaseEnded:
         response = getattr(error, "response", None)
         if not isinstance(response, dict):
-            return missing_credentials(error) or unreachable(f"{type(error).__name__}: {error}")
+            return missing_credentials(error) or unreachable(error_text(error))
         status = response["ResponseMetadata"]["HTTPStatusCode"]
         return refusal(status, response["Error"].get("Message", ""), self.model_id, self.api)
 

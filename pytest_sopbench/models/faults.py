@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
-from pytest_sopbench.errors import CaseEnded, Outage, Overflow, RunStopped
+from pytest_sopbench.errors import CaseEnded, Outage, Overflow, RunStopped, error_text
 from pytest_sopbench.plain import shorten
 
 on_passing_fault: ContextVar[Callable[[], None] | None] = ContextVar("on_passing_fault", default=None)
@@ -119,7 +119,7 @@ def sdk_failure(error: Exception, model: str, api: str) -> CaseEnded:
     """For the anthropic and openai SDKs, whose errors have one shape."""
     status = getattr(error, "status_code", None)
     if status is None:
-        return missing_credentials(error) or unreachable(f"{type(error).__name__}: {error}")
+        return missing_credentials(error) or unreachable(error_text(error))
     return refusal(status, error_message(getattr(error, "body", None) or str(error)), model, api)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pytest_sopbench.errors import Outage
+from pytest_sopbench.errors import Outage, error_text
 from pytest_sopbench.messages import Message, Model, ToolSpec
 from pytest_sopbench.models.openai import OpenAIProvider
 from pytest_sopbench.models.provider import Json, Memo, Sampling
@@ -39,5 +39,5 @@ class PluginProvider(OpenAIProvider):
                 "finish_reason": _FINISH_REASONS.get(reply.stop, "stop"),
             }
         except Exception as error:
-            raise Outage(f"the model {self.model_id} raised {type(error).__name__}: {error}") from None
+            raise Outage(f"the model {self.model_id} raised {error_text(error)}") from None
         return {"choices": [choice]}

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from operator import is_
 from typing import Any
 
-from pytest_sopbench.errors import RunStopped
+from pytest_sopbench.errors import RunStopped, error_text
 from pytest_sopbench.messages import Message, ToolSpec
 from pytest_sopbench.models.faults import missing_credentials
 from pytest_sopbench.models.fingerprint import Part
@@ -105,7 +105,7 @@ class Provider(ABC):
             try:
                 self.client = self.client or self.connect()
             except Exception as error:
-                cause = f"the {self.api} client cannot be made: {type(error).__name__}: {error}"
+                cause = f"the {self.api} client cannot be made: {error_text(error)}"
                 raise missing_credentials(error) or RunStopped(cause) from None
 
     @abstractmethod

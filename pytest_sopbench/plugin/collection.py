@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Generator, Iterable, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -19,6 +20,8 @@ from pytest_sopbench.recording.shelf import SHARED
 from pytest_sopbench.running.trial import Setup
 from pytest_sopbench.selection import sample
 from pytest_sopbench.suite import Case, Suite
+
+_OURS_AND_THEIR_NEEDS = (*OVERRIDABLE, "_sop_setup", "_sop_trial", "pytestconfig", "request")
 
 
 class Slot(NamedTuple):
@@ -50,7 +53,12 @@ class SuiteFile(pytest.Module):
 
         self.obj = ModuleType(self.found.name)
         self.obj.test_sop = test_sop
-        return super().collect()
+        items = list(super().collect())
+        file = self.nodeid.replace("/", os.sep)
+        for item in items:
+            # pytest would point at the function above, and look it up anew for each case.
+            vars(item)["location"] = (file, 0, item.name)
+        return items
 
     def funcnamefilter(self, name: str) -> bool:
         return name == "test_sop"
@@ -117,7 +125,7 @@ class Collection:
         generated = isinstance(metafunc.definition.parent, SuiteFile)
         if generated and Overrides(definitions_for(metafunc.definition)).is_untouched:
             # With nothing overridden the fixtures would only hand back what we have, and they are slow.
-            names[:] = [name for name in names if name not in (*OVERRIDABLE, "_sop_setup", "_sop_trial")]
+            names[:] = [name for name in names if name not in _OURS_AND_THEIR_NEEDS]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pycollect_makeitem(self) -> Generator[None, Any, Any]:

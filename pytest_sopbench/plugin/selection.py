@@ -17,7 +17,7 @@ from pytest_sopbench.plugin.catalog import Catalog
 from pytest_sopbench.plugin.manifest import Manifest
 from pytest_sopbench.plugin.plan import Plan
 
-_WORTH_FREEZING = 1000
+_WORTH_FREEZING = 100
 _ASKS_FOR_CASES = ("model", "agent", "suite", "min_tsr", "min_ecr", "baseline")
 
 

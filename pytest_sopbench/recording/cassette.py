@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.errors import Outage
+from pytest_sopbench.errors import Outage, error_text
 from pytest_sopbench.files.atomic import write_atomically
 from pytest_sopbench.plain import compact_json, parse_json
 from pytest_sopbench.recording.request import HOST
@@ -85,7 +85,7 @@ def read_cassette(path: str | Path) -> Cassette:
             own["case"], interactions, own["basis"], ending, results, own.get("tools_version", ""), path
         )
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise damaged(path, f"{type(error).__name__}: {error}") from None
+        raise damaged(path, error_text(error)) from None
 
 
 def damaged(path: str | Path | None, cause: str) -> Outage:

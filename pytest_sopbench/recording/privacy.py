@@ -15,7 +15,8 @@ from pytest_sopbench.recording.request import SHORTEST_SECRET, Request
 
 REDACTED = "[redacted]"
 
-_KEY_SHAPES = r"\b(?:sk-[\w-]{20,}|A[KS]IA[0-9A-Z]{16}\b|AIza[\w-]{35}|ABSK[\w+/=]{40,})"
+# A look behind the first letter stands for \b, with which the search would be tried at every position.
+_KEY_SHAPES = r"s(?<!\ws)k-[\w-]{20,}|A(?<!\wA)(?:[KS]IA[0-9A-Z]{16}\b|Iza[\w-]{35}|BSK[\w+/=]{40,})"
 _PROVIDER_SECRET = re.compile(r"(ANTHROPIC|OPENAI|AWS)_\w*(API_KEY|TOKEN|ACCESS_KEY)(_ID|_BEDROCK)?")
 _OTHER_SECRET = re.compile(r"\w*(API_KEY|_TOKEN|_SECRET|SECRET_KEY)")
 _TOKENS = frozenset({"access_token", "refresh_token", "id_token", "token"})

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_sopbench.episode import Episode
-from pytest_sopbench.errors import Outage
+from pytest_sopbench.errors import Outage, error_text
 from pytest_sopbench.messages import Message
 from pytest_sopbench.models.replies import Tokens, read_reply
 from pytest_sopbench.models.streams import assembled, events_of
@@ -99,7 +99,7 @@ def recorded_exchanges(cassette: Cassette, shelf: Shelf) -> list[tuple[Any, Mess
     try:
         bodies = expand(cassette.interactions, shelf.shared)
     except (OSError, ValueError, LookupError, TypeError) as error:
-        raise damaged(cassette.path, f"{type(error).__name__}: {error}") from None
+        raise damaged(cassette.path, error_text(error)) from None
     return [
         (body, read[0])
         for body, each in zip(bodies, cassette.interactions, strict=True)

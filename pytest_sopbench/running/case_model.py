@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from pytest_sopbench.errors import Finished, Outage, SopError
+from pytest_sopbench.errors import Finished, Outage, SopError, error_text
 from pytest_sopbench.messages import Message, Model, ToolSpec
 from pytest_sopbench.models.provider import Memo, Provider
 from pytest_sopbench.recording.switchboard import Switchboard
@@ -74,7 +74,7 @@ class CaseModel:
         try:
             reply = self._model.complete(history, tools=tools)
         except Exception as error:
-            raise Outage(f"the sop_model fixture raised {type(error).__name__}: {error}") from None
+            raise Outage(f"the sop_model fixture raised {error_text(error)}") from None
         self.unrecorded_replies.append(reply)
         return reply
 

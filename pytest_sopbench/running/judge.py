@@ -11,7 +11,7 @@ from typing import Any
 from pytest_sopbench.answers import canonical
 from pytest_sopbench.checks.answer import AnswerCheck
 from pytest_sopbench.episode import Call, Episode, Verdict
-from pytest_sopbench.errors import CaseEnded, Outage, SopError, is_a_skip
+from pytest_sopbench.errors import CaseEnded, Outage, SopError, error_text, is_a_skip
 from pytest_sopbench.plain import canonical_json, digest
 from pytest_sopbench.suite import Case, Check, Suite
 
@@ -32,7 +32,7 @@ def verdicts_on(case: Case, episode: Episode, checks: Iterable[Check]) -> list[V
             frame = traceback.extract_tb(error.__traceback__)[-1]
             name = getattr(check, "__name__", type(check).__name__)
             raise Outage(
-                f"the check {name} raised {type(error).__name__}: {error} "
+                f"the check {name} raised {error_text(error)} "
                 f"({Path(frame.filename).name}, line {frame.lineno}). Correct the check."
             ) from None
     return verdicts

@@ -13,7 +13,7 @@ from typing import Any
 from pytest_sopbench.episode import Call
 from pytest_sopbench.errors import CaseEnded, Finished, Incomplete, Outage, RunStopped, Stale, TimedOut
 from pytest_sopbench.live.guard import Guard
-from pytest_sopbench.messages import Message, Usage
+from pytest_sopbench.messages import NO_USAGE, Message, Usage
 from pytest_sopbench.models.faults import on_passing_fault
 from pytest_sopbench.models.prices import Prices
 from pytest_sopbench.models.provider import Provider
@@ -135,7 +135,7 @@ class Link:
 
     def usage(self, party: str) -> Usage:
         if not self._used[party]:
-            return Usage()
+            return NO_USAGE
         tokens, costs, seconds = zip(*self._used[party], strict=True)
         sent, cached, _, received = map(sum, zip(*tokens, strict=True))
         return Usage(

@@ -4,11 +4,14 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from pytest_sopbench.messages import Usage
 from pytest_sopbench.results import UNJUDGED, CaseResult
 from pytest_sopbench.stats.floor import best_constant
 from pytest_sopbench.stats.intervals import Interval, Tally, rate_interval
+
+_case_of = attrgetter("case", "suite", "model", "agent", "variant")
 
 
 @dataclass(frozen=True)
@@ -61,8 +64,8 @@ def summarize(results: Sequence[CaseResult]) -> Summary:
         tsr_interval=rate_interval(list(tallies.values())) if judged else None,
         floor=_floor(judged),
         score=_share(math.fsum(result.score for result in judged), len(judged)),
-        usage=_total([result.usage for result in results]),
-        user_usage=_total([result.user_usage for result in results]),
+        usage=total_usage([result.usage for result in results]),
+        user_usage=total_usage([result.user_usage for result in results]),
         trials=max(attempts.values(), default=0),
         pass_k=pass_k(tallies.values()),
         flaky=tuple(case[0] for case, (passed, size) in tallies.items() if 0 < passed < size),
@@ -82,10 +85,6 @@ def _all_pass(alike: Mapping[Tally, int], k: int) -> float:
     return math.fsum(chances) / sum(cases for _, _, cases in usable)
 
 
-def _case_of(result: CaseResult) -> tuple[str, str, str | None, str, str | None]:
-    return (result.case, result.suite, result.model, result.agent, result.variant)
-
-
 def _share(part: float, whole: int) -> float | None:
     return part / whole if whole else None
 
@@ -97,7 +96,7 @@ def _floor(judged: Sequence[CaseResult]) -> float:
     return _share(sum(best_constant(each)[1] for each in by_suite.values()), len(judged)) or 0.0
 
 
-def _total(usages: Sequence[Usage]) -> Usage:
+def total_usage(usages: Sequence[Usage]) -> Usage:
     # Adding the frozen values one by one would take most of a summary's time.
     costs = [usage.cost for usage in usages if usage.cost is not None]
     return Usage(

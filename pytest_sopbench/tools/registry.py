@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 
 from pytest_sopbench.awaiting import resolved
 from pytest_sopbench.episode import Call
-from pytest_sopbench.errors import CaseEnded, Finished, Outage, SuiteError, ToolError
+from pytest_sopbench.errors import CaseEnded, Finished, Outage, SuiteError, ToolError, error_text
 from pytest_sopbench.messages import ToolSpec
 from pytest_sopbench.plain import json_writer, plain
 from pytest_sopbench.tools import adapters
@@ -126,7 +126,7 @@ class ToolRegistry:
         return call if test is None or _holds(test, value, name) else replace(call, succeeded=False)
 
     def _failed(self, name: str, arguments: Mapping[str, Any], error: BaseException) -> Call:
-        message = str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
+        message = str(error) if isinstance(error, ToolError) else error_text(error)
         text = _result_text({"error": message})
         return Call(name, arguments, text, is_json=True, error=True, succeeded=False, clause=self._clause())
 
@@ -157,6 +157,6 @@ def _holds(test: Callable[[Any], object], value: Any, name: str) -> bool:
         return bool(test(value))
     except Exception as error:
         raise SuiteError(
-            f"the success test of the tool {name} raised {type(error).__name__}: {error}. "
+            f"the success test of the tool {name} raised {error_text(error)}. "
             "Make it accept every result that the tool returns."
         ) from None

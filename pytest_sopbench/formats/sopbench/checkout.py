@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.errors import SuiteError, error_text
 from pytest_sopbench.files.modules import where
 from pytest_sopbench.plain import digest
 
@@ -71,7 +71,7 @@ class Checkout:
             if isinstance(error, SuiteError) or not isinstance(error, Exception):
                 raise
             raise SuiteError(
-                f"{where(error, path)} cannot be imported: {type(error).__name__}: {error}. "
+                f"{where(error, path)} cannot be imported: {error_text(error)}. "
                 "Restore the SOPBench checkout."
             ) from None
         parent, _, last = name.rpartition(".")

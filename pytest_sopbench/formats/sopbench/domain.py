@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.errors import SuiteError, error_text
 from pytest_sopbench.formats.sopbench.checkout import Checkout
 from pytest_sopbench.formats.sopbench.graph import Graph, Variables
 from pytest_sopbench.formats.sopbench.tasks import Assignment
@@ -49,7 +49,7 @@ class Domain:
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             raise SuiteError(
                 f"{task.place}: the domain {self.name} cannot set this case up "
-                f"({type(error).__name__}: {error}). Restore the file."
+                f"({error_text(error)}). Restore the file."
             ) from None
         return str(made[2]["instructions"])
 

@@ -9,6 +9,7 @@ from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from pytest_sopbench.episode import Call, Episode
+from pytest_sopbench.errors import error_text
 from pytest_sopbench.plain import plain
 
 EXIT = "exit_conversation"
@@ -31,7 +32,7 @@ def outcome(system: Any, tool: str, arguments: Any) -> Any:
         # Tools return parts of their database, which later calls change.
         return _snapshot(getattr(system, tool)(**plain(arguments)))
     except Exception as error:
-        return f"{type(error).__name__}: {error}"
+        return error_text(error)
 
 
 def shown(value: Any) -> str:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from pytest_sopbench.messages import Usage
+from pytest_sopbench.messages import NO_USAGE, Usage
 from pytest_sopbench.reports.blocks import Block, Table
 from pytest_sopbench.reports.words import dollars, duration, row_name
 from pytest_sopbench.results import Run
-from pytest_sopbench.stats.summary import summarize
+from pytest_sopbench.stats.summary import total_usage
 
 ORDER = 200
 TITLE = "Cost"
@@ -16,16 +16,17 @@ _ROWS_SHOWN = 24
 def blocks(run: Run) -> Iterator[Block]:
     used: list[tuple[str, Usage]] = []
     for row, results in run.by_row.items():
-        summary, name = summarize(results), row_name(row, run)
-        used += [(name, summary.usage), (f"{name}, simulated user", summary.user_usage)]
-    used = [(name, usage) for name, usage in used if usage != Usage()]
+        name = row_name(row, run)
+        used.append((name, total_usage([result.usage for result in results])))
+        used.append((f"{name}, simulated user", total_usage([result.user_usage for result in results])))
+    used = [(name, usage) for name, usage in used if usage != NO_USAGE]
     if not used:
         return
     if len(used) > _ROWS_SHOWN + 1:
-        rest = sum((usage for _, usage in used[_ROWS_SHOWN:]), Usage())
+        rest = total_usage([usage for _, usage in used[_ROWS_SHOWN:]])
         used[_ROWS_SHOWN:] = [(f"{len(used) - _ROWS_SHOWN} more", rest)]
     if len(used) > 1:
-        used.append(("all", sum((usage for _, usage in used), Usage())))
+        used.append(("all", total_usage([usage for _, usage in used])))
     yield Table(
         ["usage when live", "calls", "tokens in", "cached", "tokens out", "cost", "model time"],
         [[name, *_figures(usage)] for name, usage in used],
