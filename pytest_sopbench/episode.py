@@ -13,7 +13,7 @@ from pytest_sopbench.errors import SopError
 from pytest_sopbench.messages import Message
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Call:
     """One run of a tool."""
 

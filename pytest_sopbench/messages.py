@@ -33,7 +33,7 @@ class ToolSpec:
     schema: Mapping[str, Any]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class ToolCall:
     """A model's request to run a tool. ``arguments`` stays text if it was not a JSON object."""
 
@@ -42,7 +42,7 @@ class ToolCall:
     arguments: Mapping[str, Any] | str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Message:
     """One turn of a conversation with a model."""
 

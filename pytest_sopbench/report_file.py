@@ -13,7 +13,7 @@ from pytest_sopbench.errors import ReportError, SuiteError
 from pytest_sopbench.files.atomic import save_report
 from pytest_sopbench.files.structured import read_json
 from pytest_sopbench.files.text import read_bytes
-from pytest_sopbench.messages import Usage
+from pytest_sopbench.messages import NO_USAGE, Usage
 from pytest_sopbench.plain import plain
 from pytest_sopbench.results import CaseResult, Row, Run, result_order
 from pytest_sopbench.stats.summary import summarize
@@ -94,7 +94,7 @@ def _summary(run: Run, row: Row, results: Sequence[CaseResult]) -> dict[str, Any
     for name in (*_COUNTS, "ecr", "ctsr", "tsr", "tsr_interval", "floor", "score", "cases"):
         entry[name] = getattr(summary, name)
     entry |= _timed(summary.usage)
-    if summary.user_usage != Usage():
+    if summary.user_usage != NO_USAGE:
         entry["user_usage"] = _timed(summary.user_usage)
     if summary.trials > 1:
         entry |= {"trials": summary.trials, "pass_k": summary.pass_k, "flaky": summary.flaky}

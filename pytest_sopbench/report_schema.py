@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from pytest_sopbench.comparison import Comparison
 from pytest_sopbench.gates import DeferredGates, GateVerdict
-from pytest_sopbench.messages import Usage
+from pytest_sopbench.messages import NO_USAGE, Usage
 from pytest_sopbench.plain import shorten
 from pytest_sopbench.results import CaseResult, Row, RowPlan, Run, Status, SuiteText, result_order
 
@@ -17,7 +17,6 @@ _T = TypeVar("_T")
 _Count = Annotated[int, Field(ge=0)]
 _Number = Annotated[float, Field(allow_inf_nan=False)]
 _STATUSES = ("passed", "wrong", "incomplete", "stale", "error")
-_NO_USAGE = Usage()
 
 
 class _Row(TypedDict):
@@ -174,7 +173,7 @@ def _share_out(summary: _Summary, entries: Sequence[dict[str, Any]]) -> None:
 
 def _result(entry: dict[str, Any]) -> CaseResult:
     for name in ("usage", "user_usage"):
-        entry[name] = Usage(**entry[name]) if name in entry else _NO_USAGE
+        entry[name] = Usage(**entry[name]) if name in entry else NO_USAGE
     entry.setdefault("score", float(entry["status"] == "passed"))
     return CaseResult(**entry)
 

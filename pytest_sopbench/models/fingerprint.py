@@ -1,5 +1,6 @@
 """The digest on which requests are matched. It is part of the recording format."""
 
+from functools import lru_cache
 from typing import Any
 
 from pytest_sopbench.plain import canonical_json, digest, map_texts
@@ -12,7 +13,7 @@ class Part(dict[str, Any]):
 
     def __init__(self, content: dict[str, Any]) -> None:
         super().__init__(content)
-        self.fingerprint = _fingerprint(content)
+        self.fingerprint = _of_json(content)
 
 
 def request_digest(method: str, path: str, body: Any) -> str:
@@ -28,8 +29,17 @@ def request_digest(method: str, path: str, body: Any) -> str:
 
 
 def _fingerprint(value: Any) -> str:
-    if type(value) is int:
-        return str(value)
+    kind = type(value)
+    return str(value) if kind is int else _of_text(value) if kind is str else _of_json(value)
+
+
+@lru_cache(maxsize=64)
+def _of_text(text: str) -> str:
+    """A model's name and a system prompt come again in every request."""
+    return _of_json(text)
+
+
+def _of_json(value: Any) -> str:
     text = canonical_json(value)
     if "\\r\\n" in text:
         text = canonical_json(map_texts(value, lambda each: each.replace("\r\n", "\n")))

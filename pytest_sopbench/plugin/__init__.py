@@ -44,6 +44,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
     if options.is_selected(early_config):
+        from pytest_sopbench.plugin.unrewritten import import_plainly
+
+        import_plainly(early_config)
         # Undoes a freeze of the items. Registered first, so that it runs after pytest's closing collections.
         early_config.add_cleanup(gc.unfreeze)
         # Once output is captured, there is no telling whether a person is there to ask.

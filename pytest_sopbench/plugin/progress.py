@@ -8,7 +8,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from pytest_sopbench.messages import Usage
+from pytest_sopbench.messages import NO_USAGE
 from pytest_sopbench.results import CaseResult
 
 _SECONDS_BETWEEN_LINES = 10
@@ -31,7 +31,7 @@ class Progress:
     def __init__(self, config: pytest.Config, total: int = 0) -> None:
         self._config, self.total = config, total
         self._done = self._live = 0
-        self._usage = Usage()
+        self._usage = NO_USAGE
         self._said_at = time.monotonic()
 
     def add(self, result: CaseResult) -> None:

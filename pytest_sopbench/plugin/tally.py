@@ -145,6 +145,10 @@ class Tally:
             # With more shards than cases, some are rightly empty.
             session.exitstatus = pytest.ExitCode.OK
 
+    def pytest_unconfigure(self) -> None:
+        """The garbage collections at the end of a process would each walk every result."""
+        self._results, self._misses, self.run = {}, [], None
+
 
 def _cause(report: pytest.TestReport) -> str:
     if report.when not in ("setup", "call"):

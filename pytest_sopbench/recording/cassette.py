@@ -57,13 +57,14 @@ class Cassette:
 
 def find_cassette(shelf: Shelf, case_id: str, trial: int) -> Cassette | None:
     for name in shelf.names(case_id, trial):
-        path = os.path.join(shelf.folder, name)
-        if os.path.exists(path) and (cassette := read_cassette(path)).case == case_id:
+        cassette = read_cassette(f"{shelf.folder}{os.sep}{name}")
+        if cassette and cassette.case == case_id:
             return cassette
     return None
 
 
-def read_cassette(path: str | Path) -> Cassette:
+def read_cassette(path: str | Path) -> Cassette | None:
+    """``None`` if there is no such file."""
     try:
         with open(path, "rb", buffering=0) as file:
             stored = parse_json(file.read())
@@ -84,6 +85,8 @@ def read_cassette(path: str | Path) -> Cassette:
         return Cassette(
             own["case"], interactions, own["basis"], ending, results, own.get("tools_version", ""), path
         )
+    except (FileNotFoundError, NotADirectoryError):
+        return None
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise damaged(path, error_text(error)) from None
 

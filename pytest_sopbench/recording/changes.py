@@ -5,8 +5,7 @@ from __future__ import annotations
 import difflib
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_sopbench.episode import Call
 from pytest_sopbench.errors import Stale
@@ -19,8 +18,7 @@ _ABSENT = "(not set)"
 Place = tuple[Any, ...]
 
 
-@dataclass(frozen=True)
-class Origins:
+class Origins(NamedTuple):
     """What a request was made from."""
 
     texts: Mapping[str, str]

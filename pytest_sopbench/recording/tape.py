@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import threading
 from collections import defaultdict, deque
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from pytest_sopbench.episode import Call
 from pytest_sopbench.errors import CaseEnded, Overflow, RunStopped, Stale, TimedOut
@@ -18,8 +18,7 @@ from pytest_sopbench.recording.request import Request
 from pytest_sopbench.recording.shelf import Shelf
 
 
-@dataclass(frozen=True)
-class Deck:
+class Deck(NamedTuple):
     """What a tape needs to know of its case."""
 
     shelf: Shelf

@@ -33,7 +33,8 @@ def unused_files(folder: Path, case_ids: Collection[str]) -> list[Path]:
 
 def _is_of_no_case(path: Path, case_ids: Collection[str]) -> bool:
     try:
-        return read_cassette(path).case not in case_ids
+        cassette = read_cassette(path)
     except Outage:
         # Damaged, newer or not ours: not for us to remove.
         return False
+    return cassette is not None and cassette.case not in case_ids

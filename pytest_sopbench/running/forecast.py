@@ -74,11 +74,15 @@ def _sample(paths: Iterable[Path]) -> list[Path]:
 
 def _cost(path: Path, model: str | None, prices: Prices) -> float | None:
     try:
-        interactions = read_cassette(path).interactions
+        cassette = read_cassette(path)
     except Outage:
         return None
+    if cassette is None:
+        return None
     replies = [
-        (each, read[1]) for each in interactions if (read := reply_in(each.content, each.content_type))
+        (each, read[1])
+        for each in cassette.interactions
+        if (read := reply_in(each.content, each.content_type))
     ]
     costs = [prices.cost(model, tokens) if model else each.cost for each, tokens in replies]
     return None if None in costs else sum(filter(None, costs))

@@ -7,8 +7,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_sopbench.episode import Call
 from pytest_sopbench.errors import CaseEnded, Finished, Incomplete, Outage, RunStopped, Stale, TimedOut
@@ -28,8 +27,7 @@ from pytest_sopbench.running.time_limit import TimeLimit
 from pytest_sopbench.tools.registry import unrecorded
 
 
-@dataclass(frozen=True)
-class Terms:
+class Terms(NamedTuple):
     """What holds for every case of a run. With no guard, nothing may call out."""
 
     guard: Guard | None

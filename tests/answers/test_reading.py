@@ -440,7 +440,7 @@ def test_no_record_is_cut_out_of_a_crowded_object(gap):
 
 
 def test_plain_tags_are_read_without_parsing(monkeypatch):
-    monkeypatch.delattr("pytest_sopbench.answers.reader._any_form")
+    monkeypatch.delattr("pytest_sopbench.answers.any_form.any_form")
     assert says_hold("No stock is left.\n\n<next_step>hold</next_step>")
 
 

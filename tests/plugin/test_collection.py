@@ -1,6 +1,7 @@
 import re
 import shlex
 import xml.etree.ElementTree as ElementTree
+from pathlib import Path
 
 import pytest
 from support.project import MODEL, wrong_on
@@ -251,3 +252,43 @@ def test_from_a_subfolder_the_rerun_command_still_works(project, server, monkeyp
     monkeypatch.chdir(project.path / "service")
     command = shlex.split(re.search(r"pytest '.*", project.run(MODEL).text)[0])
     assert project.run(*command[1:]).statuses == {"A2": "wrong"}
+
+
+def test_a_case_is_located_in_its_suite_and_sets_up_no_fixture(project):
+    project.suite(cases=1)
+    result = project.run(REFERENCE, "-vv", "--setup-show", "--junitxml=out.xml", "-o", "junit_family=legacy")
+    case = ElementTree.parse(project.path / "out.xml").find("testsuite/testcase")
+    assert case.get("file") == str(Path("orders/suite.toml"))
+    assert "collection.py" not in result.text
+    assert "SETUP" not in result.text
+
+
+def test_a_fixture_of_every_test_still_gets_the_request_and_the_configuration(project):
+    project.suite(cases=1)
+    project.write(
+        "conftest.py",
+        """
+        import pytest
+        @pytest.fixture(autouse=True)
+        def seen(request, pytestconfig):
+            print("seen", request.getfixturevalue("sop_case").id, pytestconfig is request.config)
+        """,
+    )
+    assert "seen A1 True" in project.run(REFERENCE, "-s").text
+
+
+def test_pytest_rewrites_the_asserts_of_users_and_not_ours(project):
+    project.suite(cases=1)
+    project.write(
+        "conftest.py",
+        """
+        import sys
+        def pytest_unconfigure():
+            names = "conftest", "pytest_sopbench.running.runner"
+            print("loaders:", *(type(sys.modules[name].__loader__).__name__ for name in names))
+        def pytest_addoption():
+            import pytest
+            pytest.register_assert_rewrite("pytest_sopbench.running")
+        """,
+    )
+    assert "loaders: AssertionRewritingHook SourceFileLoader" in project.run(REFERENCE, subprocess=True).text
