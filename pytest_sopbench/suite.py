@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -92,7 +93,7 @@ class Suite:
     notes: Sequence[str] = ()
     """What a reader of the results should know, such as which scoring was used."""
 
-    @property
+    @cached_property
     def answer_request(self) -> str:
         return answer_request(self.outputs) if self.instruction is None else self.instruction
 

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from pytest_sopbench.messages import Message, ToolSpec
@@ -28,18 +29,15 @@ class AnthropicProvider(Provider):
         return [{"role": "user", "content": [block for message in group for block in _heard(message)]}]
 
     def body(self, system: list[Part], tools: list[Part], turns: list[Part]) -> Json:
-        body = {"model": self.model_id, "max_tokens": self.sampling.token_limit}
-        body |= self.sampling.claude_thinking()
-        optional = {
-            "temperature": self.sampling.temperature,
-            "system": system or None,
-            "tools": tools or None,
-        }
-        return {
-            **body,
-            **{key: value for key, value in optional.items() if value is not None},
-            "messages": turns,
-        }
+        optional = {key: parts for key, parts in (("system", system), ("tools", tools)) if parts}
+        return {**self._settings, **optional, "messages": turns}
+
+    @cached_property
+    def _settings(self) -> Json:
+        settings = {"model": self.model_id, "max_tokens": self.sampling.token_limit}
+        settings |= self.sampling.claude_thinking()
+        temperature = self.sampling.temperature
+        return settings if temperature is None else {**settings, "temperature": temperature}
 
     def connect(self) -> Any:
         import anthropic

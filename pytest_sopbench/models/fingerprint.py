@@ -12,7 +12,7 @@ class Part(dict[str, Any]):
     __slots__ = ("fingerprint",)
 
     def __init__(self, content: dict[str, Any]) -> None:
-        super().__init__(content)
+        self.update(content)
         self.fingerprint = _of_json(content)
 
 

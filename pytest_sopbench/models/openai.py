@@ -4,6 +4,7 @@ import base64
 import json
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from pytest_sopbench.errors import RunStopped
@@ -28,18 +29,21 @@ class OpenAIProvider(Provider):
         return [openai_spec(spec) for spec in specs]
 
     def turns(self, group: Sequence[Message]) -> list[Json]:
-        return [_said(message) if message.role == "assistant" else _heard(message) for message in group]
+        return [_said(group[0])] if group[0].role == "assistant" else [*map(_heard, group)]
 
     def body(self, system: list[Part], tools: list[Part], turns: list[Part]) -> Json:
-        body = {
+        offered = {"tools": tools} if tools else {}
+        return {**self._settings, **offered, "messages": system + turns}
+
+    @cached_property
+    def _settings(self) -> Json:
+        settings = {
             "model": self.model_id,
             "max_completion_tokens": self.sampling.max_tokens,
             "temperature": self.sampling.temperature,
             "reasoning_effort": "none" if self.sampling.thinking == "off" else self.sampling.thinking,
-            "tools": tools or None,
-            "messages": system + turns,
         }
-        return {key: value for key, value in body.items() if value is not None}
+        return {key: value for key, value in settings.items() if value is not None}
 
     def connect(self) -> Any:
         try:

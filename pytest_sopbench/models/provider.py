@@ -75,7 +75,9 @@ class Provider(ABC):
         for message in news:
             if message.role == "system":
                 system += f"\n\n{message.text}" if system else message.text
-        turns = turns + [Part(turn) for group in _groups(news) for turn in self.turns(group)]
+        turns = turns[:]
+        for group in _groups(news):
+            turns += map(Part, self.turns(group))
         memo.last = tuple(messages), system, turns
         return self.body(self._system_parts(system), self._tool_parts(tools), turns)
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Generator, Iterable, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pytest
 
@@ -120,12 +120,16 @@ class Collection:
         kinds = [_kind(setup, several_suites) for setup in setups]
         names = metafunc.fixturenames
         names += [name for name in ("_sop_setup", "_sop_trial") if name not in names]
-        metafunc.parametrize("_sop_setup", setups, ids=kinds, indirect=True)
-        metafunc.parametrize("_sop_trial", slots, ids=[self._id(slot) for slot in slots], indirect=True)
+        others = [name for name in names if name not in _OURS_AND_THEIR_NEEDS]
         generated = isinstance(metafunc.definition.parent, SuiteFile)
-        if generated and Overrides(definitions_for(metafunc.definition)).is_untouched:
+        untouched = generated and Overrides(definitions_for(metafunc.definition)).is_untouched
+        # With no fixture to share, pytest need not sort the items by set-up.
+        scope: Literal["function"] | None = "function" if untouched and not others else None
+        metafunc.parametrize("_sop_setup", setups, ids=kinds, indirect=True, scope=scope)
+        metafunc.parametrize("_sop_trial", slots, ids=[self._id(slot) for slot in slots], indirect=True)
+        if untouched:
             # With nothing overridden the fixtures would only hand back what we have, and they are slow.
-            names[:] = [name for name in names if name not in _OURS_AND_THEIR_NEEDS]
+            names[:] = others
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pycollect_makeitem(self) -> Generator[None, Any, Any]:

@@ -77,7 +77,8 @@ class Tape:
 
     def before_tool(self) -> None:
         with self._lock:
-            self._stop_where_time_ran_out()
+            if self.recorded and self.recorded.ending:
+                self._stop_where_time_ran_out()
             self._tool_calls += 1
 
     def _stop_where_time_ran_out(self) -> None:

@@ -41,6 +41,8 @@ def verdicts_on(case: Case, episode: Episode, checks: Iterable[Check]) -> list[V
 def _findings(found: object) -> list[Verdict]:
     if found is None:
         return []
+    if isinstance(found, Verdict):
+        return [found]
     findings = list(found) if isinstance(found, Iterable) else [found]
     verdicts = [each for each in findings if isinstance(each, Verdict)]
     if len(verdicts) < len(findings):

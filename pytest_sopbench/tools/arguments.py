@@ -35,14 +35,13 @@ class Parameters:
 
     def check(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """The arguments in the types that the function declares, or a ``ToolError``."""
+        if not self._field_defaults and {name: type(arguments[name]) for name in arguments} == self._types:
+            return dict(arguments)
         faults = [f"missing argument {name}" for name in self._required if name not in arguments]
         checked = {
             name: field.get_default(call_default_factory=True) for name, field in self._field_defaults.items()
         }
         for name, value in arguments.items():
-            if type(value) is self._types.get(name) and name not in self._field_defaults:
-                checked[name] = value
-                continue
             if name not in self._types:
                 faults.append(f"unknown argument {name}")
                 continue
