@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from pytest_sopbench.episode import Call, Episode, Verdict
     from pytest_sopbench.errors import SuiteError, ToolError
     from pytest_sopbench.messages import Image, Message, ToolCall, ToolSpec
-    from pytest_sopbench.recording.request import before_record_request
+    from pytest_sopbench.recording.wire import before_record_request
     from pytest_sopbench.results import CaseResult, Run
     from pytest_sopbench.suite import Case, Suite
     from pytest_sopbench.task import Task
@@ -44,7 +44,7 @@ _HOMES = (
     "task",
     "suite",
     "results",
-    "recording.request",
+    "recording.wire",
 )
 
 

@@ -1,5 +1,8 @@
 """What can go wrong. Every message names the file, the cause and the fix."""
 
+import traceback
+from pathlib import Path
+
 
 class SopError(Exception):
     """A problem that the user can fix; shown as its message, with no traceback."""
@@ -66,6 +69,12 @@ class Overflow(Incomplete):
 def error_text(error: BaseException) -> str:
     """Its kind and its message. A failed tool's result is worded so, and that must not change."""
     return f"{type(error).__name__}: {error}"
+
+
+def raised_at(error: BaseException) -> str:
+    """The file and the line, in brackets, to follow ``error_text``."""
+    frames = traceback.extract_tb(error.__traceback__)
+    return f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
 
 
 def is_a_skip(error: BaseException) -> bool:

@@ -7,45 +7,46 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from pytest_sopbench.results import UNJUDGED, CaseResult, Row, Run
+from pytest_sopbench.words import counted, listed, percent, setup_name, threshold
 
 if TYPE_CHECKING:
     from pytest_sopbench.comparison import Comparison
     from pytest_sopbench.gates import GateVerdict
 
 NO_CASE_RAN = "No case ran, so there is nothing for a gate to measure."
-MAX_NAMED = 3
+_NAMED = 3
 
 
 def of_results(run: Run) -> Iterator[str]:
     """What no gate forgives."""
     counts = Counter(result.status for result in run.results)
     if counts["stale"]:
-        yield f"{_cases(counts['stale'])} could not be judged: the recording is missing or stale."
+        yield f"{counted(counts['stale'], 'case')} could not be judged: the recording is missing or stale."
     if counts["error"]:
-        yield f"{_cases(counts['error'])} could not be judged because of an error."
+        yield f"{counted(counts['error'], 'case')} could not be judged because of an error."
     for row, results in run.by_row.items():
         if critical := [result.case for result in results if result.critical]:
             yield f"{_named(row)}: a critical check failed in {_some(critical)}."
     planned = sum(plan.planned for plan in run.rows.values())
     if absent := sum(max(plan.planned - len(run.by_row[row]), 0) for row, plan in run.rows.items()):
-        yield f"The run was cut short: {absent} of {_cases(planned)} did not run."
+        yield f"The run was cut short: {absent:,} of {counted(planned, 'case')} did not run."
 
 
 def of_thresholds(gates: Iterable[GateVerdict]) -> Iterator[str]:
     for gate in gates:
         if gate.applied and not gate.holds:
-            needed = f"{gate.needed * 100:.10g}%"
+            needed = threshold(gate.needed)
             if gate.actual is None:
                 yield f"{_named(gate.row)}: {gate.metric.upper()} needs {needed}, but no case was judged."
             else:
-                actual = _below(gate.actual, gate.needed)
+                actual = percent(gate.actual, gate.needed)
                 yield f"{_named(gate.row)}: {gate.metric.upper()} is {actual}, and needs {needed}."
 
 
 def of_comparisons(comparisons: Iterable[Comparison], baseline: str, strict: bool) -> Iterator[str]:
     """Regressions, and if ``strict`` whatever leaves one possible."""
     for each in comparisons:
-        against = baseline if each.baseline == each.row else f"{_set_up(each.baseline)} in {baseline}"
+        against = baseline if each.baseline == each.row else f"{setup_name(each.baseline)} in {baseline}"
         flips = f"{len(each.lost)} lost, {len(each.gained)} gained, p = {each.p_value:.2g}"
         if each.certain:
             cause = f"{_some(each.certain)} passed there, and no model reply has changed"
@@ -89,24 +90,8 @@ def _sample(run: Run) -> str:
 
 
 def _named(row: Row) -> str:
-    return f"{row.suite} ({_set_up(row)})"
-
-
-def _set_up(row: Row) -> str:
-    return ", ".join(filter(None, (row.model, row.agent, row.variant)))
-
-
-def _cases(count: int) -> str:
-    return f"{count} case{'s' * (count != 1)}"
+    return f"{row.suite} ({setup_name(row)})"
 
 
 def _some(names: Sequence[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = len(distinct) - MAX_NAMED
-    return ", ".join(distinct[:MAX_NAMED]) + (f" and {more} more" if more > 0 else "")
-
-
-def _below(actual: float, needed: float) -> str:
-    """The rate with enough digits that it does not seem to reach the threshold."""
-    digits = next((each for each in range(1, 8) if round(actual * 100, each) < round(needed * 100, 10)), 8)
-    return f"{actual:.{digits}%}"
+    return listed(list(dict.fromkeys(names)), _NAMED)

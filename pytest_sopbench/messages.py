@@ -62,6 +62,11 @@ def stop_reason(reply: Message) -> str:
     return reasons.get(reply.stop, "the provider reported a malformed reply")
 
 
+def why_broken(reply: Message) -> str | None:
+    """``None`` for a reply that an agent can go on from."""
+    return None if reply.stop in ("end", "paused") else stop_reason(reply)
+
+
 @dataclass(frozen=True)
 class Usage:
     """What model calls took. ``input_tokens`` includes cached ones; an unknown cost is ``None``."""

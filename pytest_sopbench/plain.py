@@ -12,7 +12,6 @@ from typing import Any
 import jiter
 
 _PLAIN = frozenset({str, int, bool, type(None)})
-_ARGUMENT = json.JSONEncoder(ensure_ascii=False, default=str)
 
 
 def json_writer(**options: Any) -> Callable[[Any], str]:
@@ -29,6 +28,7 @@ def json_writer(**options: Any) -> Callable[[Any], str]:
 
 canonical_json = json_writer(sort_keys=True, separators=(",", ":"))
 compact_json = json_writer(ensure_ascii=False, separators=(",", ":"))
+readable_json = json_writer(ensure_ascii=False, default=str)
 
 
 def plain(value: Any) -> Any:
@@ -101,9 +101,7 @@ def shorten(text: str, limit: int = 200) -> str:
 def call_text(call: Mapping[str, Any], limit: int = 160) -> str:
     arguments = call.get("arguments", {})
     if isinstance(arguments, Mapping):
-        inside = ", ".join(
-            f"{name}={shorten(_ARGUMENT.encode(value), 60)}" for name, value in arguments.items()
-        )
+        inside = ", ".join(f"{name}={shorten(readable_json(value), 60)}" for name, value in arguments.items())
     else:
-        inside = _ARGUMENT.encode(arguments)
+        inside = readable_json(arguments)
     return shorten(f"{call.get('tool')}({inside})", limit)

@@ -10,11 +10,11 @@ from typing import Any
 
 from pytest_sopbench.episode import Episode, Verdict
 from pytest_sopbench.messages import Message, Model
+from pytest_sopbench.opening import answer_request
 from pytest_sopbench.results import SuiteText
 from pytest_sopbench.task import Agent
 from pytest_sopbench.tools.declare import Context
 from pytest_sopbench.tools.registry import ToolRegistry
-from pytest_sopbench.wording import answer_request
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from pytest_sopbench.errors import Incomplete
-from pytest_sopbench.messages import Message, ToolSpec, stop_reason
+from pytest_sopbench.messages import Message, ToolSpec, why_broken
+from pytest_sopbench.opening import images_in
 from pytest_sopbench.task import Task
-from pytest_sopbench.wording import images_in
 
 
 def question(task: Task) -> Message:
@@ -15,6 +15,6 @@ def question(task: Task) -> Message:
 def whole_reply(task: Task, messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> Message:
     """The model's next message. A broken one can hold a tool call that looks valid, so it ends the case."""
     reply = task.model.complete(messages, tools=tools)
-    if reply.stop not in ("end", "paused"):
-        raise Incomplete(stop_reason(reply))
+    if fault := why_broken(reply):
+        raise Incomplete(fault)
     return reply

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pytest_sopbench.errors import CaseEnded
+from pytest_sopbench.opening import opening
 from pytest_sopbench.plain import compact_json
 from pytest_sopbench.recording.cassette import find_cassette
 from pytest_sopbench.recording.shelf import Shelf, row_folder
@@ -13,7 +14,6 @@ from pytest_sopbench.recording.transcripts import Step, conversation, recorded_e
 from pytest_sopbench.results import Row
 from pytest_sopbench.running.play import reference_episode
 from pytest_sopbench.suite import Case, Suite
-from pytest_sopbench.wording import opening
 
 
 def case_lines(

@@ -20,9 +20,10 @@ from pytest_sopbench.messages import Message
 from pytest_sopbench.models.faults import error_message, refusal, unreachable
 from pytest_sopbench.models.replies import Tokens
 from pytest_sopbench.recording.cassette import Interaction, damaged
-from pytest_sopbench.recording.request import Request, endpoint, from_http
+from pytest_sopbench.recording.request import Request
 from pytest_sopbench.recording.switchboard import Switchboard
 from pytest_sopbench.recording.transcripts import reply_in
+from pytest_sopbench.recording.wire import endpoint, from_http
 from pytest_sopbench.running.link import Link
 from pytest_sopbench.tools.registry import unrecorded
 

@@ -19,9 +19,9 @@ from pytest_sopbench.models.provider import Sampling
 from pytest_sopbench.recording.privacy import Privacy
 from pytest_sopbench.recording.request import without_account
 from pytest_sopbench.recording.shelf import row_folder
-from pytest_sopbench.reports.words import counted, dollars
 from pytest_sopbench.results import Row
 from pytest_sopbench.running.link import Terms
+from pytest_sopbench.words import counted, dollars
 
 __all__ = ["Order", "draft_suite"]
 

@@ -13,7 +13,7 @@ from pytest_sopbench.errors import SopError
 from pytest_sopbench.files.atomic import write_atomically
 from pytest_sopbench.formats.native import FORMAT as SUITE_FORMAT
 from pytest_sopbench.plain import compact_json, digest
-from pytest_sopbench.reports.words import listed
+from pytest_sopbench.words import listed
 
 FORMAT = 1
 HELD_BACK = ("tools.py", "reference.py", "suite.toml")

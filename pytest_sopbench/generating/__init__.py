@@ -17,7 +17,7 @@ from pytest_sopbench.generating.picking import Picking
 from pytest_sopbench.generating.search import MAX_RUNS, MAX_THRESHOLDS, Search, explore
 from pytest_sopbench.generating.space import Borrowed, Cells, space_of
 from pytest_sopbench.plain import shorten
-from pytest_sopbench.reports.words import counted, listed
+from pytest_sopbench.words import counted, listed
 
 __all__ = ["Generated", "generate"]
 

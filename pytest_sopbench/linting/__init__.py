@@ -7,8 +7,8 @@ from pytest_sopbench.errors import CaseEnded, SopError
 from pytest_sopbench.linting import labels, leaks, names, reference, schemas, tools
 from pytest_sopbench.linting.evidence import Evidence, gather
 from pytest_sopbench.linting.findings import Finding
-from pytest_sopbench.reports.words import counted
 from pytest_sopbench.suite import Suite
+from pytest_sopbench.words import counted
 
 __all__ = ["Finding", "Review", "broken", "review"]
 

@@ -10,11 +10,11 @@ from pytest_sopbench.linting.evidence import Evidence
 from pytest_sopbench.linting.findings import Finding, error_if
 from pytest_sopbench.linting.probes import probe
 from pytest_sopbench.plain import canonical_json, plain, shorten
-from pytest_sopbench.reports.words import counted, listed, percent, threshold
 from pytest_sopbench.running.judge import constant_answer, label_of
 from pytest_sopbench.stats.floor import best_constant
 from pytest_sopbench.stats.intervals import Z
 from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.words import counted, listed, percent, threshold
 
 HIGH_FLOOR = 0.6
 

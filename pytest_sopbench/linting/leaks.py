@@ -14,9 +14,9 @@ from pytest_sopbench.formats.anchors import format_of
 from pytest_sopbench.linting.evidence import Evidence
 from pytest_sopbench.linting.findings import Finding, error_if
 from pytest_sopbench.linting.probes import fields_of
-from pytest_sopbench.reports.words import listed
 from pytest_sopbench.running.judge import label_of
 from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.words import listed
 
 KIND = "label-leak"
 MOST = 0.8

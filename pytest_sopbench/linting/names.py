@@ -7,12 +7,12 @@ from pytest_sopbench.folder.source import Source
 from pytest_sopbench.formats.anchors import format_of
 from pytest_sopbench.linting.evidence import Evidence
 from pytest_sopbench.linting.findings import Finding
-from pytest_sopbench.reports.words import counted
 from pytest_sopbench.risks.policy import among
 from pytest_sopbench.rules.actions import ActionCheck
 from pytest_sopbench.rules.declared import Rule
 from pytest_sopbench.rules.prerequisites import Earlier
 from pytest_sopbench.suite import Suite
+from pytest_sopbench.words import counted
 
 
 def result_fields(suite: Suite, evidence: Evidence) -> Iterator[Finding]:

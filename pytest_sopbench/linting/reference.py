@@ -7,9 +7,9 @@ from pytest_sopbench.coverage import unreached
 from pytest_sopbench.linting.evidence import Evidence
 from pytest_sopbench.linting.findings import Finding, case_ids
 from pytest_sopbench.plain import shorten
-from pytest_sopbench.reports.words import counted, listed
 from pytest_sopbench.running.judge import judgement
 from pytest_sopbench.suite import Suite
+from pytest_sopbench.words import counted, listed
 
 SHOWN = 5
 

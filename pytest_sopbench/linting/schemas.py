@@ -23,9 +23,9 @@ from pytest_sopbench.linting.probes import (
 from pytest_sopbench.linting.tools import complaint
 from pytest_sopbench.messages import ToolSpec
 from pytest_sopbench.plain import canonical_json, shorten
-from pytest_sopbench.reports.words import counted, listed
 from pytest_sopbench.suite import Case, Suite
 from pytest_sopbench.tools.declare import PORTABLE_NAME
+from pytest_sopbench.words import counted, listed
 
 MAX_TOOLS = 128
 

@@ -17,8 +17,8 @@ from pytest_sopbench.linting.evidence import Evidence
 from pytest_sopbench.linting.findings import Finding, error_if
 from pytest_sopbench.linting.probes import Trace, attempt, values_of
 from pytest_sopbench.plain import canonical_json, plain, shorten
-from pytest_sopbench.reports.words import counted
 from pytest_sopbench.suite import Suite
+from pytest_sopbench.words import counted
 
 REPEATS = 8
 

@@ -1,6 +1,5 @@
 """Anthropic's Messages API."""
 
-import base64
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from pytest_sopbench.messages import Message, ToolSpec
 from pytest_sopbench.models.faults import retry_watchers, sdk_failure
 from pytest_sopbench.models.fingerprint import Part
-from pytest_sopbench.models.provider import Json, Provider, or_empty, raw_of
+from pytest_sopbench.models.provider import Json, Provider, base64_of, or_empty, raw_of
 from pytest_sopbench.tools.adapters import anthropic_spec
 
 
@@ -77,7 +76,7 @@ def _heard(message: Message) -> list[Json]:
         }
         return [{**result, "is_error": True} if message.is_error else result]
     sources = [
-        {"type": "base64", "media_type": image.media_type, "data": base64.b64encode(image.data).decode()}
+        {"type": "base64", "media_type": image.media_type, "data": base64_of(image)}
         for image in message.images
     ]
     images: list[Json] = [{"type": "image", "source": source} for source in sources]

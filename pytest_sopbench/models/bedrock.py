@@ -17,7 +17,7 @@ from pytest_sopbench.models.faults import (
     unreachable,
 )
 from pytest_sopbench.models.fingerprint import Part
-from pytest_sopbench.models.provider import Json, Provider, Sampling, or_empty, raw_of
+from pytest_sopbench.models.provider import Json, Provider, Sampling, base64_of, or_empty, raw_of
 from pytest_sopbench.tools.adapters import bedrock_spec
 
 OPUS_4_PROFILE = f"us.anthropic.{OPUS_4}-v1:0"
@@ -121,7 +121,7 @@ def _heard(message: Message) -> list[Json]:
         result = {"toolUseId": message.call_id, "content": [{"text": or_empty(message.text)}]}
         return [{"toolResult": {**result, "status": "error"} if message.is_error else result}]
     pictures = [
-        {"format": image.media_type.split("/")[1], "source": {"bytes": base64.b64encode(image.data).decode()}}
+        {"format": image.media_type.split("/")[1], "source": {"bytes": base64_of(image)}}
         for image in message.images
     ]
     images: list[Json] = [{"image": picture} for picture in pictures]

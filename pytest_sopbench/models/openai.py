@@ -1,6 +1,5 @@
 """Chat Completions, from OpenAI or any server that speaks it."""
 
-import base64
 import json
 import os
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ from pytest_sopbench.errors import RunStopped
 from pytest_sopbench.messages import Message, ToolCall, ToolSpec
 from pytest_sopbench.models.faults import retry_watchers, sdk_failure
 from pytest_sopbench.models.fingerprint import Part
-from pytest_sopbench.models.provider import Json, Provider, or_empty, raw_of
+from pytest_sopbench.models.provider import Json, Provider, base64_of, or_empty, raw_of
 from pytest_sopbench.tools.adapters import openai_spec
 
 # The rest of a reply, such as annotations, is refused by some servers when it is sent back.
@@ -83,8 +82,6 @@ def _heard(message: Message) -> Json:
         return {"role": "tool", "tool_call_id": message.call_id, "content": or_empty(message.text)}
     if not message.images:
         return {"role": "user", "content": message.text}
-    urls = [
-        f"data:{image.media_type};base64,{base64.b64encode(image.data).decode()}" for image in message.images
-    ]
+    urls = [f"data:{image.media_type};base64,{base64_of(image)}" for image in message.images]
     images = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
     return {"role": "user", "content": [*images, {"type": "text", "text": message.text}]}

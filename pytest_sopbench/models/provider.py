@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,7 @@ from operator import is_
 from typing import Any
 
 from pytest_sopbench.errors import RunStopped, error_text
-from pytest_sopbench.messages import Message, ToolSpec
+from pytest_sopbench.messages import Image, Message, ToolSpec
 from pytest_sopbench.models.faults import missing_credentials
 from pytest_sopbench.models.fingerprint import Part
 
@@ -147,6 +148,10 @@ def _groups(messages: Sequence[Message]) -> Iterator[list[Message]]:
 
 def raw_of(message: Message, dialect: str) -> Any:
     return message.raw[1] if message.raw and message.raw[0] == dialect else None
+
+
+def base64_of(image: Image) -> str:
+    return base64.b64encode(image.data).decode()
 
 
 def or_empty(text: str) -> str:

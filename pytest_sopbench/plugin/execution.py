@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Generator, Mapping
-from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import pytest
 
@@ -23,6 +21,7 @@ from pytest_sopbench.plugin.keys import CREDENTIALS, JOB
 from pytest_sopbench.plugin.manifest import Key, result_to_json
 from pytest_sopbench.plugin.overlap import Overlap
 from pytest_sopbench.plugin.parts import parts_for, shared_by_the_row
+from pytest_sopbench.plugin.patching import Patching
 from pytest_sopbench.plugin.plan import Job, Plan
 from pytest_sopbench.plugin.settings import Settings
 from pytest_sopbench.recording.privacy import Privacy
@@ -34,9 +33,6 @@ from pytest_sopbench.running.runner import Parts, Runner, Store
 from pytest_sopbench.running.trial import Trial
 from pytest_sopbench.suite import Case, Suite
 from pytest_sopbench.tools.registry import ToolRegistry
-
-if TYPE_CHECKING:
-    from pytest_sopbench.clients.interception import Interception
 
 Outcome = tuple[Episode | None, CaseResult]
 
@@ -51,7 +47,7 @@ class Execution:
         self.runner = Runner(
             Terms(self.guard, privacy, Prices(options.values(config, "price")), settings.max_steps),
             self.cast.cases,
-            self._intercepting,
+            Patching(settings, self.cast).active,
             self.cast.model(options.value(config, "user_model")),
             settings.timeout,
             settings=repr(tuple(vars(settings.sampling).values())),
@@ -59,8 +55,6 @@ class Execution:
         )
         self._overlap = Overlap(settings, plan)
         self._kept: dict[Key, Outcome] = {}
-        self._interception: Interception | None = None
-        self._making_patches = threading.Lock()
         self._current: pytest.Item | None = None
         self._is_worker = hasattr(config, "workerinput")
 
@@ -171,23 +165,6 @@ class Execution:
             if outcome[0] is not None:
                 done.touch()
         return outcome
-
-    def _intercepting(self) -> AbstractContextManager[None]:
-        # Two sets of patches, made by cases that overlap, would each put the other's back.
-        with self._making_patches:
-            self._interception = self._interception or self._make_interception()
-        return self._interception.active()
-
-    def _make_interception(self) -> Interception:
-        from pytest_sopbench.clients.cassette import ClientCassette
-        from pytest_sopbench.clients.interception import Interception
-
-        overlapping = self._settings.concurrency > 1 and self._settings.is_live
-        cassette = ClientCassette(
-            self.cast.cases, options.values(self._config, "unrecorded_host"), overlapping
-        )
-        skipped = options.values(self._config, "skip_patcher")
-        return Interception(self.cast.cases, cassette, skipped, offline=not self._settings.is_live)
 
     def _announce(self, unforeseen: bool) -> None:
         from pytest_sopbench.plugin.announcement import announce

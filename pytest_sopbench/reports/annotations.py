@@ -3,8 +3,8 @@
 from pytest_sopbench.reports.steps import step_text
 from pytest_sopbench.reports.text import one_line
 from pytest_sopbench.reports.verdict import headline
-from pytest_sopbench.reports.words import listed, row_name
 from pytest_sopbench.results import Run
+from pytest_sopbench.words import listed, row_name
 
 _PER_LEVEL = 10
 """All that GitHub shows for one step."""

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_sopbench.reports.blocks import Block, Line, Preformatted, Tone
-from pytest_sopbench.reports.words import listed
 from pytest_sopbench.results import CaseResult
+from pytest_sopbench.words import listed
 
 Cause = tuple[str, list[CaseResult]]
 CAUSES_SHOWN = 5

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from pytest_sopbench.comparison import StepGroup
 from pytest_sopbench.reports.blocks import Block, Line, first_few
-from pytest_sopbench.reports.words import counted, show_command
 from pytest_sopbench.results import Row, Run
+from pytest_sopbench.words import counted, show_command
 
 
 def step_text(group: StepGroup, outcomes: bool = True) -> str:

@@ -4,8 +4,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from pytest_sopbench.reports.blocks import Tone
-from pytest_sopbench.reports.words import counted
 from pytest_sopbench.results import MISSES, UNJUDGED, CaseResult, Row, Run
+from pytest_sopbench.words import counted
 
 
 class Headline(NamedTuple):

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import traceback
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 from pytest_sopbench.answers import canonical
 from pytest_sopbench.checks.answer import AnswerCheck
 from pytest_sopbench.episode import Call, Episode, Verdict
-from pytest_sopbench.errors import CaseEnded, Outage, SopError, error_text, is_a_skip
+from pytest_sopbench.errors import CaseEnded, Outage, SopError, error_text, is_a_skip, raised_at
 from pytest_sopbench.plain import canonical_json, digest
 from pytest_sopbench.suite import Case, Check, Suite
 
@@ -29,11 +27,9 @@ def verdicts_on(case: Case, episode: Episode, checks: Iterable[Check]) -> list[V
                 raise Outage(f"a check cannot skip its case ({error}); return None instead") from None
             if not isinstance(error, Exception):
                 raise
-            frame = traceback.extract_tb(error.__traceback__)[-1]
             name = getattr(check, "__name__", type(check).__name__)
             raise Outage(
-                f"the check {name} raised {error_text(error)} "
-                f"({Path(frame.filename).name}, line {frame.lineno}). Correct the check."
+                f"the check {name} raised {error_text(error)}{raised_at(error)}. Correct the check."
             ) from None
     return verdicts
 

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import traceback
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Protocol
 
 from pytest_sopbench.awaiting import resolved
@@ -18,16 +16,18 @@ from pytest_sopbench.errors import (
     Overflow,
     RunStopped,
     SopError,
+    error_text,
     is_a_skip,
+    raised_at,
 )
-from pytest_sopbench.messages import Message, Model, ToolSpec, stop_reason
+from pytest_sopbench.messages import Message, Model, ToolSpec, why_broken
 from pytest_sopbench.models.faults import missing_credentials
+from pytest_sopbench.opening import opening
 from pytest_sopbench.plain import plain, shorten
 from pytest_sopbench.running.time_limit import TimeLimit
 from pytest_sopbench.suite import Case, Suite
 from pytest_sopbench.task import Agent, Answer, Task
 from pytest_sopbench.tools.registry import ToolRegistry
-from pytest_sopbench.wording import opening
 
 
 class Outside(Protocol):
@@ -151,8 +151,8 @@ def _own_copy(value: Any) -> Any:
 
 def _as_answer(returned: object) -> Answer:
     if isinstance(returned, Message):
-        if returned.stop not in ("end", "paused"):
-            raise Incomplete(stop_reason(returned))
+        if fault := why_broken(returned):
+            raise Incomplete(fault)
         return returned.text
     answer = plain(returned)
     if answer is None:
@@ -177,6 +177,4 @@ def _ending(error: BaseException) -> CaseEnded:
         return Outage(f"the agent or a tool skipped the test ({error}). Skip in a fixture instead.")
     if no_key := missing_credentials(error):
         return no_key
-    frame = traceback.extract_tb(error.__traceback__)[-1:]
-    place = f" ({Path(frame[0].filename).name}, line {frame[0].lineno})" if frame else ""
-    return Incomplete(f"the agent raised {type(error).__name__}: {shorten(str(error), 400)}{place}")
+    return Incomplete(f"the agent raised {shorten(error_text(error), 420)}{raised_at(error)}")

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from pytest_sopbench.episode import Episode
 from pytest_sopbench.errors import CaseEnded, Incomplete, RunStopped, SopError, Stale
-from pytest_sopbench.messages import Message, Model, stop_reason
+from pytest_sopbench.messages import Message, Model, why_broken
+from pytest_sopbench.opening import opening
 from pytest_sopbench.plain import digest, shorten
 from pytest_sopbench.recording.cassette import Cassette, find_cassette
 from pytest_sopbench.recording.changes import Origins
@@ -29,7 +30,6 @@ from pytest_sopbench.running.trial import Trial
 from pytest_sopbench.suite import Case, Suite
 from pytest_sopbench.task import Agent
 from pytest_sopbench.tools.registry import ToolRegistry
-from pytest_sopbench.wording import opening
 
 
 class Parts(NamedTuple):
@@ -165,8 +165,8 @@ class Runner:
 
 def _passed_on_a_broken_reply(played: Played, replies: Sequence[Message]) -> Incomplete | None:
     """A user's agent may return a cut-off or refused reply as if it were an answer."""
-    if replies and replies[-1].stop not in ("end", "paused") and played.answer == replies[-1].text:
-        return Incomplete(stop_reason(replies[-1]))
+    if replies and (fault := why_broken(replies[-1])) and played.answer == replies[-1].text:
+        return Incomplete(fault)
     return None
 
 

@@ -13,8 +13,8 @@ from pytest_sopbench.files.documents import read_procedure
 from pytest_sopbench.files.table import CASE_SUFFIXES, read_table, require_cases
 from pytest_sopbench.files.text import read_bytes
 from pytest_sopbench.formats.native import FORMAT
-from pytest_sopbench.reports.words import counted, listed
 from pytest_sopbench.scaffold.columns import Roles, roles_of
+from pytest_sopbench.words import counted, listed
 
 SAMPLE_GATE = 0.8
 USUAL_GATE = 0.9

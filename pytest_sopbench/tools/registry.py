@@ -13,7 +13,7 @@ from pytest_sopbench.awaiting import resolved
 from pytest_sopbench.episode import Call
 from pytest_sopbench.errors import CaseEnded, Finished, Outage, SuiteError, ToolError, error_text
 from pytest_sopbench.messages import ToolSpec
-from pytest_sopbench.plain import json_writer, plain
+from pytest_sopbench.plain import plain, readable_json
 from pytest_sopbench.tools import adapters
 from pytest_sopbench.tools.declare import Context, Tool, tool
 
@@ -21,8 +21,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 unrecorded: ContextVar[bool] = ContextVar("unrecorded", default=False)
 """True in code whose network traffic is not the agent's own: a suite's tools, and our SDK calls."""
-
-_result_text = json_writer(ensure_ascii=False)
 
 
 class Witness(Protocol):
@@ -120,14 +118,14 @@ class ToolRegistry:
 
     def _returned(self, name: str, arguments: Mapping[str, Any], value: Any) -> Call:
         is_json = not isinstance(value, str)
-        text = _result_text(plain(value)) if is_json else value
+        text = readable_json(plain(value)) if is_json else value
         call = Call(name, arguments, text, is_json, clause=self._clause())
         test = self.tools[name].succeeded if name in self.tools else None
         return call if test is None or _holds(test, value, name) else replace(call, succeeded=False)
 
     def _failed(self, name: str, arguments: Mapping[str, Any], error: BaseException) -> Call:
         message = str(error) if isinstance(error, ToolError) else error_text(error)
-        text = _result_text({"error": message})
+        text = readable_json({"error": message})
         return Call(name, arguments, text, is_json=True, error=True, succeeded=False, clause=self._clause())
 
     def _log_own(self, name: str, arguments: Mapping[str, Any], value: Any, error: Exception | None) -> None:

@@ -10,7 +10,8 @@ from support.project import order_of
 from pytest_sopbench.models.streams import assembled, events_of
 from pytest_sopbench.recording.cassette import read_cassette
 from pytest_sopbench.recording.privacy import Privacy
-from pytest_sopbench.recording.request import Request, from_http
+from pytest_sopbench.recording.request import Request
+from pytest_sopbench.recording.wire import from_http
 
 SECRET = "open/sesame+4711"
 URL = "https://models.invalid/v1/messages"

@@ -12,8 +12,8 @@ from pytest_sopbench.messages import Usage
 from pytest_sopbench.reports.miss import explain
 from pytest_sopbench.reports.terminal import lines
 from pytest_sopbench.reports.text import columns, printable
-from pytest_sopbench.reports.words import dollars, percent, threshold
 from pytest_sopbench.results import SuiteText
+from pytest_sopbench.words import dollars, percent, threshold
 
 
 def shown(run, width=100, **options):

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pytest_sopbench.reports.words import counted
+    from pytest_sopbench.words import counted
 
     print("This check calls each suite's tools and its reference agent. It calls no model.", flush=True)
     reviews = []

@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     from pytest_sopbench.drafting import Order, draft_suite
     from pytest_sopbench.drafting.folder import HELD_BACK
     from pytest_sopbench.reports.text import printable
-    from pytest_sopbench.reports.words import counted, listed
+    from pytest_sopbench.words import counted, listed
 
     def tell(line: str) -> None:
         print(printable(line), flush=True)

@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _lines(generated: Generated, dry_run: bool) -> Iterator[str]:
     from pytest_sopbench.plain import compact_json
-    from pytest_sopbench.reports.words import counted, listed
+    from pytest_sopbench.words import counted, listed
 
     added, had = counted(len(generated.added), "case"), counted(generated.existing, "case")
     if not generated.added:

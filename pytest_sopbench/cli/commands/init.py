@@ -81,7 +81,7 @@ def _files(args: argparse.Namespace) -> tuple[Path | None, Path | None]:
 
 
 def _account(folder: Path, made: Made) -> Iterator[str]:
-    from pytest_sopbench.reports.words import listed, threshold
+    from pytest_sopbench.words import listed, threshold
 
     yield from made.contents.remarks
     yield f"Wrote {', '.join(made.contents.files)} in {folder}."

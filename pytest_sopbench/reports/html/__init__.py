@@ -6,8 +6,8 @@ import json
 from importlib.resources import files
 from pathlib import Path
 
+from pytest_sopbench import words
 from pytest_sopbench.files.atomic import save_report
-from pytest_sopbench.reports import words
 from pytest_sopbench.reports.blocks import Line, Table
 from pytest_sopbench.reports.html.cases import case_list
 from pytest_sopbench.reports.html.charts import bars, scatter

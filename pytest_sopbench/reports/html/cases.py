@@ -1,19 +1,18 @@
 """The case list as data, which the page's script filters and draws."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from pytest_sopbench.comparison import Comparison, Difference, first_difference
+from pytest_sopbench.plain import readable_json
 from pytest_sopbench.reports.miss import from_reference
 from pytest_sopbench.reports.text import visible
-from pytest_sopbench.reports.words import case_name, row_name, show_command
 from pytest_sopbench.results import UNJUDGED, CaseResult, Row, Run
+from pytest_sopbench.words import case_name, row_name, show_command
 
 Steps = Sequence[Mapping[str, Any]]
 _LONGEST_TEXT = 20_000
-_JSON = json.JSONEncoder(ensure_ascii=False, default=str)
 
 
 class _Texts:
@@ -133,6 +132,6 @@ def _steps(
 
 def _calls(calls: Steps, marked: int | None, texts: _Texts) -> list[list[Any]]:
     return [
-        ["call", texts.number(f"{call['tool']} {_JSON.encode(call['arguments'])}"), int(index == marked)]
+        ["call", texts.number(f"{call['tool']} {readable_json(call['arguments'])}"), int(index == marked)]
         for index, call in enumerate(calls)
     ]

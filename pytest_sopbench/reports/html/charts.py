@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pytest_sopbench.gates import GateVerdict
-from pytest_sopbench.reports.words import row_name
 from pytest_sopbench.results import Run
 from pytest_sopbench.stats.summary import Summary, summarize
+from pytest_sopbench.words import row_name
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from pytest_sopbench.coverage import ClauseCoverage, row_coverage, unreached_in
-from pytest_sopbench.reports.words import counted, percent, row_name
 from pytest_sopbench.results import Row, Run
+from pytest_sopbench.words import counted, percent, row_name
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pytest_sopbench.comparison import Comparison, suites_not_run
 from pytest_sopbench.reports.blocks import Block, Line, Tone
 from pytest_sopbench.reports.steps import step_lines
-from pytest_sopbench.reports.words import (
+from pytest_sopbench.results import Run
+from pytest_sopbench.words import (
     counted,
     listed,
     p_text,
@@ -14,7 +15,6 @@ from pytest_sopbench.reports.words import (
     row_name,
     setup_name,
 )
-from pytest_sopbench.results import Run
 
 ORDER = 400
 TITLE = "Against the baseline"

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from pytest_sopbench.reports.blocks import Block, Line, Table, first_few, short_table
-from pytest_sopbench.reports.words import DASH, listed, percent, row_name
 from pytest_sopbench.results import CaseResult, Row, Run
 from pytest_sopbench.stats.summary import summarize
+from pytest_sopbench.words import DASH, listed, percent, row_name
 
 ORDER = 450
 TITLE = "By tag"

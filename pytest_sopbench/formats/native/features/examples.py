@@ -7,9 +7,9 @@ from dataclasses import replace
 from pytest_sopbench.folder.settings import Settings
 from pytest_sopbench.folder.source import Source
 from pytest_sopbench.messages import Message, ToolCall
+from pytest_sopbench.opening import opening
 from pytest_sopbench.plain import plain
 from pytest_sopbench.suite import Suite
-from pytest_sopbench.wording import opening
 
 
 def extend(suite: Suite, source: Source) -> Suite:

@@ -19,9 +19,10 @@ from pytest_sopbench.folder.cases import case_file
 from pytest_sopbench.folder.private import made_private
 from pytest_sopbench.folder.settings import nearest
 from pytest_sopbench.folder.source import Source
+from pytest_sopbench.opening import answer_request
 from pytest_sopbench.plain import compact_json, plain, shorten
 from pytest_sopbench.suite import Case, Check, Suite
-from pytest_sopbench.wording import answer_request
+from pytest_sopbench.words import listed
 
 # This is in every recording, so it must not change.
 _REQUEST = "End your last reply with exactly one JSON object that satisfies this JSON Schema:"
@@ -219,8 +220,7 @@ def _notes(cases: tuple[Case, ...], schema: OutputSchema) -> Iterator[str]:
         if (path := _forbidden(case, schema))
     ]
     if faults:
-        rest = f" and {len(faults) - _FAULTS_SHOWN} more" if len(faults) > _FAULTS_SHOWN else ""
-        yield f"Expected values that break the schema: {', '.join(faults[:_FAULTS_SHOWN])}{rest}."
+        yield f"Expected values that break the schema: {listed(faults, _FAULTS_SHOWN)}."
 
 
 def _forbidden(case: Case, schema: OutputSchema) -> JsonPath:

@@ -1,10 +1,10 @@
 """The first message that a model gets. It is in every recording, so it must not change."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pytest_sopbench.messages import Image
+from pytest_sopbench.plain import readable_json
 
 
 def answer_request(outputs: Sequence[str]) -> str:
@@ -29,4 +29,4 @@ def images_in(inputs: Mapping[str, Any]) -> tuple[Image, ...]:
 def _written(value: Any) -> str:
     if isinstance(value, Image):
         return "(image attached)"
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    return value if isinstance(value, str) else readable_json(value)

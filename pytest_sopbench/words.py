@@ -1,4 +1,4 @@
-"""Figures and names as every report writes them."""
+"""Figures and names as every report and every reason to fail writes them."""
 
 import shlex
 from collections.abc import Sequence

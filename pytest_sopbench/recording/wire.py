@@ -1,0 +1,132 @@
+"""Reads an HTTP request as a ``Request``, and takes its credentials out."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+
+from pytest_sopbench.plain import digest
+from pytest_sopbench.recording.request import HOST, SHORTEST_SECRET, Request, without_account
+
+CREDENTIAL = "[credential]"
+
+_ENDPOINTS = (
+    ("anthropic", re.compile(r"/v1/messages$"), ""),
+    ("openai", re.compile(r"(/deployments/[^/]+)?/(chat/completions|responses)$"), "/v1"),
+    ("bedrock", re.compile(r"/model/.+/(converse|converse-stream|invoke|invoke-with-response-stream)$"), ""),
+)
+_ASKS_A_MODEL = frozenset({"model", "messages", "input", "prompt"})
+_SECRET_NAME = re.compile(
+    r"(?!.*(idempotency|page|next|continuation|sort|partition|cache))"
+    r"(.*[-_])?((api|access|auth)?(key|token)|secret|password|signature|sig|credential|auth|authorization|cookie)",
+    re.I,
+)
+_SECRET_FIELD = re.compile(
+    r"(x-)?api[-_]?key|(access|auth|api|authorization)[-_]?token|client[-_]?secret|password|authorization",
+    re.I,
+)
+# What is said to a model and the schemas of tools are content, whatever their keys are called.
+_CONTENT = frozenset({"messages", "input", "contents", "system", "properties"})
+# A signature is new for each request and opens nothing, so only the key's id is taken.
+_SCHEME = re.compile(r"AWS4-\S+ Credential=([^/]+).*|(?:Bearer|Basic|Token|Api-?Key|Key) +(.+)", re.I)
+_BOUNDARY = re.compile(r'boundary="?([^";\s]+)')
+
+
+def endpoint(path: str) -> tuple[str, str | None]:
+    """The path without the prefix of any gateway, and the API that it belongs to."""
+    for api, pattern, prefix in _ENDPOINTS:
+        if found := pattern.search(path):
+            return prefix + without_account(found[0]), api
+    return path, None
+
+
+def from_http(method: str, uri: str, headers: Mapping[str, Any], content: Any) -> tuple[Request, set[str]]:
+    """The request without its credentials, and those credentials."""
+    url = urlsplit(uri)
+    query = parse_qsl(url.query, keep_blank_values=True)
+    secrets = _secrets_among([*query, *headers.items(), ("password", unquote(url.password or ""))])
+    content_type = _as_text(next((headers[name] for name in headers if name.lower() == "content-type"), ""))
+    full_path, text = url.path, _text_of(content, content_type)
+    for secret in sorted(secrets, key=len, reverse=True):
+        full_path, text = full_path.replace(secret, CREDENTIAL), text.replace(secret, CREDENTIAL)
+    body = _body(text, content_type, secrets)
+    path, api = endpoint(full_path)
+    if api in ("anthropic", "openai") and not (isinstance(body, dict) and _ASKS_A_MODEL & body.keys()):
+        path, api = full_path, None
+    if kept := _without_secrets(sorted(query)):
+        path = f"{path}?{kept}"
+    return Request.of(method.upper(), path, body, api), secrets
+
+
+def _secrets_among(named: Iterable[tuple[str, Any]]) -> set[str]:
+    values = (_as_text(value) for name, value in named if _is_secret_name(name))
+    bare = ((found[1] or found[2]) if (found := _SCHEME.fullmatch(each)) else each for each in values)
+    return {secret for secret in bare if len(secret) >= SHORTEST_SECRET}
+
+
+@lru_cache(maxsize=256)
+def _is_secret_name(name: str) -> bool:
+    return _SECRET_NAME.fullmatch(name) is not None
+
+
+def _without_secrets(pairs: Iterable[tuple[str, str]]) -> str:
+    return urlencode([pair for pair in pairs if not _is_secret_name(pair[0])])
+
+
+def _as_text(value: Any) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def _text_of(content: Any, content_type: str) -> str:
+    if hasattr(content, "getvalue"):
+        content = content.getvalue()
+    if isinstance(content, Iterator):
+        content = b"".join(each.encode() if isinstance(each, str) else each for each in content)
+    if isinstance(content, (dict, list)):
+        return json.dumps(content, default=str)
+    if not isinstance(content, (bytes, bytearray)):
+        return str(content or "")
+    if boundary := _BOUNDARY.search(content_type):
+        content = content.replace(boundary[1].encode(), b"boundary")
+    try:
+        return str(content, "utf-8")
+    except UnicodeDecodeError:
+        return f"[{len(content)} bytes, {digest(bytes(content), 32)}]"
+
+
+def _body(text: str, content_type: str, secrets: set[str]) -> Any:
+    try:
+        body = json.loads(text)
+    except ValueError:
+        if "x-www-form-urlencoded" not in content_type:
+            return text
+        form = parse_qsl(text, keep_blank_values=True)
+        secrets |= _secrets_among(form)
+        return _without_secrets(form)
+    _take_secrets(body, secrets)
+    return body
+
+
+def _take_secrets(node: Any, secrets: set[str]) -> None:
+    if isinstance(node, list):
+        for item in node:
+            _take_secrets(item, secrets)
+    elif isinstance(node, dict):
+        for key, value in node.items():
+            if isinstance(value, str) and _SECRET_FIELD.fullmatch(key):
+                secrets |= _secrets_among([("key", value)])
+                node[key] = CREDENTIAL
+            elif key not in _CONTENT:
+                _take_secrets(value, secrets)
+
+
+def before_record_request(request: Any) -> Any:
+    """The hook with which stock vcrpy replays our cassettes, matching on the whole content."""
+    if request.uri.startswith(HOST):
+        return request
+    uri = from_http(request.method, request.uri, request.headers, request.body)[0].uri
+    return type(request)(request.method, uri, None, {})
