@@ -25,6 +25,8 @@ PEERS = {
 }
 # An agent's own client is slow under any tool, so it gets one case in this many.
 OWN_CLIENT_SHARE = 5
+# vcrpy's quickest matcher of bodies compares bytes. Its usual one parses them.
+QUICKEST, USUAL = "raw_body", "body"
 
 
 @dataclass(frozen=True)
@@ -47,16 +49,25 @@ def inspect_set_up(environment, folder, cases):
     return SetUp(command, command)
 
 
-def vcr_set_up(environment, folder, cases, matcher, tests, *more_files):
+def vcr_set_up(environment, folder, cases, tests, *more_files):
     write_cases(folder, cases)
     copy_files(folder, "desk.py", tests, *more_files)
     shutil.copy2(JOB / "vcr_conftest.py", folder / "conftest.py")
-    environment = with_variables(environment, BODY_MATCHER=matcher)
+    environment = with_variables(environment, BODY_MATCHER=QUICKEST)
     commands = (
         pytest_command(environment, folder, [tests, f"--record-mode={mode}"], f"{cases} passed")
         for mode in ("once", "none")
     )
     return SetUp(*commands)
+
+
+def with_usual_matcher(command):
+    return replace(command, environment=with_variables(command.environment, BODY_MATCHER=USUAL))
+
+
+def with_no_recorder(command):
+    copy_files(command.folder, "own_agent_unmatched.py")
+    return replace(command, arguments=("-m", "pytest", "-q", "-p", "no:recording", "own_agent_unmatched.py"))
 
 
 def our_set_up(environment, folder, cases, selection):
@@ -83,9 +94,7 @@ def set_ups(peers, ours, work, args):
     full, cold = (
         {
             INSPECT: inspect_set_up(peers["inspect"], work / f"inspect-{cases}", cases),
-            EVALS: vcr_set_up(
-                peers["pydantic-evals"], work / f"evals-{cases}", cases, args.matcher, "evals_cases.py"
-            ),
+            EVALS: vcr_set_up(peers["pydantic-evals"], work / f"evals-{cases}", cases, "evals_cases.py"),
         }
         for cases in (args.cases, 1)
     )
@@ -93,7 +102,7 @@ def set_ups(peers, ours, work, args):
     few, files = own_client_cases(args), ("own_agent_cases.py", "own_agent.py")
     own = {
         "ours": our_set_up(ours, work / f"own-sopbench-{few}", few, "--sop-agent=own_agent:agent"),
-        "theirs": vcr_set_up(peers["pytest-recording"], work / f"own-vcr-{few}", few, args.matcher, *files),
+        "theirs": vcr_set_up(peers["pytest-recording"], work / f"own-vcr-{few}", few, *files),
     }
     return full, cold, own
 
@@ -119,8 +128,8 @@ def record_all(provider, ours, work, cases, full, *small):
         list(pool.map(lambda job: job(), jobs))
 
 
-def replayed(provider, contest, repeats):
-    return interleaved(provider.replay, {name: each.replay for name, each in contest.items()}, repeats)
+def replays(contest):
+    return {name: each.replay for name, each in contest.items()}
 
 
 def against_peers(measure, peers, ours, factor):
@@ -131,37 +140,48 @@ def against_peers(measure, peers, ours, factor):
     ]
 
 
-def small_rows(provider, cold, own, args):
-    say("replaying one case from a cold start")
-    starts = replayed(provider, cold, args.repeats)
-    our_start = starts.pop("ours")
-    say("replaying the agent with its own client")
-    clients = replayed(provider, own, args.repeats)
-    measure, theirs = f"Own client, {own_client_cases(args):,} cases", {"pytest-recording": clients["theirs"]}
+def full_rows(provider, full, costs, cases):
+    say(f"replaying {cases:,} cases in the peers")
+    peers, measure = interleaved(provider.replay, replays(full), 1), f"{cases:,} cases"
+    usual = provider.replay(with_usual_matcher(full[EVALS].replay))
+    faster = min(peers.values(), key=lambda cost: cost.cpu)
     return [
-        *against_peers("One case", starts, our_start, 4),
-        *against_peers(measure, theirs, clients["ours"], 3),
+        *against_peers(measure, peers, costs["passing"], 30),
+        ratio(f"{measure}: {EVALS}, matcher {USUAL} / ours", usual, costs["passing"]),
+        ratio(f"{measure}: the faster peer / empty tests", faster, costs["empty"]),
+    ]
+
+
+def cold_rows(provider, cold, repeats):
+    say("replaying one case from a cold start")
+    starts = interleaved(provider.replay, replays(cold), repeats)
+    ours = starts.pop("ours")
+    return against_peers("One case", starts, ours, 4)
+
+
+def own_client_rows(provider, own, args):
+    say("replaying the agent with its own client")
+    theirs = own["theirs"].replay
+    commands = replays(own) | {"usual": with_usual_matcher(theirs), "least": with_no_recorder(theirs)}
+    costs = interleaved(provider.replay, commands, args.repeats)
+    measure = f"Own client, {own_client_cases(args):,} cases"
+    return [
+        *against_peers(measure, {"pytest-recording": costs["theirs"]}, costs["ours"], 3),
+        ratio(f"{measure}: pytest-recording, matcher {USUAL} / ours", costs["usual"], costs["ours"]),
+        ratio(f"{measure}: pytest-recording / no recorder", costs["theirs"], costs["least"]),
     ]
 
 
 def main():
-    parser = harness.options(__doc__, cases=2000)
-    parser.add_argument(
-        "--matcher",
-        choices=("raw_body", "body"),
-        default="raw_body",
-        help="how vcrpy compares bodies for the peers: as bytes (the default, and faster) or as parsed JSON",
-    )
-    args = replay.parse_arguments(parser)
+    args = replay.parse_arguments(harness.options(__doc__, cases=2000))
     with harness.folders(args.keep) as (home, work), ScriptedProvider() as provider:
         peers, without, ours = install_all(home)
         full, cold, own = set_ups(peers, ours, work, args)
         work /= f"sopbench-{args.cases}"
         record_all(provider, ours, work, args.cases, full, cold, own)
-        passing, rows = replay.replay_rows(provider, without, ours, work, args.cases, args.repeats)
-        say(f"replaying {args.cases:,} cases in the peers")
-        rows[:0] = against_peers(f"{args.cases:,} cases", replayed(provider, full, 1), passing, 30)
-        rows += small_rows(provider, cold, own, args)
+        costs, rows = replay.replay_rows(provider, without, ours, work, args.cases, args.repeats)
+        rows[:0] = full_rows(provider, full, costs, args.cases)
+        rows += cold_rows(provider, cold, args.repeats) + own_client_rows(provider, own, args)
         rows += replay.unrelated_rows(provider, without, ours, home, work, args.repeats)
         for name, each in full.items():
             size = bytes_in(each.replay.folder / "cassettes") / args.cases
@@ -169,7 +189,7 @@ def main():
     return harness.report(
         rows,
         f"Medians of {args.repeats} runs; the largest suite and the peers' full replays ran once.",
-        f"The peers' vcrpy matches on {args.matcher}.",
+        f"The peers' vcrpy matches on {QUICKEST}, unless a row says otherwise.",
         *(f"Environment {name}: {peers[name].versions(*needs)}." for name, needs in PEERS.items()),
     )
 

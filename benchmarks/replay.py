@@ -58,7 +58,7 @@ def multiplied(ours, work, cassettes, cases):
 
 
 def replay_rows(provider, without, ours, work, cases, repeats):
-    """The rows that need no peer, and the cost of replaying all the cases."""
+    """The rows that need no peer, and the costs behind them."""
     cassettes, missed = work / "cassettes", cases // 4
     missing, passed = write_suite(work / "missing", cases, missed=missed), f"{cases - missed} passed"
     gate = "--sop-min-tsr=0.7"
@@ -75,7 +75,7 @@ def replay_rows(provider, without, ours, work, cases, repeats):
     large, passing = provider.replay(multiplied(ours, work, cassettes, cases)), costs["passing"]
     size, peak = bytes_in(cassettes) / cases, large.megabytes
     few_more = "at most 1.25", lambda *both: max(both) <= 1.25
-    return passing, [
+    return costs, [
         ratio(
             f"{cases:,} cases / empty tests", passing, costs["empty"], "at most 2, CPU", lambda c, _: c <= 2
         ),

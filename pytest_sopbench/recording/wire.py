@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
-from pytest_sopbench.plain import digest
+from pytest_sopbench.plain import digest, parse_json
 from pytest_sopbench.recording.request import HOST, SHORTEST_SECRET, Request, without_account
 
 CREDENTIAL = "[credential]"
@@ -100,7 +100,7 @@ def _text_of(content: Any, content_type: str) -> str:
 
 def _body(text: str, content_type: str, secrets: set[str]) -> Any:
     try:
-        body = json.loads(text)
+        body = parse_json(text)
     except ValueError:
         if "x-www-form-urlencoded" not in content_type:
             return text
