@@ -19,6 +19,8 @@ _NAMED = 3
 
 def of_results(run: Run) -> Iterator[str]:
     """What no gate forgives."""
+    if run.uncollected:
+        yield f"pytest could not collect {_some(run.uncollected)}, so cases may be missing."
     counts = Counter(result.status for result in run.results)
     if counts["stale"]:
         yield f"{counted(counts['stale'], 'case')} could not be judged: the recording is missing or stale."

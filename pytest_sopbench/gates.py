@@ -122,7 +122,7 @@ class Policy:
                 run, baseline=None, comparisons=(), gates=gates, failures=reasons, deferred=self._deferred()
             )
         comparisons, against_baseline = self._against_baseline(run)
-        reasons += (*self._idle_gates(run), *failures.of_thresholds(gates), *against_baseline)
+        reasons += (*self._idle_gates(run, gates), *failures.of_thresholds(gates), *against_baseline)
         return replace(run, baseline=self.baseline, comparisons=comparisons, gates=gates, failures=reasons)
 
     def _threshold(self, metric: Metric, suite: str, plan: RowPlan) -> Threshold | None:
@@ -168,15 +168,18 @@ class Policy:
                     applied = run.shard is None and self._applies(metric, row.suite, plan)
                     yield GateVerdict(row, metric, threshold.rate, actual, holds, applied, plan.partial)
 
-    def _idle_gates(self, run: Run) -> Iterator[str]:
-        """Gates from the command line that found no row to measure."""
+    def _idle_gates(self, run: Run, gates: Sequence[GateVerdict]) -> Iterator[str]:
+        """Gates that found nothing to measure: no row if from the command line, or a row all skipped."""
         given = [each for each in (*self.min_tsr, *self.min_ecr) if not each.configured]
         if not run.results:
             if given or (self.baseline is not None and not self.baseline_configured):
                 yield failures.NO_CASE_RAN
             return
         named = {each.suite for each in given if each.suite is not None}
-        for suite in sorted(named - {row.suite for row in run.by_row}):
+        gated = {gate.row for gate in gates}
+        gated |= {row for row in run.by_row if self.baseline and baseline_rows(row, self.baseline)}
+        skipped = {row.suite for row in gated if not run.by_row[row]}
+        for suite in sorted((named - {row.suite for row in run.by_row}) | skipped):
             yield f"{suite} has a gate, but none of its cases ran."
 
     def _against_baseline(self, run: Run) -> tuple[tuple[Comparison, ...], list[str]]:

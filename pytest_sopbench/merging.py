@@ -27,7 +27,8 @@ def merge(runs: Sequence[Run]) -> Run:
             if name not in suites or text.sop or text.procedures:
                 suites[name] = text
     results = sorted((result for run in runs for result in run.results), key=result_order)
-    return Run(tuple(results), rows, suites, selection=runs[0].selection, deferred=runs[0].deferred)
+    uncollected = tuple(sorted({name for run in runs for name in run.uncollected}))
+    return Run(tuple(results), rows, suites, None, runs[0].selection, uncollected, deferred=runs[0].deferred)
 
 
 def _check_shards(runs: Sequence[Run]) -> None:

@@ -21,7 +21,7 @@ from pytest_sopbench.stats.summary import summarize
 FORMAT = 1
 
 _ALWAYS = (*Row._fields, "case", "trial", "status", "score", "reason", "calls", "replies_digest")
-_IF_ANY = ("failed_checks", "critical", "tags", "measures", "clauses")
+_IF_ANY = ("recording_digest", "failed_checks", "critical", "tags", "measures", "clauses")
 _IF_SET = ("constant", "left_at", "reference_calls")
 _COUNTS = ("passed", "wrong", "incomplete", "stale", "error")
 _TOKENS = ("calls", "input_tokens", "cached_tokens", "output_tokens")
@@ -77,6 +77,8 @@ def _document(run: Run) -> dict[str, Any]:
         document["shard"] = run.shard
         document["selection"] = run.selection
         document["deferred"] = run.deferred and asdict(run.deferred)
+    if run.uncollected:
+        document["uncollected"] = list(run.uncollected)
     document["summary"] = [_summary(run, row, results) for row, results in run.by_row.items()]
     document["gates"] = [{**gate.row._asdict(), **_without_row(asdict(gate))} for gate in run.gates]
     document["comparison"] = list(map(_comparison, run.comparisons))

@@ -48,6 +48,7 @@ class _Result(_Row):
     reason: NotRequired[str]
     calls: NotRequired[list[_Call]]
     replies_digest: str
+    recording_digest: NotRequired[str]
     constant: NotRequired[str | None]
     failed_checks: NotRequired[list[str]]
     critical: NotRequired[bool]
@@ -73,6 +74,7 @@ class _Summary(_Row, _Usage, total=False):
 class _Report(TypedDict, total=False):
     shard: tuple[_Count, _Count] | None
     selection: str
+    uncollected: tuple[str, ...]
     deferred: DeferredGates | None
     summary: list[_Summary]
     gates: list[dict[str, Any]]
@@ -107,6 +109,7 @@ def run_from(document: Mapping[str, Any]) -> Run:
         suites=_suites(report.get("suites", [])),
         shard=shard,
         selection=report.get("selection", ""),
+        uncollected=report.get("uncollected", ()),
         comparisons=_checked(
             tuple[Comparison, ...], map(_nested, report.get("comparison", ())), "comparison"
         ),

@@ -45,6 +45,8 @@ class CaseResult:
     """Each has ``tool`` and ``arguments``."""
     replies_digest: str = ""
     """Of what the model said, less ids and timings. Empty if no model was called."""
+    recording_digest: str = ""
+    """If a replay ended before its recording did, the ``replies_digest`` of the whole recording."""
     constant: str | None = None
     """Names the constant answer that passes this case with no work, if any; gives the floor."""
     failed_checks: Sequence[str] = ()
@@ -117,6 +119,8 @@ class Run:
     shard: tuple[int, int] | None = None
     selection: str = ""
     """A digest of all the trials selected before sharding, equal for the shards of one run."""
+    uncollected: tuple[str, ...] = ()
+    """The files that pytest could not collect, whose cases are in no row."""
     baseline: Run | None = None
     comparisons: tuple[Comparison, ...] = ()
     gates: tuple[GateVerdict, ...] = ()

@@ -30,14 +30,16 @@ def add_gating_arguments(parser: argparse.ArgumentParser) -> None:
 
 def conclude(policy: Policy, judged: Run, args: argparse.Namespace) -> int:
     """Write and print the reports of a judged run, and return the exit status."""
+    from pytest_sopbench.baselines import write_or_keep
     from pytest_sopbench.failures import of_misses
-    from pytest_sopbench.report_file import write_report
     from pytest_sopbench.reports.terminal import print_run
 
     judged = replace(judged, failures=(*judged.failures, *of_misses(policy.uncovered(judged))))
-    if args.json:
-        write_report(judged, args.json)
+    baseline = Path(policy.baseline_name) if policy.baseline is not None else None
+    kept = write_or_keep(judged, args.json, baseline) if args.json else None
     print_run(judged)
+    if kept:
+        print(kept)
     if args.markdown:
         from pytest_sopbench.reports.markdown import write_markdown
 

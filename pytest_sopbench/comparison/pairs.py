@@ -88,7 +88,7 @@ def _judged_by_case(results: Iterable[CaseResult]) -> dict[tuple[str, str], list
 def _pair(old: Sequence[CaseResult], new: Sequence[CaseResult]) -> Pair:
     by_trial = {then.trial: then for then in old}
     replayed = all(now.trial in by_trial and _same_replies(by_trial[now.trial], now) for now in new)
-    if replayed and new[0].replies_digest:
+    if replayed and _source(new[0]):
         # Replaying only some of the baseline's trials must not look like a change.
         old = [by_trial[now.trial] for now in new]
     before, after = _tally(old), _tally(new)
@@ -100,6 +100,13 @@ def _tally(trials: Sequence[CaseResult]) -> Tally:
     return [trial.status for trial in trials].count("passed"), len(trials)
 
 
+def _source(trial: CaseResult) -> str:
+    """The replies that a trial had to draw on. One that stopped early met no others."""
+    return trial.recording_digest or trial.replies_digest
+
+
 def _same_replies(then: CaseResult, now: CaseResult) -> bool:
+    if _source(now) and _source(now) == _source(then):
+        return True
     # Two different agents that call no model have nothing in common but the empty digest.
     return then.replies_digest == now.replies_digest and (bool(now.replies_digest) or then.agent == now.agent)

@@ -12,7 +12,7 @@ from pytest_sopbench.models.names import provider_named
 from pytest_sopbench.models.provider import Provider
 from pytest_sopbench.plugin.progress import say
 from pytest_sopbench.plugin.settings import Settings
-from pytest_sopbench.results import MISSES, Run
+from pytest_sopbench.results import Run
 from pytest_sopbench.suite import Check, Suite
 
 
@@ -52,12 +52,10 @@ class BuiltIn:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sop_report(self, run: Run, config: pytest.Config) -> None:
         if path := self._settings.path("json"):
-            from pytest_sopbench.report_file import write_report
+            from pytest_sopbench.baselines import write_or_keep
 
-            if _same_file(path, self._settings.path("baseline")) and not _is_fit_for_a_baseline(run):
-                say(config, f"{path} is kept: only a whole run with no new miss replaces its own baseline.")
-            else:
-                write_report(run, path)
+            if kept := write_or_keep(run, path, self._settings.path("baseline")):
+                say(config, kept)
         if path := self._settings.path("markdown"):
             from pytest_sopbench.reports.markdown import write_markdown
 
@@ -66,16 +64,3 @@ class BuiltIn:
             from pytest_sopbench.reports.html import write_html
 
             write_html(run, path, config.rootpath)
-
-
-def _is_fit_for_a_baseline(run: Run) -> bool:
-    """Were a failed or partial run to replace its baseline, running it again would pass."""
-    if run.failures or run.shard or run.baseline is None or any(plan.partial for plan in run.rows.values()):
-        return False
-    known = {(each.row, each.case) for each in run.baseline.results if each.status in MISSES}
-    misses = {(each.row, each.case) for each in run.results if each.status in MISSES}
-    return misses <= known and run.baseline.by_row.keys() <= run.by_row.keys()
-
-
-def _same_file(one: Path, other: Path | None) -> bool:
-    return other is not None and one.resolve() == other.resolve()

@@ -15,7 +15,7 @@ from pytest_sopbench.formats.anchors import files_under, format_of
 from pytest_sopbench.plugin.catalog import Catalog
 from pytest_sopbench.plugin.fixtures import OVERRIDABLE
 from pytest_sopbench.plugin.keys import EXECUTION
-from pytest_sopbench.plugin.overrides import Overrides, definitions_for
+from pytest_sopbench.plugin.overrides import Overrides
 from pytest_sopbench.recording.shelf import SHARED
 from pytest_sopbench.running.trial import Setup
 from pytest_sopbench.selection import sample
@@ -88,24 +88,30 @@ class Collection:
             parent, path=file_path, nodeid=self._catalog.node_id(file_path), found=found
         )
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        marker = metafunc.definition.get_closest_marker("sop")
-        if marker is None:
-            return
+    @pytest.hookimpl(wrapper=True)
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> Generator[None, Any, Any]:
+        definition, names = metafunc.definition, metafunc.fixturenames
+        if definition.get_closest_marker("sop") is None:
+            return (yield)
         try:
-            suites = self._suites(metafunc.definition, marker)
+            suites = self._suites(definition)
             setups = [setup for suite in suites for setup in self._catalog.setups(suite)]
         except SopError as error:
             raise pytest.Collector.CollectError(str(error)) from None
-        self._parametrize(metafunc, setups, several_suites=len(suites) > 1)
+        untouched = isinstance(definition.parent, SuiteFile) and Overrides.of(definition).is_untouched
+        self._parametrize(metafunc, setups, len(suites) > 1, untouched and not _others(names))
+        made = yield
+        if untouched:
+            # With nothing overridden the fixtures would only hand back what we have, and they are slow.
+            names[:] = _others(names)
+        return made
 
-    def _suites(self, definition: pytest.Function, marker: pytest.Mark) -> list[Suite]:
+    def _suites(self, definition: pytest.Function) -> list[Suite]:
         if isinstance(definition.parent, SuiteFile) and isinstance(definition.parent.found, Suite):
             return [definition.parent.found]
         bases = (definition.config.rootpath, definition.path.parent)
-        paths = [self._catalog.locate(str(name), *bases) for name in marker.args]
-        found = [each for path in paths for _, each in self._catalog.under(path)]
+        paths = [self._catalog.locate(str(name), *bases) for name in _marked_with(definition)]
+        found = list({file: each for path in paths for file, each in self._catalog.under(path)}.values())
         for each in found:
             if isinstance(each, SuiteError):
                 raise each
@@ -113,23 +119,19 @@ class Collection:
             raise SopError(f'{definition.nodeid} names no suite. Write @pytest.mark.sop("path/to/suite").')
         return [each for each in found if isinstance(each, Suite)]
 
-    def _parametrize(self, metafunc: pytest.Metafunc, setups: Sequence[Setup], several_suites: bool) -> None:
+    def _parametrize(
+        self, metafunc: pytest.Metafunc, setups: Sequence[Setup], several_suites: bool, bare: bool
+    ) -> None:
         trials = range(self._settings.repeat)
         cases = dict.fromkeys((setup.suite.name, case.id) for setup in setups for case in self._cases(setup))
         slots = [Slot(suite, case, number) for suite, case in cases for number in trials]
         kinds = [_kind(setup, several_suites) for setup in setups]
         names = metafunc.fixturenames
         names += [name for name in ("_sop_setup", "_sop_trial") if name not in names]
-        others = [name for name in names if name not in _OURS_AND_THEIR_NEEDS]
-        generated = isinstance(metafunc.definition.parent, SuiteFile)
-        untouched = generated and Overrides(definitions_for(metafunc.definition)).is_untouched
         # With no fixture to share, pytest need not sort the items by set-up.
-        scope: Literal["function"] | None = "function" if untouched and not others else None
+        scope: Literal["function"] | None = "function" if bare else None
         metafunc.parametrize("_sop_setup", setups, ids=kinds, indirect=True, scope=scope)
         metafunc.parametrize("_sop_trial", slots, ids=[self._id(slot) for slot in slots], indirect=True)
-        if untouched:
-            # With nothing overridden the fixtures would only hand back what we have, and they are slow.
-            names[:] = others
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pycollect_makeitem(self) -> Generator[None, Any, Any]:
@@ -143,6 +145,16 @@ class Collection:
 
     def _id(self, slot: Slot) -> str:
         return f"{slot.case}-trial{slot.number}" if self._settings.repeat > 1 else slot.case
+
+
+def _marked_with(definition: pytest.Function) -> list[object]:
+    """The arguments of every mark on the test or, if it has none, on the nearest class or module."""
+    marks = list(definition.iter_markers_with_node("sop"))
+    return [name for node, mark in marks if node is marks[0][0] for name in mark.args]
+
+
+def _others(fixtures: Sequence[str]) -> list[str]:
+    return [name for name in fixtures if name not in _OURS_AND_THEIR_NEEDS]
 
 
 def _kind(setup: Setup, several_suites: bool) -> Any:

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import pytest
 
 from pytest_sopbench.episode import Episode
-from pytest_sopbench.errors import SopError
+from pytest_sopbench.errors import SopError, is_a_skip
 from pytest_sopbench.live.guard import Guard
 from pytest_sopbench.models.prices import Prices
 from pytest_sopbench.plain import digest
@@ -92,10 +92,13 @@ class Execution:
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_makereport(
-        self, item: pytest.Item
+        self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         job = item.stash.get(JOB, None)
+        if job and call.excinfo and not is_a_skip(call.excinfo.value):
+            # An xfail mark would make this look like a skip.
+            vars(report)["sop_raised"] = True
         if job is None or job.result is None or (report.when == "setup" and report.passed):
             return report
         result, job.result = job.result, None

@@ -9,7 +9,9 @@ from typing import Any
 
 import pytest
 
+from pytest_sopbench.errors import SopError
 from pytest_sopbench.plugin import fixtures
+from pytest_sopbench.plugin.parameters import parameter_name
 
 Definitions = Mapping[str, Sequence[pytest.FixtureDef[Any]]]
 
@@ -26,11 +28,24 @@ def _is_ours(definition: pytest.FixtureDef[Any]) -> bool:
 @dataclass(frozen=True, eq=False)
 class Overrides:
     definitions: Definitions
+    unasked: tuple[str, ...]
+    """The fixtures that the test gets without naming them as arguments, such as autouse ones."""
+
+    @classmethod
+    def of(cls, function: pytest.Function) -> Overrides:
+        info = function._fixtureinfo
+        unasked = (name for name in info.initialnames if name not in info.argnames)
+        return cls(definitions_for(function), tuple(unasked))
 
     @cached_property
     def own(self) -> tuple[pytest.FixtureDef[Any], ...]:
         """The user's definitions of the overridable fixtures."""
         return tuple(each for name in fixtures.OVERRIDABLE for each in self._of(name))
+
+    @cached_property
+    def shaping(self) -> frozenset[pytest.FixtureDef[Any]]:
+        """Those, and the definitions of the fixtures that they ask for."""
+        return frozenset(each for name in self._with_needs(fixtures.OVERRIDABLE) for each in self._of(name))
 
     @cached_property
     def is_untouched(self) -> bool:
@@ -59,20 +74,36 @@ class Overrides:
     @cached_property
     def local_to(self) -> str:
         """The test module or class with overrides of its own, whose cases are then a row of their own."""
-        return max((each.baseid for each in self.own if ".py" in each.baseid), key=len, default="")
+        return max((each.baseid for each in self.shaping if ".py" in each.baseid), key=len, default="")
 
-    def parameters_of(self, item: pytest.Function) -> str:
-        """The parameters of the user's fixtures on which the case's run depends."""
-        names = [
-            name for name in self._feeding if name in item.callspec.params and not name.startswith("_sop")
-        ]
+    def parameters_of(self, item: pytest.Function, every: bool) -> dict[str, Any]:
+        """The parameters that may change how the case runs. A test's own do not: it reads the one run."""
+        given = item.callspec.params
+        for name in fixtures.OVERRIDABLE:
+            if name in given and not self._is_the_users(name):
+                raise SopError(
+                    f"{item.nodeid} parametrizes {name}, which cannot be done directly. "
+                    f"Override it with a fixture that has the values: @pytest.fixture(params=[...])."
+                )
+        names = given if every else self._feeding
+        return {name: given[name] for name in sorted(names) if name in given and not name.startswith("_sop")}
+
+    def name_of(self, item: pytest.Function, parameters: Mapping[str, Any]) -> str:
         return "-".join(
-            _id_of(item.callspec.params[name], name, item.callspec.indices[name]) for name in names
+            parameter_name(self.definitions.get(name, ()), name, item.callspec.indices[name], value)
+            for name, value in parameters.items()
         )
+
+    def _is_the_users(self, name: str) -> bool:
+        found = self.definitions.get(name)
+        return bool(found and not _is_ours(found[-1]))
 
     @cached_property
     def _feeding(self) -> list[str]:
-        names = list(fixtures.OVERRIDABLE)
+        return self._with_needs((*fixtures.OVERRIDABLE, *self.unasked))
+
+    def _with_needs(self, roots: Sequence[str]) -> list[str]:
+        names = list(dict.fromkeys(roots))
         for name in names:
             names += {
                 needed: None
@@ -84,10 +115,3 @@ class Overrides:
 
     def _of(self, name: str) -> list[pytest.FixtureDef[Any]]:
         return [each for each in self.definitions.get(name, ()) if not _is_ours(each)]
-
-
-def _id_of(value: object, name: str, index: int) -> str:
-    if isinstance(value, (int, float)) or (isinstance(value, str) and len(value) <= 40):
-        return str(value)
-    named = getattr(value, "__name__", "")
-    return named if named.isidentifier() and named == getattr(value, "__qualname__", "") else f"{name}{index}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
@@ -33,6 +33,7 @@ class Job:
     trial: Trial
     selected: Setup
     overrides: Overrides
+    parameters: tuple[object, ...]
     uses_agent_fixture: bool
     is_generated: bool
     runs_the_case: bool
@@ -63,16 +64,18 @@ class Plan:
         _, case_id, number = cast(Slot, item.callspec.params["_sop_trial"])
         definitions = definitions_for(item)
         overrides = self._overrides.get(id(definitions)) or self._overrides.setdefault(
-            id(definitions), Overrides(definitions)
+            id(definitions), Overrides.of(item)
         )
-        setup, uses_fixture = self._as_it_runs(selected, overrides, item)
         generated = isinstance(item.parent, SuiteFile)
+        parameters = overrides.parameters_of(item, every=generated) if len(item.callspec.params) > 2 else {}
+        setup, uses_fixture = self._as_it_runs(selected, overrides, item, parameters)
         trial = Trial(setup, setup.cases[case_id], number)
         job = Job(
             item,
             trial,
             selected,
             overrides,
+            tuple(parameters.values()),
             uses_fixture,
             generated,
             generated or "sop_run" in item.fixturenames,
@@ -80,14 +83,16 @@ class Plan:
         item.stash[JOB] = job
         return job
 
-    def _as_it_runs(self, setup: Setup, overrides: Overrides, item: pytest.Function) -> tuple[Setup, bool]:
+    def _as_it_runs(
+        self, setup: Setup, overrides: Overrides, item: pytest.Function, parameters: Mapping[str, object]
+    ) -> tuple[Setup, bool]:
         """The row is named for what really runs, so that two different agents never share one."""
         if setup.agent == "fixture" and not overrides.has("sop_agent"):
             raise SopError(
                 f"--sop-agent=fixture, but {item.nodeid} sees no sop_agent fixture. "
                 "Define it in a conftest.py."
             )
-        if not overrides.own:
+        if not overrides.own and not parameters:
             return setup, False
         replaced = overrides.replaces("sop_agent")
         named_wins = (
@@ -99,8 +104,8 @@ class Plan:
         agent = "fixture" if replaced and not named_wins else setup.agent
         if overrides.local_to:
             agent += f"@{overrides.local_to}"
-        if parameters := overrides.parameters_of(item):
-            agent += f"[{parameters}]"
+        if parameters:
+            agent += f"[{overrides.name_of(item, parameters)}]"
         model = (
             "fixture"
             if setup.model is None and overrides.has("sop_model") and agent != "reference"
@@ -165,7 +170,8 @@ def _suite_and_case(job: Job) -> tuple[str, str]:
 def _check_rows_are_distinct(jobs: Iterable[Job]) -> None:
     """Results are kept by row, so two things in one row would hide each other."""
     seen: dict[Row, Job] = {}
-    for job in {(job.trial.setup, job.overrides): job for job in jobs if job.runs_the_case}.values():
+    running = (job for job in jobs if job.runs_the_case)
+    for job in {(job.trial.setup, job.overrides, *map(id, job.parameters)): job for job in running}.values():
         first = seen.setdefault(job.trial.setup.row, job)
         one, other = first.trial.setup.suite, job.trial.setup.suite
         if one.path != other.path:
@@ -173,8 +179,13 @@ def _check_rows_are_distinct(jobs: Iterable[Job]) -> None:
                 f"{one.path} and {other.path} are both named {one.name}. "
                 'Rename a folder, or set name = "..." in suite.toml.'
             )
-        if first.overrides.own != job.overrides.own:
+        if first.overrides.shaping != job.overrides.shaping:
             raise SopError(
                 f"{first.item.nodeid} and {job.item.nodeid} run {one.name} with different sop_ fixtures. "
                 "Move the overrides to a conftest.py that both see, or into the test's own module."
+            )
+        if first.parameters != job.parameters:
+            raise SopError(
+                f"{first.item.nodeid} and {job.item.nodeid} run {one.name} with different parameters "
+                "of the same name. List the values in the fixture's params=, with ids= of their own."
             )

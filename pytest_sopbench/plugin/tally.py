@@ -28,6 +28,7 @@ class Tally:
         self._broken: dict[str, str] = {}
         self._causes: set[str] = set()
         self._skipped: set[str] = set()
+        self._uncollected: set[str] = set()
         self._progress = Progress(settings.config)
         self.run: Run | None = None
 
@@ -40,6 +41,10 @@ class Tally:
         if sent := getattr(node, "workeroutput", {}).get("sop_manifest"):
             self.adopt(manifest_from_json(sent))
 
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._uncollected.add(report.nodeid or "the root directory")
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         attached = vars(report)
@@ -47,7 +52,7 @@ class Tally:
             self.adopt(manifest_from_json(sent))
         if result := attached.pop("sop_result", None):
             self._count(report, result_from_json(result) if isinstance(result, str) else result)
-        elif report.failed and report.when != "teardown":
+        elif (report.failed or attached.get("sop_raised")) and report.when != "teardown":
             self._note_broken(report)
         elif report.skipped:
             self._skipped.add(report.nodeid)
@@ -113,8 +118,6 @@ class Tally:
             if self._settings.path("json") or not any(each.status in MISSES for each in run.results):
                 return []
             return ["This shard has misses and no report for merge to gate them by. Add --sop-json=FILE."]
-        if idle := sorted({gate.row.suite for gate in run.gates if not run.by_row[gate.row]}):
-            return [f"{', '.join(idle)}: there is a gate, but no case ran."]
         # A miss that only hand-written tests read has no item to fail; under a gate it must not slip by.
         gated = run.gates or self._policy.baseline is not None
         reported = {(miss.row, miss.case, miss.trial) for miss in self._misses}
@@ -137,7 +140,8 @@ class Tally:
             for row, plan in manifest.rows.items()
         }
         ordered = tuple(sorted(results.values(), key=result_order))
-        return Run(ordered, rows, manifest.suites, self._settings.shard, manifest.selection)
+        uncollected = tuple(sorted(self._uncollected))
+        return Run(ordered, rows, manifest.suites, self._settings.shard, manifest.selection, uncollected)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         has_nothing_to_run = session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED

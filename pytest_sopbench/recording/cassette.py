@@ -53,6 +53,8 @@ class Cassette:
     """What volatile tools returned."""
     tools_version: str = ""
     path: str | Path | None = None
+    replies_digest: str = ""
+    """As in the result of the run that recorded it."""
 
 
 def find_cassette(shelf: Shelf, case_id: str, trial: int) -> Cassette | None:
@@ -82,9 +84,8 @@ def read_cassette(path: str | Path) -> Cassette | None:
         ending = own.get("ending") and {
             key: own["ending"][key] for key in ("request", "tool_calls", "timeout")
         }
-        return Cassette(
-            own["case"], interactions, own["basis"], ending, results, own.get("tools_version", ""), path
-        )
+        version, replies = own.get("tools_version", ""), str(own.get("replies", ""))
+        return Cassette(own["case"], interactions, own["basis"], ending, results, version, path, replies)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -119,6 +120,7 @@ def _interaction(stored: dict[str, Any]) -> Interaction:
 def write_cassette(path: Path, cassette: Cassette) -> None:
     """A line for each request and each response, so that a diff shows the step that changed."""
     optional = {
+        "replies": cassette.replies_digest,
         "ending": cassette.ending,
         "tools_version": cassette.tools_version,
         "tool_results": cassette.tool_results,

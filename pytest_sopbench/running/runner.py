@@ -115,15 +115,18 @@ class Runner:
         played = self._play(parts, link, model)
         if played.ending is not None and not isinstance(played.ending, Incomplete):
             raise played.ending
+        replies = [reply for _, reply in link.exchanges] or model.unrecorded_replies
+        said = replies_digest(replies)
         if store.write:
             name = next(store.shelf.names(trial.case.id, trial.number))
-            cassette = Cassette(trial.case.id, basis=self.basis(parts.suite, parts.case))
+            cassette = Cassette(trial.case.id, basis=self.basis(parts.suite, parts.case), replies_digest=said)
             link.tape.save(name, cassette, played.ending, len(parts.tools.log))
-        replies = [reply for _, reply in link.exchanges] or model.unrecorded_replies
         played.ending = played.ending or _passed_on_a_broken_reply(played, replies)
         episode = self._episode(parts, played, link, messages=model.messages, model_calls=len(replies))
         fields = judgement(parts.suite, parts.case, episode)
-        fields |= {"calls": described(episode.log), "replies_digest": replies_digest(replies)}
+        fields |= {"calls": described(episode.log), "replies_digest": said}
+        if link.tape.recorded and link.tape.unplayed:
+            fields["recording_digest"] = link.tape.recorded.replies_digest
         return episode, fields | self._remarks(parts, episode, link, missed=fields["status"] != "passed")
 
     def _episode(self, parts: Parts, played: Played, link: Link, **observed: Any) -> Episode:

@@ -154,3 +154,125 @@ def test_different_agents_never_share_a_row(project):
 def test_the_fixtures_need_the_marker(project):
     project.write("test_it.py", "def test_it(sop_run): assert False")
     assert "Mark the test" in project.run().text
+
+
+AGENTS = """
+    import pytest
+
+    def answering(text):
+        def agent(task):
+            return text
+        agent.__qualname__ = "agent"
+        return agent
+
+    good, bad = answering("approve"), answering("deny")
+"""
+
+
+def passes_by_agent(result):
+    return {row["agent"]: row["passed"] for row in result.report["summary"]}
+
+
+@pytest.mark.parametrize(
+    ("declared", "names"),
+    [
+        ("params=[good, bad]", ("agent#0", "agent#1")),
+        ("params=[good, bad], ids=['v1', 'v2']", ("v1", "v2")),
+        ("params=[pytest.param(good, id='v1'), bad]", ("v1", "agent")),
+        ("params=[good, bad], ids=lambda each: each(None)", ("approve", "deny")),
+    ],
+)
+def test_agents_of_one_name_keep_their_own_rows_whichever_are_selected(project, declared, names):
+    project.suite(cases=1)
+    fixture = f"\n    @pytest.fixture({declared})\n    def sop_agent(request): return request.param"
+    project.write("conftest.py", AGENTS + fixture)
+    first, second = (f"fixture[{name}]" for name in names)
+    assert passes_by_agent(project.run("--sop-agent=fixture")) == {first: 1, second: 0}
+    assert passes_by_agent(project.run("--sop-agent=fixture", "--lf")) == {second: 0}
+
+
+def test_two_tests_cannot_give_different_agents_one_name(project):
+    project.suite(cases=1)
+    project.write(
+        "conftest.py", "import pytest\n@pytest.fixture\ndef sop_agent(request): return request.param"
+    )
+    test = """
+    @pytest.mark.sop("orders")
+    @pytest.mark.parametrize("sop_agent", [{0}], indirect=True)
+    def test_{0}(sop_run): assert sop_run.answer == "approve"
+    """
+    project.write("test_it.py", AGENTS + test.format("good") + test.format("bad"))
+    result = project.run("--sop-agent=fixture", "test_it.py")
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    assert "different parameters of the same name" in result.text
+
+
+def test_each_value_of_an_autouse_fixture_has_its_own_row(project):
+    project.suite(cases=1)
+    project.write("app.py", "import os\ndef agent(task): return os.environ['ANSWER']")
+    project.write(
+        "conftest.py",
+        """
+        import pytest
+        @pytest.fixture(autouse=True, params=["approve", "deny"])
+        def answer(request, monkeypatch): monkeypatch.setenv("ANSWER", request.param)
+        """,
+    )
+    test = 'def test_it(sop_run): assert sop_run.answer == "approve"'
+    project.write("test_it.py", f'import pytest\n@pytest.mark.sop("orders")\n{test}')
+    result = project.run("--sop-agent=app:agent")
+    assert passes_by_agent(result) == {"app:agent[approve]": 1, "app:agent[deny]": 0}
+    result.assert_outcomes(passed=2, failed=2)
+
+
+def test_a_module_that_overrides_what_the_agent_is_made_from_has_its_own_row(project):
+    project.suite(cases=1)
+    answer = "import pytest\n@pytest.fixture\ndef answer(): return {!r}\n"
+    agent = "@pytest.fixture\ndef sop_agent(answer): return lambda task: answer"
+    project.write("conftest.py", answer.format("approve") + agent)
+    test = '@pytest.mark.sop("orders")\ndef test_it(sop_run): assert sop_run.answer == "deny"'
+    project.write("test_it.py", answer.format("deny") + test)
+    result = project.run("--sop-agent=fixture")
+    assert passes_by_agent(result) == {"fixture": 1, "fixture@test_it.py": 0}
+    result.assert_outcomes(passed=2)
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        (
+            "test_it.py",
+            'import pytest\n@pytest.mark.sop("orders")\n@pytest.mark.parametrize("sop_tools", [[]])\n'
+            "def test_it(sop_run): assert sop_run.finished",
+        ),
+        (
+            "conftest.py",
+            "def pytest_generate_tests(metafunc):\n"
+            "    if 'sop_agent' in metafunc.fixturenames: metafunc.parametrize('sop_agent', [print])",
+        ),
+    ],
+)
+def test_parametrizing_one_of_our_fixtures_directly_is_refused(project, file, text):
+    project.suite(cases=1)
+    project.write(file, text)
+    result = project.run(MODEL)
+    assert (result.ret, result.calls) == (pytest.ExitCode.USAGE_ERROR, 0)
+    assert "@pytest.fixture(params=" in result.text
+
+
+def test_stacked_marks_add_up_and_replace_the_modules(project):
+    for name, case in (("orders", "A1"), ("others", "B1"), ("third", "C1")):
+        project.suite(name, cases=[case])
+    project.write(
+        "test_it.py",
+        """
+        import pytest
+        pytestmark = pytest.mark.sop("third")
+        @pytest.mark.sop("orders")
+        @pytest.mark.sop("others", "orders")
+        def test_it(sop_run): assert sop_run.finished
+        """,
+    )
+    result = project.run("--sop-agent=reference", "test_it.py")
+    result.assert_outcomes(passed=2)
+    assert result.statuses == {"A1": "passed", "B1": "passed"}

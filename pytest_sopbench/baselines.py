@@ -1,0 +1,34 @@
+"""Whether a run may take the place of the baseline that it was compared with."""
+
+from collections import Counter
+from pathlib import Path
+
+from pytest_sopbench.report_file import write_report
+from pytest_sopbench.results import MISSES, Run
+
+
+def write_or_keep(run: Run, path: Path, baseline: Path | None) -> str | None:
+    """Write the report. Returns the reason if the file is the baseline and is kept instead."""
+    if baseline is not None and path.resolve() == baseline.resolve() and not _is_no_worse(run):
+        return f"{path} is kept: only a whole run with no new miss replaces its own baseline."
+    write_report(run, path)
+    return None
+
+
+def _is_no_worse(run: Run) -> bool:
+    """Were a failed, partial or worse run to replace its baseline, running it again would pass."""
+    if run.failures or run.shard or run.baseline is None or any(plan.partial for plan in run.rows.values()):
+        return False
+    (old_trials, old_misses), (trials, misses) = _counts(run.baseline), _counts(run)
+    return run.baseline.by_row.keys() <= run.by_row.keys() and all(
+        count >= old_trials[case] and misses[case] * max(old_trials[case], 1) <= old_misses[case] * count
+        for case, count in trials.items()
+    )
+
+
+def _counts(run: Run) -> tuple[Counter[object], Counter[object]]:
+    """The trials and the misses of each case in each row."""
+    return (
+        Counter((each.row, each.case) for each in run.results),
+        Counter((each.row, each.case) for each in run.results if each.status in MISSES),
+    )

@@ -1,0 +1,119 @@
+"""Cases that stop early, are skipped or are never collected, and baselines that would be overwritten."""
+
+import pytest
+from support.project import MODEL
+
+REFERENCE = "--sop-agent=reference"
+TWO_CALLS = """
+    def agent(task):
+        case = task.inputs["order_id"]
+        pass  # first
+        task.model.complete("one " + case)
+        pass  # second
+        task.model.complete("two " + case)
+        return "approve" if int(case[1:]) % 2 else "escalate"
+"""
+
+
+def merged(project, *args):
+    for number in (1, 2):
+        project.run(*args, f"--sop-shard={number}/2", f"--sop-json={number}.json")
+    return project.sopbench("merge", "1.json", "2.json", "-o", "all.json")
+
+
+@pytest.mark.parametrize("place", ["pass  # first", "pass  # second"])
+@pytest.mark.parametrize("mode", ["none", "missing"])
+def test_a_crash_part_of_the_way_through_a_replay_is_a_certain_regression(project, server, place, mode):
+    project.suite()
+    project.write("app.py", TWO_CALLS)
+    server.script = lambda request: request.user
+    args = [MODEL, "--sop-agent=app:agent"]
+    project.run(*args, "--sop-json=base.json")
+    project.edit("app.py", place, "assert case != 'A2', 'a new fault'")
+    result = project.run(*args, "--sop-baseline=base.json", f"--sop-record={mode}")
+    (comparison,) = result.report["comparison"]
+    assert (result.ret, result.calls, comparison["certain"], comparison["replayed"]) == (1, 0, ["A2"], True)
+    assert project.sopbench("compare", "base.json", "last-run.json")[0] == 1
+
+
+def test_an_early_end_on_other_replies_than_the_baselines_is_left_to_the_test(project, server):
+    project.suite()
+    project.write("app.py", TWO_CALLS)
+    args = [MODEL, "--sop-agent=app:agent"]
+    for words, more in (("old", ["--sop-json=base.json"]), ("new", ["--sop-record=all"])):
+        server.script = lambda request, words=words: words
+        project.run(*args, *more)
+    result = project.run(*args, "--sop-baseline=base.json", "--sop-max-steps=1", "-k", "A1")
+    assert [(each["lost"], each["certain"]) for each in result.report["comparison"]] == [(["A1"], [])]
+
+
+@pytest.mark.parametrize("how", ["-n2", "--continue-on-collection-errors"])
+def test_a_suite_that_cannot_be_collected_fails_the_reports_and_the_merge(project, how):
+    project.suite()
+    project.write("bad/suite.toml", "id = ")
+    result = project.run(REFERENCE, how, "--sop-markdown=out.md")
+    assert result.report["failures"] == ["pytest could not collect bad/suite.toml, so cases may be missing."]
+    assert "SOP results: Failed" in (project.path / "out.md").read_text(encoding="utf-8")
+    status, text = merged(project, REFERENCE, how)
+    assert (status, "could not collect bad/suite.toml" in text) == (1, True)
+
+
+@pytest.mark.parametrize(
+    "gate", ["--sop-baseline=base.json", "-osop_min_tsr=0.9", "-osop_baseline=base.json"]
+)
+def test_a_row_that_is_all_skipped_fails_any_gate_also_in_a_merge(project, gate):
+    project.suite()
+    project.suite("shy", cases=["B1", "B2"])
+    project.run(REFERENCE, "--sop-json=base.json")
+    project.write("shy/conftest.py", "import pytest\n@pytest.fixture(autouse=True)\ndef no(): pytest.skip()")
+    assert project.run(REFERENCE).ret == 0
+    result = project.run(REFERENCE, gate)
+    assert (result.ret, result.report["failures"]) == (1, ["shy has a gate, but none of its cases ran."])
+    assert merged(project, REFERENCE, gate)[0] == 1
+
+
+@pytest.mark.parametrize(("fault", "status"), [("raise OSError", "error"), ("pytest.xfail()", None)])
+def test_an_xfail_mark_does_not_hide_a_fixture_that_fails(project, fault, status):
+    project.suite(cases=2)
+    project.write(
+        "conftest.py",
+        f"""
+        import pytest
+        def pytest_collection_modifyitems(items): items[0].add_marker("xfail")
+        @pytest.fixture(autouse=True)
+        def db(sop_case):
+            if sop_case.id == "A1": {fault}
+        """,
+    )
+    result = project.run(REFERENCE, "--sop-min-tsr=0.9")
+    assert (result.ret, result.statuses.get("A1")) == (int(bool(status)), status)
+
+
+def test_no_command_replaces_its_own_baseline_with_a_worse_run(project):
+    project.suite()
+    project.run(REFERENCE, "--sop-json=all.json")
+    before = (project.path / "all.json").read_bytes()
+    project.edit("orders/cases.csv", "A1,50,approve", "A1,50,escalate")
+    project.run(REFERENCE, "--sop-json=new.json")
+    for status, text in (
+        merged(project, REFERENCE, "--sop-baseline=all.json"),
+        project.sopbench("compare", "all.json", "new.json", "--json", "./all.json"),
+    ):
+        assert (status, "all.json is kept" in text) == (1, True)
+    assert (project.path / "all.json").read_bytes() == before
+
+
+def test_more_misses_or_fewer_trials_of_a_flaky_case_do_not_replace_the_baseline(project, server):
+    project.suite(cases=1)
+    project.write("app.py", "def agent(task): return task.model.complete('go').text.split()[0]")
+
+    def run(answers, *more):
+        replies = iter(answers)
+        server.script = lambda request: next(replies)
+        args = [MODEL, "--sop-agent=app:agent", "--sop-record=off", f"--sop-repeat={len(answers)}"]
+        return project.run(*args, "--sop-json=base.json", *more).text
+
+    run(["approve 1", "approve 2", "deny 3"])
+    assert "is kept" in run(["approve 4", "deny 5", "deny 6"], "--sop-baseline=base.json")
+    assert "is kept" in run(["approve 7"], "--sop-baseline=base.json")
+    assert "is kept" not in run(["deny 8", "approve 9", "approve 10"], "--sop-baseline=base.json")
