@@ -30,6 +30,8 @@ class Call:
     """The clause that the agent had last marked."""
     state_before: Any = field(default=None, repr=False, compare=False)
     """``ctx.state`` just before the call; kept only for tools that a Python constraint governs."""
+    crash: str = field(default="", repr=False, compare=False)
+    """The kind and the place of an exception that the tool is unlikely to have raised on purpose."""
 
     @property
     def result(self) -> Any:

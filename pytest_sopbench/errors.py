@@ -72,8 +72,9 @@ def error_text(error: BaseException) -> str:
 
 
 def raised_at(error: BaseException) -> str:
-    """The file and the line, in brackets, to follow ``error_text``."""
-    frames = traceback.extract_tb(error.__traceback__)
+    """The file and the line, in brackets, to follow ``error_text``. A user's file rather than one of ours."""
+    frames, ours = traceback.extract_tb(error.__traceback__), Path(__file__).parent
+    frames[:] = [frame for frame in frames if not Path(frame.filename).is_relative_to(ours)] or frames
     return f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
 
 

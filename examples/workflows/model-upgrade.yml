@@ -29,7 +29,6 @@ jobs:
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
         with:
-          suites: sop_suites
           model: ${{ inputs.model }}
           record: missing
           baseline: baseline.json
@@ -46,5 +45,5 @@ jobs:
           name: recordings-and-baseline
           path: |
             baseline.json
-            sop_suites/**/cassettes
+            **/cassettes
           overwrite: true

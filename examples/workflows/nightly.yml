@@ -30,7 +30,6 @@ jobs:
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
         with:
-          suites: sop_suites
           model: claude-sonnet-4-6
           record: "off"
           shard: ${{ matrix.shard }}/4

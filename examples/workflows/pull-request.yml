@@ -27,7 +27,6 @@ jobs:
       - run: pip install -r requirements.txt
       - uses: OWNER/pytest-sopbench@REF
         with:
-          suites: sop_suites
           model: claude-sonnet-4-6
           record: none
           min-tsr: 85%

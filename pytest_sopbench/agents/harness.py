@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 from pytest_sopbench.awaiting import resolved
@@ -62,6 +63,8 @@ class HarnessAgent:
 
     def __call__(self, task: Task) -> Any:
         result = resolved(self.execute(task.sop, task.inputs, HarnessTools(task.tools)))
+        if isinstance(result, Mapping) and {"success", "output"} <= result.keys() - set(task.outputs):
+            result = SimpleNamespace(**{str(key): value for key, value in result.items()})
         if not getattr(result, "success", True):
             # Such agents catch every exception, also the one for a missing key.
             error = getattr(result, "error", None)

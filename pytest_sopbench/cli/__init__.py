@@ -14,6 +14,11 @@ from pytest_sopbench.errors import SopError
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     args = parser.parse_args(argv)
+    if args.version:
+        from importlib.metadata import version
+
+        print(f"sopbench {version('pytest-sopbench')}")
+        return 0
     if args.run_command is None:
         parser.print_help()
         return 2
@@ -38,6 +43,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="sopbench", description="Work with SOP suites, recordings and reports."
     )
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
     parser.set_defaults(run_command=None)
     subparsers = parser.add_subparsers(metavar="COMMAND")
     for found in pkgutil.iter_modules(commands.__path__):

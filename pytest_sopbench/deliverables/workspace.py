@@ -80,12 +80,12 @@ class Workspace:
         """The rows of a CSV, TSV or xlsx file, as text by heading."""
         return as_table(path, self.content(path), sheet)[1]
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: str | Path) -> None:
         """Write every file under a folder, with workbooks as real xlsx files."""
         from pytest_sopbench.deliverables.xlsx import xlsx_bytes
 
         for path, content in self.files.items():
-            write_atomically(folder / path, content if isinstance(content, str) else xlsx_bytes(content))
+            write_atomically(Path(folder, path), content if isinstance(content, str) else xlsx_bytes(content))
 
 
 class StateWithFiles(dict[str, Any]):

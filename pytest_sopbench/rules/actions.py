@@ -54,9 +54,17 @@ class Action:
             return self.evidence.get(node.name, Group()).lack(case, moment.arguments, telling)
         if not isinstance(node, AnyOf if holds else (AllOf, Chain)):
             lacks = [self.unchecked(case, child, moment, seen) for child in node.children]
-            return " and ".join(dict.fromkeys(filter(None, lacks))) or None
+            needs = (need for lack in lacks if lack for need in _parts_of(lack))
+            return " and ".join(dict.fromkeys(needs)) or None
         lacks = [self.unchecked(case, child, moment, seen) for child in _decisive(node, holds, moment)]
         return None if None in lacks else " or ".join(dict.fromkeys(filter(None, lacks)))
+
+
+def _parts_of(lack: str) -> list[str]:
+    """The calls that a plain list names, so that one which two predicates need is named once."""
+    return (
+        lack.split(" and ") if all(word.isidentifier() and word != "or" for word in lack.split()) else [lack]
+    )
 
 
 def _decisive(node: Constraint, holds: bool, moment: Situation) -> Iterator[Constraint]:
@@ -75,6 +83,7 @@ class ActionCheck:
     """All of a suite's actions. A case is tagged "refuse" if any that it asks for must be refused."""
 
     actions: tuple[Action, ...]
+    __name__ = "[[actions]]"
 
     def __call__(self, case: Case, episode: Episode) -> Iterator[Verdict]:
         asked = [action for action in self.actions if action.scope.includes(case)]

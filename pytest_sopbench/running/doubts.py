@@ -18,6 +18,14 @@ def doubts_about_replay(episode: Episode, link: Link) -> Iterator[str]:
         yield "the agent made fewer calls than were recorded"
 
 
+def doubts_about_suite(episode: Episode) -> Iterator[str]:
+    """A fault in the suite's own code reads as the model's miss."""
+    for tool, crash in {call.tool: call.crash for call in episode.log if call.crash}.items():
+        yield f"the tool {tool} raised {crash}; correct it, or raise ToolError if it is meant"
+    if episode.reference and not episode.reference.finished and episode.finished:
+        yield "the reference agent did not finish; see why with --sop-agent=reference"
+
+
 def doubts_about_agent(suite: Suite, model: Model | None, episode: Episode, link: Link) -> Iterator[str]:
     """For a user's own agent that finished."""
     # pydantic-ai takes a structured answer as a call of final_result, which nothing runs.

@@ -21,7 +21,7 @@ from pytest_sopbench.recording.tape import Deck, Tape
 from pytest_sopbench.recording.transcripts import conversation, replies_digest, without_a_model
 from pytest_sopbench.results import CaseResult
 from pytest_sopbench.running.case_model import CaseModel, CaseOutside, SelectedModel
-from pytest_sopbench.running.doubts import doubts_about_agent, doubts_about_replay
+from pytest_sopbench.running.doubts import doubts_about_agent, doubts_about_replay, doubts_about_suite
 from pytest_sopbench.running.judge import described, judgement
 from pytest_sopbench.running.link import Link, Terms
 from pytest_sopbench.running.play import NoModel, Played, play, reference_episode
@@ -125,7 +125,7 @@ class Runner:
         episode = self._episode(parts, played, link, messages=model.messages, model_calls=len(replies))
         fields = judgement(parts.suite, parts.case, episode)
         fields |= {"calls": described(episode.log), "replies_digest": said}
-        if link.tape.recorded and link.tape.unplayed:
+        if link.tape.recorded and link.tape.unplayed and not model.unrecorded_replies:
             fields["recording_digest"] = link.tape.recorded.replies_digest
         return episode, fields | self._remarks(parts, episode, link, missed=fields["status"] != "passed")
 
@@ -142,7 +142,9 @@ class Runner:
 
     def _remarks(self, parts: Parts, episode: Episode, link: Link, missed: bool) -> dict[str, Any]:
         """The fields of a result that help a reader and decide nothing."""
-        remarks: dict[str, Any] = {"warnings": [*doubts_about_replay(episode, link)]}
+        remarks: dict[str, Any] = {
+            "warnings": [*doubts_about_replay(episode, link), *doubts_about_suite(episode)]
+        }
         if parts.is_users_agent and episode.finished:
             remarks["warnings"] += doubts_about_agent(parts.suite, parts.model, episode, link)
         if missed:

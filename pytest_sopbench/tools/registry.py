@@ -11,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 
 from pytest_sopbench.awaiting import resolved
 from pytest_sopbench.episode import Call
-from pytest_sopbench.errors import CaseEnded, Finished, Outage, SuiteError, ToolError, error_text
+from pytest_sopbench.errors import CaseEnded, Finished, Outage, SuiteError, ToolError, error_text, raised_at
 from pytest_sopbench.messages import ToolSpec
 from pytest_sopbench.plain import plain, readable_json
 from pytest_sopbench.tools import adapters
@@ -97,6 +97,8 @@ class ToolRegistry:
             raise ending from None
         except (Exception, SystemExit) as error:
             call = self._failed(name, logged, error)
+            if known and known.function and not isinstance(error, (ToolError, ValueError)):
+                call = replace(call, crash=type(error).__name__ + raised_at(error))
         if self.witness and known and known.volatile:
             call = self.witness.after_volatile_tool(call)
         if known and known.keeps_state:

@@ -1,3 +1,5 @@
+from importlib.metadata import version
+
 from support.project import MODEL, wrong_on
 
 
@@ -59,3 +61,7 @@ def test_prune_removes_nothing_while_a_suite_is_broken(project):
     project.write("orders/cases.csv", "order_id,decision\n")
     before = project.stored()
     assert (project.sopbench("prune", "--yes")[0], project.stored()) == (2, before)
+
+
+def test_the_version_is_the_distributions(project):
+    assert project.sopbench("--version") == (0, f"sopbench {version('pytest-sopbench')}\n")

@@ -33,3 +33,13 @@ def test_an_agent_that_calls_another_model_than_its_row_names_gets_a_warning(pro
     server.script = lambda request: "approve"
     result = project.run("--sop-agent=own_client:agent", "--sop-model=claude-opus-4-8", "-k", "A1")
     assert "named for claude-opus-4-8, but the agent's own client called scripted" in result.text
+
+
+def test_a_run_that_stopped_early_and_lacks_a_suite_is_still_known_for_it(project):
+    shutil.copytree(Path(__file__).with_name("format_1_stopped"), project.path, dirs_exist_ok=True)
+    status, text = project.sopbench("compare", "whole.json", "stopped.json")
+    assert (status, "lost for certain" in text, "could not collect bad/suite.toml" in text) == (1, True, True)
+    result = project.run(
+        "--sop-model=scripted", "--sop-record=none", "--sop-max-steps=1", "--sop-baseline=whole.json"
+    )
+    assert result.report["comparison"][0]["certain"] == ["A1"]

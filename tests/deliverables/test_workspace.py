@@ -73,7 +73,7 @@ def test_a_long_file_is_read_in_pages(tools):
 
 def test_a_saved_workbook_holds_no_formula(tools, tmp_path):
     tools.call("write_xlsx", {"path": "out/r.xlsx", "rows": [["=1+1", "007", "#N/A", 2.5]], "sheet": "R"})
-    tools.context.state.workspace.save(tmp_path / "saved")
+    tools.context.state.workspace.save(str(tmp_path / "saved"))
     (row,) = openpyxl.load_workbook(tmp_path / "saved/out/r.xlsx")["R"].iter_rows()
     assert [cell.value for cell in row] == ["=1+1", "007", "#N/A", 2.5]
     assert [cell.data_type for cell in row] == ["s", "s", "s", "n"]

@@ -1,7 +1,7 @@
-"""Cases that stop early, are skipped or are never collected, and baselines that would be overwritten."""
+"""Faults that could go unseen: cases that stop early, are skipped or not collected, and lost baselines."""
 
 import pytest
-from support.project import MODEL
+from support.project import MODEL, careful
 
 REFERENCE = "--sop-agent=reference"
 TWO_CALLS = """
@@ -117,3 +117,21 @@ def test_more_misses_or_fewer_trials_of_a_flaky_case_do_not_replace_the_baseline
     assert "is kept" in run(["approve 4", "deny 5", "deny 6"], "--sop-baseline=base.json")
     assert "is kept" in run(["approve 7"], "--sop-baseline=base.json")
     assert "is kept" not in run(["deny 8", "approve 9", "approve 10"], "--sop-baseline=base.json")
+
+
+def test_a_fault_in_a_tool_is_named_with_its_line_and_a_refusal_is_not(project, server):
+    project.suite()
+    server.script = lambda request: "approve" if request.results else careful(request)
+    project.edit("orders/tools.py", '["amount"]', '["amont"]')
+    text = project.run(MODEL, "--sop-min-tsr=0").text
+    assert "4 warnings: the tool get_order raised KeyError (tools.py, line 9)" in text
+    assert "4 warnings: the reference agent did not finish" in text
+    project.edit("orders/tools.py", "!=", "==")
+    assert "the tool get_order raised" not in project.run(MODEL, "--sop-min-tsr=0").text
+
+
+@pytest.mark.parametrize(("success", "status"), [(True, "passed"), (False, "incomplete")])
+def test_a_harness_agent_may_return_its_result_as_a_dict(project, success, status):
+    project.suite(cases=1)
+    project.write("app.py", f"def run(sop, task, tools): return dict(success={success}, output='approve')")
+    assert project.run("--sop-agent=app:run").statuses == {"A1": status}

@@ -97,3 +97,9 @@ def test_evidence_names_a_predicate_of_the_tree(shop):
         SuiteError, match=r"actions\[1\].evidence.clean: the constraint has no such predicate"
     ):
         load(shop, "small")
+
+
+def test_a_call_that_two_predicates_need_is_named_once(shop):
+    action = ACTION.format(tree="both").replace('"check_fraud"', '["check_fraud", "get_order"]')
+    shop.load(action, policy=POLICY)
+    assert shop.play(REFUND).reason.endswith("must come after get_order and check_fraud")

@@ -84,7 +84,7 @@ def _account(folder: Path, made: Made) -> Iterator[str]:
     from pytest_sopbench.words import listed, threshold
 
     yield from made.contents.remarks
-    yield f"Wrote {', '.join(made.contents.files)} in {folder}."
+    yield f"Wrote {', '.join(made.contents.files)} in {folder if folder.parts else 'this folder'}."
     if made.suite and made.suite.min_tsr:
         yield f"The gate: at least {threshold(made.suite.min_tsr)} of the cases must pass."
     yield made.wiring.message
@@ -95,8 +95,8 @@ def _account(folder: Path, made: Made) -> Iterator[str]:
         yield f"  Fill in or delete the cases that have no answer: {listed(blank)}."
     if not (folder / "tools.py").exists():
         yield f"  If the procedure looks things up or acts, write those tools in {folder / 'tools.py'}."
-    place = shlex.quote(str(folder) if folder.is_absolute() else f"./{folder.as_posix()}")
+    place = shlex.quote(str(folder) if folder.is_absolute() or not folder.parts else f"./{folder.as_posix()}")
     yield f"  sopbench check {place}"
     if (folder / "reference.py").exists():
         yield f"  pytest {place} --sop-agent=reference"
-    yield f"  pytest {place} --sop-model=claude-4-opus"
+    yield f"  pytest {place} --sop-model=claude-sonnet-4-6"

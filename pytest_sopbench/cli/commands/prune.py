@@ -4,6 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
+from pytest_sopbench.words import counted
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="suites; by default all of the project's")
@@ -31,11 +33,14 @@ def run(args: argparse.Namespace) -> int:
     elif not args.dry_run and (args.yes or _agrees(len(unused))):
         for path in unused:
             path.unlink(missing_ok=True)
-        print(f"Removed {len(unused)} files.")
+        print(f"Removed {counted(len(unused), 'file')}.")
     else:
-        print(f"Nothing was removed. To remove these {len(unused)} files, add --yes.")
+        print(f"Nothing was removed. To remove {counted(len(unused), 'file')}, add --yes.")
     return 0
 
 
 def _agrees(count: int) -> bool:
-    return sys.stdin.isatty() and input(f"Remove these {count} files? [y/N] ").strip().lower() in ("y", "yes")
+    return sys.stdin.isatty() and input(f"Remove {counted(count, 'file')}? [y/N] ").strip().lower() in (
+        "y",
+        "yes",
+    )
