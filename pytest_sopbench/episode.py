@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -32,6 +32,15 @@ class Call:
     """``ctx.state`` just before the call; kept only for tools that a Python constraint governs."""
     crash: str = field(default="", repr=False, compare=False)
     """The kind and the place of an exception that the tool is unlikely to have raised on purpose."""
+    completing: Callable[[Mapping[str, Any]], Mapping[str, Any]] = field(
+        default=dict, repr=False, compare=False
+    )
+    """Fills in the tool's defaults and converts to its types."""
+
+    @property
+    def as_run(self) -> Mapping[str, Any]:
+        """The arguments as the tool got them, which is what rules judge."""
+        return self.completing(self.arguments)
 
     @property
     def result(self) -> Any:

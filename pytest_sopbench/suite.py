@@ -11,6 +11,7 @@ from typing import Any
 from pytest_sopbench.episode import Episode, Verdict
 from pytest_sopbench.messages import Message, Model
 from pytest_sopbench.opening import answer_request
+from pytest_sopbench.plain import plain
 from pytest_sopbench.results import SuiteText
 from pytest_sopbench.task import Agent
 from pytest_sopbench.tools.declare import Context
@@ -47,8 +48,21 @@ User = Callable[[Sequence[Message]], str | None]
 """Given the dialogue so far, returns the user's next words, or ``None`` to leave."""
 
 
+def own_copy(cells: Mapping[str, Any]) -> dict[str, Any]:
+    """What an agent or a tool changes must reach no other trial, nor the reference's run."""
+    copied = type(cells)(cells) if isinstance(cells, dict) else dict(cells)
+    for name, value in cells.items():
+        if isinstance(value, (list, dict)):
+            copied[name] = plain(value)
+    return copied
+
+
+def context_of(case: Case) -> Context:
+    return Context(own_copy(case.inputs), own_copy(case.data))
+
+
 def _no_tools(case: Case) -> ToolRegistry:
-    return ToolRegistry((), Context(case.inputs, case.data))
+    return ToolRegistry((), context_of(case))
 
 
 @dataclass(frozen=True)
@@ -68,6 +82,8 @@ class Suite:
     """Loads the procedure as code."""
     user: Callable[[Case, Model], User] | None = None
     """Makes the other party of one case's conversation; the model is the one that plays users."""
+    scripted_turns: Callable[[Case], int] | None = None
+    """How many turns of a script, the opening included, the user has to say."""
     examples: tuple[Message, ...] = ()
     procedures: Mapping[str, str] = field(default_factory=dict)
     """Nested procedures by name, which the agent opens through a tool."""

@@ -10,10 +10,11 @@ from pytest_sopbench.checks.differences import JsonPath
 from pytest_sopbench.checks.reasons import brief, first_few
 from pytest_sopbench.episode import Episode, Verdict
 from pytest_sopbench.errors import Outage
-from pytest_sopbench.plain import plain
+from pytest_sopbench.plain import plain, shorten
 from pytest_sopbench.suite import Case
 
 _SHOWN = 5
+_REFUSED = ('{"error": "Invalid arguments', '{"error": "There is no tool named')
 
 
 def overlaid(state: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -34,6 +35,12 @@ def reference_state(case: Case, episode: Episode) -> Any:
     if reference is None or not reference.finished:
         cause = "it was not run" if reference is None else reference.unfinished
         raise Outage(f"the reference agent gives no expected state: {cause}. Correct reference.py.")
+    for call in reference.log:
+        if call.error and call.text.startswith(_REFUSED):
+            raise Outage(
+                f"the reference agent gives no expected state: its call of {call.tool} failed with "
+                f"{shorten(call.text)}. Correct reference.py."
+            )
     return reference.state
 
 

@@ -1,5 +1,7 @@
 """Completion: the weighted share of a case's checks that its files meet."""
 
+import json
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,7 +9,7 @@ from typing import Any
 from pytest_sopbench.checks.output_schema import OutputSchema
 from pytest_sopbench.checks.reasons import first_few
 from pytest_sopbench.deliverables import expectations
-from pytest_sopbench.deliverables.contents import Content, Unreadable, as_grids, as_table
+from pytest_sopbench.deliverables.contents import JSON_SUFFIXES, Content, Unreadable, as_grids, as_table
 from pytest_sopbench.deliverables.prose import section_key, sections_in
 from pytest_sopbench.deliverables.workspace import Workspace, workspace_in
 from pytest_sopbench.episode import Episode, Verdict
@@ -15,6 +17,7 @@ from pytest_sopbench.errors import SuiteError
 from pytest_sopbench.suite import Case
 
 _FAULTS_SHOWN = 3
+_JSON_TEXT = re.compile(r'"(?:[^"\\]|\\.)*+"')
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,8 @@ class FileCheck:
         if self.under:
             text = sections_in(text).get(section_key(self.under), "")
         yield from expectations.figure_faults(self.figures, text, self.tolerance)
+        if self.file.lower().endswith(JSON_SUFFIXES):
+            text += "\n" + _JSON_TEXT.sub(_decoded, text)
         yield from expectations.phrase_faults(self.contains, self.excludes, text)
 
     def _own_credit(
@@ -93,6 +98,13 @@ class Assignment:
     checks: Sequence[FileCheck]
     level: str = ""
     level_weight: float = 1.0
+
+
+def _decoded(literal: re.Match[str]) -> str:
+    try:
+        return f'"{json.loads(literal[0], strict=False)}"'
+    except ValueError:
+        return literal[0]
 
 
 def assignment_of(case: Case) -> Assignment | None:

@@ -1,12 +1,13 @@
 """From the table of one check to a ``FileCheck``."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from pytest_sopbench.checks.output_schema import OutputSchema
 from pytest_sopbench.deliverables.completion import FileCheck
-from pytest_sopbench.deliverables.figures import numbers_in
+from pytest_sopbench.deliverables.figures import numbers_in, with_minus
 from pytest_sopbench.deliverables.workspace import inner_path
 from pytest_sopbench.errors import ToolError
 from pytest_sopbench.files.structured import read_json
@@ -64,7 +65,7 @@ class CheckReader:
             under=table.text("under", None),
             figures={label: _figure(figures, label) for label in figures},
             contains=table.texts("contains"),
-            excludes=table.texts("excludes"),
+            excludes=_excluded(table),
             tolerance=table.number("tolerance", 0.0),
             ordered=table.flag("ordered", False),
             python=self._python(table, "python", table.text("python", "")) if "python" in table else None,
@@ -93,6 +94,14 @@ def workspace_path(table: Settings, key: str, path: str) -> str:
         raise table.error(key, f"{path!r} cannot be in a workspace", str(error)) from None
 
 
+def _excluded(table: Settings) -> tuple[str, ...]:
+    """One text, as a cell has it, may list several phrases."""
+    given = table.values.get("excludes")
+    if not isinstance(given, str):
+        return table.texts("excludes")
+    return tuple(filter(None, map(str.strip, re.split(r"[;\n]", given))))
+
+
 def _rows(table: Settings) -> list[Mapping[str, Any]] | None:
     if "rows" not in table:
         return None
@@ -110,7 +119,7 @@ def _figure(figures: Settings, label: str) -> float:
     given = figures.values[label]
     if type(given) in (int, float) and math.isfinite(given):
         return float(given)
-    found = numbers_in(given) if isinstance(given, str) else []
+    found = numbers_in(with_minus(given)) if isinstance(given, str) else []
     if len(found) != 1:
         raise figures.error(label, f"{given!r} is not a number", "Write one, such as 12.5.")
     return found[0].value

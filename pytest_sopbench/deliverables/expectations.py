@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pytest_sopbench.answers import canonical, matches
-from pytest_sopbench.deliverables.figures import figures_in
-from pytest_sopbench.deliverables.prose import has_phrase, section_key, sections_in
+from pytest_sopbench.deliverables.figures import figures_in, with_minus
+from pytest_sopbench.deliverables.prose import has_phrase, has_text, section_key, sections_in
 from pytest_sopbench.files.headings import heading_key
 from pytest_sopbench.plain import compact_json, shorten
 
@@ -72,7 +72,7 @@ def row_faults(
 def section_faults(titles: Sequence[str], markdown: str) -> Iterator[str]:
     sections = sections_in(markdown)
     for title in titles:
-        if not sections.get(section_key(title)):
+        if not has_text(sections.get(section_key(title), "")):
             yield f"the section {title!r} is {'empty' if section_key(title) in sections else 'missing'}"
 
 
@@ -92,7 +92,8 @@ def _stated(label: str, text: str) -> list[float]:
     start = rf"^[ \t>#|+-]*(?:\d+[.)] )?{name}(?: ?\([^()\n]*\))? *"
     entry = rf"{start}(?:[:|=] *(\S.*)|:?[ \t]*\n\s*({_AMOUNT_ALONE})$)"
     prose = rf"(?<!\w){name}(?!\w)((?:(?!\. |; |, (?:and|but|while) ).)*)"
-    entries = ["".join(parts) for parts in re.findall(entry, _by_row(plain, name), re.I | re.M)]
+    found = re.findall(entry, _by_row(plain, name), re.I | re.M)
+    entries = [with_minus("".join(parts)) for parts in found]
     if any(_UNKNOWN.match(rest) for rest in entries):
         return []
     for rests in (entries, re.findall(prose, plain, re.IGNORECASE)):
@@ -129,7 +130,9 @@ def _offered(words: str) -> Iterator[float]:
 
 
 def phrase_faults(wanted: Sequence[str], unwanted: Sequence[str], text: str) -> Iterator[str]:
-    yield from (f"{phrase!r} is missing" for phrase in wanted if not has_phrase(text, phrase))
+    yield from (
+        f"{phrase!r} is missing" for phrase in wanted if not has_phrase(text, phrase, whole_number=True)
+    )
     yield from (f"{phrase!r} does not belong there" for phrase in unwanted if has_phrase(text, phrase))
 
 

@@ -53,6 +53,11 @@ def figures_in(text: str) -> list[Figure]:
     return numbers_in(_NO_QUANTITY.sub(lambda found: "_" * len(found[0]), text))
 
 
+def with_minus(value: str) -> str:
+    """An amount that stands alone in brackets, as accounts write a negative one."""
+    return re.sub(r"^\s*\(([$€£¥]? ?\d[\d,.]*%?)\)(?=\s*(?:\||\.?$))", r"-\1", value)
+
+
 def numbers_in(text: str) -> list[Figure]:
     """Every number, whether or not it is a quantity."""
     return [_figure(found) for found in _FIGURE.finditer(text)]

@@ -18,7 +18,7 @@ from pytest_sopbench.folder.ids import derived_ids
 from pytest_sopbench.formats.amazon_copy import readable_folder
 from pytest_sopbench.messages import ToolSpec
 from pytest_sopbench.plain import digest
-from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.suite import Case, Suite, context_of
 from pytest_sopbench.tools.declare import Context, Tool
 from pytest_sopbench.tools.registry import ToolRegistry
 
@@ -96,7 +96,7 @@ def _tools(folder: Path, table: Table) -> Callable[[Case], ToolRegistry]:
 
         # Some of these draw random numbers or read the clock, and nothing marks which.
         declared = [Tool(spec, partial(run, spec.name), volatile=True) for spec in specs]
-        return ToolRegistry(declared, Context(case.inputs, case.data))
+        return ToolRegistry(declared, context_of(case))
 
     return tools
 

@@ -41,7 +41,7 @@ class Condition:
     def holds(self, case: Case, actual: Any) -> bool:
         wanted = self.wanted(case)
         if self.relation not in BOUNDS:
-            return any(matches(value, actual) for value in wanted) == (self.relation == "is")
+            return any(_equals(value, actual) for value in wanted) == (self.relation == "is")
         number, bound = as_number(actual), as_number(wanted[0])
         return number is not None and bound is not None and bool(BOUNDS[self.relation](number, bound))
 
@@ -75,7 +75,9 @@ class Pattern:
     arguments: Conditions = ()
 
     def fits(self, case: Case, call: Call) -> bool:
-        return call.tool == self.tool and fields_fit(self.arguments, case, call.arguments)
+        return call.tool == self.tool and (
+            not self.arguments or fields_fit(self.arguments, case, call.as_run)
+        )
 
     def first_in(self, case: Case, log: Sequence[Call]) -> int | None:
         return next((at for at, call in enumerate(log) if self.fits(case, call)), None)
@@ -83,6 +85,11 @@ class Pattern:
     def text(self, case: Case) -> str:
         arguments = ", ".join(each.text(case) for each in self.arguments)
         return f"{self.tool}({arguments})" if arguments else self.tool
+
+
+def _equals(wanted: Any, actual: Any) -> bool:
+    """A spreadsheet often has 1 and 0 where a tool has a boolean."""
+    return matches(wanted, actual) or (isinstance(actual, bool) and matches(wanted, int(actual)))
 
 
 def fields_fit(conditions: Conditions, case: Case, fields: Any) -> bool:

@@ -1,6 +1,10 @@
 """A suite's own Python functions and constraints, as checks."""
 
+import ast
+import inspect
+import textwrap
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 from pytest_sopbench.awaiting import resolved
@@ -9,6 +13,8 @@ from pytest_sopbench.episode import Episode, Verdict
 from pytest_sopbench.rules.label import Label
 from pytest_sopbench.rules.situation import Situation
 from pytest_sopbench.suite import Case, Check
+
+_TESTS = ("all", "any", "bool", "isinstance", "startswith", "endswith", "matches")
 
 
 def custom_check(name: str, function: Callable[..., Any]) -> Check:
@@ -45,6 +51,8 @@ def _findings(name: str, function: Callable[..., Any], case: Case, episode: Epis
         faults = [] if outcome else [f"the case must end with {', '.join(outcome.failed)}"]
         return Label(name, name).verdict("check", faults, outcome.clauses)
     found = resolved(_asserting(function, case, episode))
+    if not found and _returns_only_conditions(function):
+        found = False
     if found is None or isinstance(found, bool):
         return Verdict(name, found is not False, f"check {name} failed" if found is False else "")
     # A generator runs here, so that its assertions are caught.
@@ -52,3 +60,25 @@ def _findings(name: str, function: Callable[..., Any], case: Case, episode: Epis
     if isinstance(found, str):
         raise TypeError(f"it must return a boolean, verdicts or None, not {found!r}")
     return found
+
+
+@cache
+def _returns_only_conditions(function: Callable[..., Any]) -> bool:
+    """``return calls and ...`` gives an empty list or ``None`` for false, which else mean "no finding"."""
+    try:
+        definition = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
+    except (OSError, TypeError, SyntaxError):
+        return False
+    if not isinstance(definition, ast.FunctionDef | ast.AsyncFunctionDef):
+        return False
+    values = [node.value for node in ast.walk(definition) if isinstance(node, ast.Return)]
+    return isinstance(definition.body[-1], ast.Return) and all(map(_is_a_condition, values))
+
+
+def _is_a_condition(value: ast.expr | None) -> bool:
+    if isinstance(value, ast.BoolOp):
+        return isinstance(value.op, ast.And) or all(map(_is_a_condition, value.values))
+    if isinstance(value, ast.Call):
+        return ast.unparse(value.func).rpartition(".")[2] in _TESTS
+    is_a_boolean = isinstance(value, ast.Constant) and isinstance(value.value, bool)
+    return is_a_boolean or isinstance(value, ast.Compare | ast.UnaryOp)

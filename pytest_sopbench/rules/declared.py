@@ -65,7 +65,7 @@ def moment_of(case: Case, log: Sequence[Call], at: int, initial_state: InitialSt
     """The case just before one call. A tool that the agent brings keeps no state, so it gets the first."""
     call = log[at]
     state = initial_state(case) if call.state_before is None else call.state_before
-    return Situation(case.inputs, case.data, state, call.arguments, tuple(log[:at]))
+    return Situation(case.inputs, case.data, state, call.as_run, tuple(log[:at]))
 
 
 def unmet(at: int, call: Call, outcome: Outcome) -> str:
@@ -89,5 +89,5 @@ def omitted(pattern: Pattern, case: Case, log: Sequence[Call]) -> Iterator[str]:
 
 def _premature(after: Group, case: Case, attempts: Attempts, log: Sequence[Call]) -> Iterator[str]:
     for at, call in attempts:
-        if lack := after.lack(case, call.arguments, log[:at]):
+        if lack := after.lack(case, call.as_run, log[:at]):
             yield f"{numbered_call(at, call)} must come after {lack}"

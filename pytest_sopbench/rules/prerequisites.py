@@ -32,10 +32,11 @@ class Earlier:
         return self.pattern.text(case) + (f" ({faults[-1]})" if faults else "")
 
     def _fault(self, case: Case, arguments: Mapping[str, Any], call: Call) -> str | None:
-        shared = {name: name for name in call.arguments if name in arguments}
+        given = call.as_run
+        shared = {name: name for name in given if name in arguments}
         for own, other in (shared if self.same is None else self.same).items():
-            if not _identical(call.arguments.get(own), arguments.get(other)):
-                return f"it was called with {own}={shorten(repr(call.arguments.get(own)), 60)}"
+            if not _identical(given.get(own), arguments.get(other)):
+                return f"it was called with {own}={shorten(repr(given.get(own)), 60)}"
         if not self.pattern.fits(case, call):
             return "it was called with other arguments"
         if not call.succeeded:

@@ -1,11 +1,12 @@
 """The parts that rules and actions share in ``suite.toml``, checked against the suite as they are read."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from types import ModuleType
 from typing import Any
 
+from pytest_sopbench.answers import matches
 from pytest_sopbench.clauses import clauses_of
 from pytest_sopbench.constraints import Constraint, predicate
 from pytest_sopbench.folder.settings import Settings, nearest
@@ -26,8 +27,8 @@ class Reader:
         self.suite, self.source = suite, source
 
     @cached_property
-    def parameters(self) -> dict[str, Collection[str] | None]:
-        """Each tool's argument names; ``None`` where they are not known."""
+    def parameters(self) -> dict[str, Mapping[str, Any] | None]:
+        """The schemas of each tool's arguments; ``None`` where they are not known."""
         own = dict.fromkeys(self.source.settings.texts("agent_tools"))
         specs = self.suite.tools(self.suite.cases[0]).specs
         return {**own, **{spec.name: spec.schema.get("properties") for spec in specs}}
@@ -66,6 +67,7 @@ class Reader:
             conditions = self.conditions(table, "arguments")
         for condition in conditions:
             self._check_argument(table, "arguments", tool, condition.name)
+            self._check_values(table, tool, condition)
         return Pattern(tool, conditions)
 
     def conditions(self, table: Settings, key: str) -> Conditions:
@@ -170,6 +172,21 @@ class Reader:
         known = self.parameters[tool]
         if known is not None and name not in known:
             raise table.error(key, f"{tool} has no argument {name!r}", nearest(name, known))
+
+    def _check_values(self, table: Settings, tool: str, condition: Condition) -> None:
+        """A value that the argument can never have would leave the rule with nothing to judge."""
+        schema = (self.parameters[tool] or {}).get(condition.name)
+        if condition.relation in BOUNDS or not isinstance(schema, Mapping):
+            return
+        for value in (each for each in condition.values if not isinstance(each, Column)):
+            if "enum" in schema and not any(matches(value, choice) for choice in schema["enum"]):
+                fix = nearest(str(value), list(map(str, schema["enum"])))
+                raise table.error("arguments", f"{condition.name} of {tool} is never {value!r}", fix)
+            if schema.get("type") == "array" and not isinstance(value, list):
+                fix = 'Write a whole list as [["a", "b"]], or test its items in a predicate with only_if.'
+                raise table.error(
+                    "arguments", f"{condition.name} of {tool} is a list, and never {value!r}", fix
+                )
 
     def _check_clause(self, table: Settings, key: str, clause: str | None) -> None:
         if clause is not None and clause not in self.clauses:

@@ -7,7 +7,7 @@ from pytest_sopbench.messages import Model
 from pytest_sopbench.recording.request import without_account
 from pytest_sopbench.running.case_model import SelectedModel
 from pytest_sopbench.running.link import Link
-from pytest_sopbench.suite import Suite
+from pytest_sopbench.suite import Case, Suite
 
 
 def doubts_about_replay(episode: Episode, link: Link) -> Iterator[str]:
@@ -26,7 +26,9 @@ def doubts_about_suite(episode: Episode) -> Iterator[str]:
         yield "the reference agent did not finish; see why with --sop-agent=reference"
 
 
-def doubts_about_agent(suite: Suite, model: Model | None, episode: Episode, link: Link) -> Iterator[str]:
+def doubts_about_agent(
+    suite: Suite, case: Case, model: Model | None, episode: Episode, link: Link
+) -> Iterator[str]:
     """For a user's own agent that finished."""
     # pydantic-ai takes a structured answer as a call of final_result, which nothing runs.
     if names := ", ".join(sorted(set(episode.unseen) - {"final_result"})):
@@ -43,6 +45,10 @@ def doubts_about_agent(suite: Suite, model: Model | None, episode: Episode, link
         yield f"the row is named for {model.name}, but the agent's own client called {called}"
     if suite.user and not any(turn.role == "assistant" for turn in episode.dialogue):
         yield "the agent never called task.reply, so it heard only the user's first message"
+    elif suite.scripted_turns and suite.scripted_turns(case) > sum(
+        t.role == "user" for t in episode.dialogue
+    ):
+        yield "the agent ended the conversation before the user had said every scripted turn"
 
 
 def _names_of(model: SelectedModel) -> tuple[str, str]:

@@ -25,7 +25,7 @@ from pytest_sopbench.models.faults import missing_credentials
 from pytest_sopbench.opening import opening
 from pytest_sopbench.plain import plain, shorten
 from pytest_sopbench.running.time_limit import TimeLimit
-from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.suite import Case, Suite, own_copy
 from pytest_sopbench.task import Agent, Answer, Task
 from pytest_sopbench.tools.registry import ToolRegistry
 
@@ -134,7 +134,7 @@ def _task(suite: Suite, case: Case, tools: ToolRegistry, outside: Outside, playe
 
     return Task(
         sop=suite.sop_for(case),
-        inputs={name: _own_copy(value) for name, value in case.inputs.items()},
+        inputs=own_copy(case.inputs),
         outputs=suite.outputs,
         tools=tools,
         model=outside.model,
@@ -143,10 +143,6 @@ def _task(suite: Suite, case: Case, tools: ToolRegistry, outside: Outside, playe
         examples=suite.examples,
         reply=reply,
     )
-
-
-def _own_copy(value: Any) -> Any:
-    return plain(value) if isinstance(value, (list, dict)) else value
 
 
 def _as_answer(returned: object) -> Answer:

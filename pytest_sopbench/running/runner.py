@@ -146,7 +146,7 @@ class Runner:
             "warnings": [*doubts_about_replay(episode, link), *doubts_about_suite(episode)]
         }
         if parts.is_users_agent and episode.finished:
-            remarks["warnings"] += doubts_about_agent(parts.suite, parts.model, episode, link)
+            remarks["warnings"] += doubts_about_agent(parts.suite, parts.case, parts.model, episode, link)
         if missed:
             calls = enumerate(episode.log, 1)
             failed = [f"call {number} failed: {shorten(call.text)}" for number, call in calls if call.error]

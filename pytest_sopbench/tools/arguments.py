@@ -5,11 +5,11 @@ What this says of bad arguments goes into recorded requests, so the wording is o
 
 import inspect
 import typing
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any
 
 from pytest_sopbench.errors import SuiteError, ToolError
-from pytest_sopbench.plain import canonical_json
+from pytest_sopbench.plain import canonical_json, plain
 from pytest_sopbench.tools.schema import schema_of
 
 
@@ -53,6 +53,15 @@ class Parameters:
             raise ToolError(f"Invalid arguments: {'; '.join(faults)}")
         return checked
 
+    def as_run(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """As plain values. Those of a refused call stay as they were sent."""
+        try:
+            converted = plain(self.check(arguments))
+        except ToolError:
+            converted = {}
+        changed = {name: value for name, value in converted.items() if _differ(value, arguments.get(name))}
+        return {**arguments, **defaults_of(self.declared, arguments), **changed}
+
     def _annotation(self, name: str) -> Any:
         if name in self._field_defaults:
             return typing.Annotated[self._types[name], self._field_defaults[name]]
@@ -71,6 +80,20 @@ class Parameters:
 
             self._adapters[name] = TypeAdapter(annotation)
         return self._adapters[name].validate_python(value)
+
+
+def defaults_of(parameters: Iterable[inspect.Parameter], given: Container[str]) -> dict[str, Any]:
+    """For the arguments that were left out. A default of ``None`` says no more than leaving it out."""
+    return {
+        each.name: plain(each.default)
+        for each in parameters
+        if each.name not in given
+        and not (each.default is None or each.default is each.empty or hasattr(each.default, "is_required"))
+    }
+
+
+def _differ(one: object, other: object) -> bool:
+    return one != other or isinstance(one, bool) != isinstance(other, bool)
 
 
 def _is_required(parameter: inspect.Parameter) -> bool:

@@ -40,6 +40,13 @@ class Tool:
     keeps_state: bool = False
     """Whether each call is logged with a copy of the state before it."""
 
+    def as_run(self, arguments: Mapping[str, Any]) -> Mapping[str, Any]:
+        if self.parameters:
+            return self.parameters.as_run(arguments)
+        properties = self.spec.schema.get("properties", {}).items()
+        defaults = {name: each.get("default") for name, each in properties if isinstance(each, Mapping)}
+        return {name: value for name, value in defaults.items() if value is not None} | dict(arguments)
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Call the decorated function itself, as another tool or a unit test would."""
         if self.function is None:

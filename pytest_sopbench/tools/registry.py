@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 import json
 from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
@@ -15,9 +16,11 @@ from pytest_sopbench.errors import CaseEnded, Finished, Outage, SuiteError, Tool
 from pytest_sopbench.messages import ToolSpec
 from pytest_sopbench.plain import plain, readable_json
 from pytest_sopbench.tools import adapters
+from pytest_sopbench.tools.arguments import defaults_of
 from pytest_sopbench.tools.declare import Context, Tool, tool
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Completing = Callable[[Mapping[str, Any]], Mapping[str, Any]]
 
 unrecorded: ContextVar[bool] = ContextVar("unrecorded", default=False)
 """True in code whose network traffic is not the agent's own: a suite's tools, and our SDK calls."""
@@ -45,6 +48,7 @@ class ToolRegistry:
         self.log: list[Call] = []
         self.clauses: list[str] = []
         self.witness: Witness | None = None
+        self._wrapped: dict[str, Completing] = {}
 
     def with_tools(self, *tools: Tool | Callable[..., Any]) -> ToolRegistry:
         """A registry for the same case with these tools added, each in place of any of the same name."""
@@ -73,7 +77,9 @@ class ToolRegistry:
 
     def wrap(self, function: Function, name: str | None = None) -> Function:
         """One of the agent's own tools, unchanged except that its calls are logged."""
-        return adapters.logged(function, name or function.__name__, self._log_own)
+        name, parameters = name or function.__name__, inspect.signature(function).parameters.values()
+        self._wrapped[name] = lambda arguments: {**arguments, **defaults_of(parameters, arguments)}
+        return adapters.logged(function, name, self._log_own)
 
     def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> Any:
         """Run a tool and return its result as JSON values. Any fault comes back as ``{"error": ...}``."""
@@ -121,19 +127,23 @@ class ToolRegistry:
     def _returned(self, name: str, arguments: Mapping[str, Any], value: Any) -> Call:
         is_json = not isinstance(value, str)
         text = readable_json(plain(value)) if is_json else value
-        call = Call(name, arguments, text, is_json, clause=self._clause())
+        call = Call(name, arguments, text, is_json, clause=self._clause(), completing=self._completing(name))
         test = self.tools[name].succeeded if name in self.tools else None
         return call if test is None or _holds(test, value, name) else replace(call, succeeded=False)
 
     def _failed(self, name: str, arguments: Mapping[str, Any], error: BaseException) -> Call:
         message = str(error) if isinstance(error, ToolError) else error_text(error)
         text = readable_json({"error": message})
-        return Call(name, arguments, text, is_json=True, error=True, succeeded=False, clause=self._clause())
+        failed = Call(name, arguments, text, is_json=True, error=True, succeeded=False)
+        return replace(failed, clause=self._clause(), completing=self._completing(name))
 
     def _log_own(self, name: str, arguments: Mapping[str, Any], value: Any, error: Exception | None) -> None:
         arguments = plain(arguments)
         call = self._failed(name, arguments, error) if error else self._returned(name, arguments, value)
         self.log.append(call)
+
+    def _completing(self, name: str) -> Completing:
+        return self.tools[name].as_run if name in self.tools else self._wrapped.get(name, dict)
 
     def _clause(self) -> str | None:
         return self.clauses[-1] if self.clauses else None

@@ -1,6 +1,7 @@
 """Our own format: a folder with ``suite.toml``, a procedure and a case file."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -10,8 +11,7 @@ from pytest_sopbench.errors import SuiteError
 from pytest_sopbench.files.text import read_prose
 from pytest_sopbench.folder.cases import CASE_KEYS, read_cases
 from pytest_sopbench.folder.source import Source
-from pytest_sopbench.suite import Case, Suite
-from pytest_sopbench.tools.declare import Context
+from pytest_sopbench.suite import Case, Suite, context_of
 from pytest_sopbench.tools.registry import ToolRegistry
 
 FORMAT = 1
@@ -33,6 +33,9 @@ FEATURES = (
 )
 _OWN_KEYS = ("format", "name", "sop", "instruction", "compare", "min_tsr", "min_ecr")
 _COMMAND_KEYS = ("generate",)
+# These take any key, so TOML would hide in them a gate or a check that is written below them.
+_FREE_TABLES = ("output_schema", "state")
+_NEVER_DATA = ("min_tsr", "min_ecr", "expected_state", "not_compared")
 
 
 def load_native(path: Path) -> Suite:
@@ -44,6 +47,9 @@ def suite_from(source: Source) -> Suite:
     settings = source.settings
     _check_format(source)
     settings.allow(*_OWN_KEYS, *CASE_KEYS, *_COMMAND_KEYS, *(key for _, keys in FEATURES for key in keys))
+    for key in _FREE_TABLES:
+        if stray := next(_strays(settings.values.get(key)), None):
+            raise settings.error(key, f"{stray} stands inside this table", "Move it above the first table.")
     suite = _plain_suite(source)
     for feature, keys in FEATURES:
         if any(key in settings for key in keys) or (
@@ -55,6 +61,14 @@ def suite_from(source: Source) -> Suite:
             "outputs", "nothing would be checked", 'Name the answer: outputs = ["decision"].'
         )
     return suite
+
+
+def _strays(table: object) -> Iterator[str]:
+    for key, value in table.items() if isinstance(table, dict) else ():
+        names_python = key == "checks" and re.match(r"\W*[A-Za-z_]\w*[.:][A-Za-z_]\w*('|$)", str(value))
+        if names_python or (key in _NEVER_DATA and not isinstance(value, dict)):
+            yield key
+        yield from _strays(value)
 
 
 def _check_format(source: Source) -> None:
@@ -93,7 +107,7 @@ def _procedure(source: Source) -> str:
 
 
 def _tools(source: Source) -> Callable[[Case], ToolRegistry]:
-    return lambda case: ToolRegistry(source.tools, Context(case.inputs, case.data))
+    return lambda case: ToolRegistry(source.tools, context_of(case))
 
 
 def _leeway(source: Source, outputs: tuple[str, ...]) -> dict[str, Leeway]:
@@ -103,6 +117,9 @@ def _leeway(source: Source, outputs: tuple[str, ...]) -> dict[str, Leeway]:
     for name in compare:
         table = compare.table(name)
         table.allow("tolerance", "relative_tolerance", "ordered")
+        if (share := table.number("relative_tolerance", 0.0)) >= 1:
+            fix = f"It is a share: write {share / 100:g} for {share:g}%."
+            raise table.error("relative_tolerance", f"{share:g} would accept nearly any number", fix)
         leeway[name] = Leeway(
             table.number("tolerance", 0.0),
             table.number("relative_tolerance", 0.0),

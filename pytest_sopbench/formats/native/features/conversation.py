@@ -37,17 +37,22 @@ def extend(suite: Suite, source: Source) -> Suite:
             )
         return replace(case, message=str(first))
 
+    def script(case: Case) -> tuple[str, ...]:
+        return tuple(case.private[turns][0 if opening else 1 :][:limit]) if turns else ()
+
     def user(case: Case, model: Model) -> User:
         # The script stands in where there is no model, so that the reference agent can still converse.
         if brief and not (turns and isinstance(model, NoModel)):
             told = f"{persona}\n\n{case.private[brief]}".strip()
             speaker = played_by(model, told, _MAX_TURNS if limit is None else limit)
         else:
-            script = case.private[turns] if turns else ()
-            speaker = scripted(script[0 if opening else 1 :][:limit])
+            speaker = scripted(script(case))
         return leaving_with_result(speaker, suite)
 
-    return replace(suite, cases=tuple(map(opened, suite.cases)), user=user)
+    def scripted_turns(case: Case) -> int:
+        return 1 + len(script(case)) if not brief else 0
+
+    return replace(suite, cases=tuple(map(opened, suite.cases)), user=user, scripted_turns=scripted_turns)
 
 
 def _described(settings: Settings) -> tuple[Settings, str]:

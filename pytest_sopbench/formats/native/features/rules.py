@@ -9,6 +9,7 @@ from pytest_sopbench.files.modules import public_functions
 from pytest_sopbench.folder.settings import Settings, nearest
 from pytest_sopbench.folder.source import Source
 from pytest_sopbench.rules.actions import Action, ActionCheck
+from pytest_sopbench.rules.conditions import Scope
 from pytest_sopbench.rules.custom import custom_check
 from pytest_sopbench.rules.declared import InitialState, Rule
 from pytest_sopbench.rules.reading import SHARED_KEYS, Reader
@@ -29,17 +30,22 @@ def extend(suite: Suite, source: Source) -> Suite:
     watched |= {rule.pattern.tool for rule in rules if rule.only_if is not None}
     checks: list[Check] = [*rules, ActionCheck(tuple(actions))] if actions else [*rules]
     declared: list[Rule | Action] = [*rules, *actions]
-    idle = (
-        f"The rule {each.label.title} applies to no case. Check its conditions."
-        for each in declared
-        if not any(map(each.scope.includes, suite.cases))
-    )
     return replace(
         suite,
         checks=(*suite.checks, *checks, *_custom(reader, settings)),
         tools=_keeping_state(suite.tools, watched) if watched else suite.tools,
-        notes=(*suite.notes, *idle),
+        notes=(*suite.notes, *dict.fromkeys(note for each in declared for note in _idle(each, suite))),
     )
+
+
+def _idle(rule: Rule | Action, suite: Suite) -> Iterator[str]:
+    if not any(map(rule.scope.includes, suite.cases)):
+        yield f"The rule {rule.label.title} applies to no case. Check its conditions."
+        return
+    for condition in rule.scope.when:
+        for value in condition.values if condition.relation == "is" else ():
+            if not any(map(Scope((replace(condition, values=(value,)),)).includes, suite.cases)):
+                yield f"The rule {rule.label.title} names {condition.name} = {value!r}, which no case has."
 
 
 def _rules(reader: Reader, table: Settings, initial_state: InitialState) -> Iterator[Rule]:
