@@ -10,7 +10,7 @@ from pytest_sopbench.results import MISSES, Run
 def write_or_keep(run: Run, path: Path, baseline: Path | None) -> str | None:
     """Write the report. Returns the reason if the file is the baseline and is kept instead."""
     if baseline is not None and path.resolve() == baseline.resolve() and not _is_no_worse(run):
-        return f"{path} is kept: only a whole run with no new miss replaces its own baseline."
+        return f"{path} is kept: only a run of all its cases with no new miss replaces its own baseline."
     write_report(run, path)
     return None
 
@@ -20,9 +20,10 @@ def _is_no_worse(run: Run) -> bool:
     if run.failures or run.shard or run.baseline is None or any(plan.partial for plan in run.rows.values()):
         return False
     (old_trials, old_misses), (trials, misses) = _counts(run.baseline), _counts(run)
-    return run.baseline.by_row.keys() <= run.by_row.keys() and all(
-        count >= old_trials[case] and misses[case] * max(old_trials[case], 1) <= old_misses[case] * count
-        for case, count in trials.items()
+    return all(
+        trials[case] >= old_trials[case]
+        and misses[case] * max(old_trials[case], 1) <= old_misses[case] * trials[case]
+        for case in trials | old_trials
     )
 
 

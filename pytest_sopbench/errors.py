@@ -78,6 +78,16 @@ def raised_at(error: BaseException) -> str:
     return f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
 
 
+def interruption(error: BaseException) -> Outage | None:
+    """``pytest.exit``, and pytest-timeout's limit, are not the agent's doing."""
+    kind = type(error)
+    if kind.__name__ == "Exit" and kind.__module__.startswith("_pytest"):
+        return RunStopped(f"pytest.exit was called: {error}")
+    if kind.__name__ == "Failed" and str(error).startswith("Timeout"):
+        return Outage("pytest-timeout ended the case. To count a slow case as a miss, use --sop-timeout.")
+    return None
+
+
 def is_a_skip(error: BaseException) -> bool:
     """A skip from inside a case would drop it from the rates and could lift a gate, so it is an error."""
     return type(error).__name__ in ("Skipped", "SkipTest", "XFailed")

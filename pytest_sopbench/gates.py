@@ -102,6 +102,12 @@ class Policy:
             if result.status in MISSES and not self.covers(result, _plan(run, row))
         ]
 
+    def has_a_gate_for(self, suite: str) -> bool:
+        """A shard cannot know: ``merge`` may bring one."""
+        in_baseline = self.baseline is not None and any(row.suite == suite for row in self.baseline.by_row)
+        named = any(each.suite in (None, suite) for each in (*self.min_tsr, *self.min_ecr))
+        return self.sharded or in_baseline or named
+
     def check_suites(self, names: Collection[str], configured: bool = True) -> None:
         """Raise ``SopError`` if a threshold names another suite; a configured one only if ``configured``."""
         for threshold in (*self.min_tsr, *self.min_ecr):

@@ -55,6 +55,7 @@ class Execution:
         )
         self._overlap = Overlap(settings, plan)
         self._kept: dict[Key, Outcome] = {}
+        self._last: tuple[Job, Outcome] | None = None
         self._current: pytest.Item | None = None
         self._is_worker = hasattr(config, "workerinput")
 
@@ -119,11 +120,16 @@ class Execution:
 
     def _outcome(self, job: Job, given: Mapping[str, Any]) -> Outcome:
         key = job.trial.key
+        if self._last and self._last[0] is job:
+            # A plugin runs the item again. Trying a case until it passes would inflate the rates.
+            self._kept[key] = self._last[1]
+            self.plan.readers[key] += 1
         if key not in self._kept and self._settings.concurrency > 1 and self.guard:
             self._kept |= self._overlap.run(
                 job, self._kept, lambda each: self._run(each, shared_by_the_row(job, given))
             )
         episode, result = self._kept.get(key) or self._run(job, given)
+        self._last = None if result.status in UNJUDGED else (job, (episode, result))
         self.plan.readers[key] -= 1
         if self.plan.readers[key] > 0:
             self._kept[key] = episode, result

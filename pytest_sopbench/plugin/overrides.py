@@ -14,6 +14,9 @@ from pytest_sopbench.plugin import fixtures
 from pytest_sopbench.plugin.parameters import parameter_name
 
 Definitions = Mapping[str, Sequence[pytest.FixtureDef[Any]]]
+_PATCHERS = frozenset({"monkeypatch", "mocker"})
+# Ours, and counters such as that of pytest-repeat.
+_NOT_PARAMETERS = ("_sop", "__")
 
 
 def definitions_for(function: pytest.Function) -> Definitions:
@@ -25,17 +28,24 @@ def _is_ours(definition: pytest.FixtureDef[Any]) -> bool:
     return definition.func.__module__ in (fixtures.__name__, "_pytest.python")
 
 
+def _is_in_a_test_module(definition: pytest.FixtureDef[Any]) -> bool:
+    return ".py" in definition.baseid
+
+
 @dataclass(frozen=True, eq=False)
 class Overrides:
     definitions: Definitions
     unasked: tuple[str, ...]
     """The fixtures that the test gets without naming them as arguments, such as autouse ones."""
+    marked: frozenset[str]
+    """Those of them that a ``usefixtures`` mark names."""
 
     @classmethod
     def of(cls, function: pytest.Function) -> Overrides:
         info = function._fixtureinfo
         unasked = (name for name in info.initialnames if name not in info.argnames)
-        return cls(definitions_for(function), tuple(unasked))
+        marked = (name for mark in function.iter_markers("usefixtures") for name in mark.args)
+        return cls(definitions_for(function), tuple(unasked), frozenset(marked))
 
     @cached_property
     def own(self) -> tuple[pytest.FixtureDef[Any], ...]:
@@ -46,6 +56,18 @@ class Overrides:
     def shaping(self) -> frozenset[pytest.FixtureDef[Any]]:
         """Those, and the definitions of the fixtures that they ask for."""
         return frozenset(each for name in self._with_needs(fixtures.OVERRIDABLE) for each in self._of(name))
+
+    @cached_property
+    def patches(self) -> tuple[pytest.FixtureDef[Any], ...]:
+        """Fixtures that patch something for this test, and that the suite's own items do not get."""
+        everywhere = [
+            name
+            for name in self.unasked
+            if name not in self.marked and not any(map(_is_in_a_test_module, self._of(name)))
+        ]
+        shared = self._with_needs((*fixtures.OVERRIDABLE, *everywhere))
+        own = (each for name in sorted(self.definitions) if name not in shared for each in self._of(name))
+        return tuple(each for each in own if _PATCHERS.intersection(each.argnames))
 
     @cached_property
     def is_untouched(self) -> bool:
@@ -74,7 +96,7 @@ class Overrides:
     @cached_property
     def local_to(self) -> str:
         """The test module or class with overrides of its own, whose cases are then a row of their own."""
-        return max((each.baseid for each in self.shaping if ".py" in each.baseid), key=len, default="")
+        return max((each.baseid for each in self.shaping if _is_in_a_test_module(each)), key=len, default="")
 
     def parameters_of(self, item: pytest.Function, every: bool) -> dict[str, Any]:
         """The parameters that may change how the case runs. A test's own do not: it reads the one run."""
@@ -86,13 +108,22 @@ class Overrides:
                     f"Override it with a fixture that has the values: @pytest.fixture(params=[...])."
                 )
         names = given if every else self._feeding
-        return {name: given[name] for name in sorted(names) if name in given and not name.startswith("_sop")}
+        return {
+            name: given[name]
+            for name in sorted(names)
+            if name in given and not name.startswith(_NOT_PARAMETERS)
+        }
 
     def name_of(self, item: pytest.Function, parameters: Mapping[str, Any]) -> str:
-        return "-".join(
+        patches = (
+            f"{each.argname}@{each.baseid}" if _is_in_a_test_module(each) else each.argname
+            for each in self.patches
+        )
+        values = (
             parameter_name(self.definitions.get(name, ()), name, item.callspec.indices[name], value)
             for name, value in parameters.items()
         )
+        return "-".join([*patches, *values])
 
     def _is_the_users(self, name: str) -> bool:
         found = self.definitions.get(name)
@@ -100,7 +131,9 @@ class Overrides:
 
     @cached_property
     def _feeding(self) -> list[str]:
-        return self._with_needs((*fixtures.OVERRIDABLE, *self.unasked))
+        return self._with_needs(
+            (*fixtures.OVERRIDABLE, *self.unasked, *(each.argname for each in self.patches))
+        )
 
     def _with_needs(self, roots: Sequence[str]) -> list[str]:
         names = list(dict.fromkeys(roots))

@@ -75,7 +75,7 @@ class Plan:
             trial,
             selected,
             overrides,
-            tuple(parameters.values()),
+            (*overrides.patches, *parameters.values()),
             uses_fixture,
             generated,
             generated or "sop_run" in item.fixturenames,
@@ -92,7 +92,7 @@ class Plan:
                 f"--sop-agent=fixture, but {item.nodeid} sees no sop_agent fixture. "
                 "Define it in a conftest.py."
             )
-        if not overrides.own and not parameters:
+        if not (overrides.own or parameters or overrides.patches):
             return setup, False
         replaced = overrides.replaces("sop_agent")
         named_wins = (
@@ -104,7 +104,7 @@ class Plan:
         agent = "fixture" if replaced and not named_wins else setup.agent
         if overrides.local_to:
             agent += f"@{overrides.local_to}"
-        if parameters:
+        if parameters or overrides.patches:
             agent += f"[{overrides.name_of(item, parameters)}]"
         model = (
             "fixture"

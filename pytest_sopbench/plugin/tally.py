@@ -13,6 +13,7 @@ from pytest_sopbench import failures
 from pytest_sopbench.errors import SopError
 from pytest_sopbench.gates import Policy
 from pytest_sopbench.live.guard import Guard
+from pytest_sopbench.plugin.absences import Absences
 from pytest_sopbench.plugin.manifest import Key, Manifest, manifest_from_json, result_from_json
 from pytest_sopbench.plugin.progress import Progress
 from pytest_sopbench.plugin.settings import Settings
@@ -20,7 +21,7 @@ from pytest_sopbench.results import MISSES, CaseResult, RowPlan, Run, result_ord
 
 
 class Tally:
-    def __init__(self, settings: Settings, policy: Policy, guard: Guard | None) -> None:
+    def __init__(self, settings: Settings, policy: Policy, guard: Guard | None, absences: Absences) -> None:
         self._settings, self._policy, self._guard = settings, policy, guard
         self._manifest = Manifest()
         self._results: dict[Key, CaseResult] = {}
@@ -28,7 +29,7 @@ class Tally:
         self._broken: dict[str, str] = {}
         self._causes: set[str] = set()
         self._skipped: set[str] = set()
-        self._uncollected: set[str] = set()
+        self._absences = absences
         self._progress = Progress(settings.config)
         self.run: Run | None = None
 
@@ -41,16 +42,16 @@ class Tally:
         if sent := getattr(node, "workeroutput", {}).get("sop_manifest"):
             self.adopt(manifest_from_json(sent))
 
-    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
-        if report.failed:
-            self._uncollected.add(report.nodeid or "the root directory")
-
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         attached = vars(report)
         if sent := attached.pop("sop_manifest", None):
             self.adopt(manifest_from_json(sent))
-        if result := attached.pop("sop_result", None):
+        result = attached.pop("sop_result", None)
+        if attached["outcome"] == "rerun":
+            # pytest-rerunfailures tries again: a judged case keeps its result, and an error may not.
+            return
+        if result:
             self._count(report, result_from_json(result) if isinstance(result, str) else result)
         elif (report.failed or attached.get("sop_raised")) and report.when != "teardown":
             self._note_broken(report)
@@ -140,7 +141,7 @@ class Tally:
             for row, plan in manifest.rows.items()
         }
         ordered = tuple(sorted(results.values(), key=result_order))
-        uncollected = tuple(sorted(self._uncollected))
+        uncollected = self._absences.names()
         return Run(ordered, rows, manifest.suites, self._settings.shard, manifest.selection, uncollected)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:

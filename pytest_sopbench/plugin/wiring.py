@@ -12,6 +12,7 @@ import pytest
 from pytest_sopbench.errors import SopError
 from pytest_sopbench.live.guard import unknown_price
 from pytest_sopbench.models.replies import Tokens
+from pytest_sopbench.plugin.absences import Absences
 from pytest_sopbench.plugin.built_in import BuiltIn
 from pytest_sopbench.plugin.catalog import Catalog
 from pytest_sopbench.plugin.collection import Collection
@@ -44,7 +45,9 @@ def _register(config: pytest.Config, settings: Settings) -> None:
         counter = Courier(config)
     else:
         _check(settings, execution)
-        counter = Tally(settings, policy, execution.guard)
+        absences = Absences(catalog, policy)
+        counter = Tally(settings, policy, execution.guard, absences)
+        register(absences, "sopbench-absences")
         register(Terminal(counter), "sopbench-terminal")
         register(_WorkerBriefing(config, scratch), "sopbench-workers")
     register(counter, "sopbench-tally")

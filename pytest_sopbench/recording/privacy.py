@@ -115,6 +115,15 @@ class Privacy:
         known = dict(enumerate(values, 1))
         return _PLACEHOLDER.sub(lambda found: known.get(int(found[1]), found[0]), json_text)
 
+    def conceal_result(self, text: str) -> str:
+        """A volatile tool's result as it is stored."""
+        return self.scrub(_numbered(text, self._redactions, _matches(text, self._redactions)))
+
+    def reveal_result(self, stored: str, fresh: str) -> str:
+        """The tool also runs in replay, so what was redacted can be taken from its new result."""
+        known = dict(enumerate(_matches(fresh, self._redactions), 1))
+        return _PLACEHOLDER.sub(lambda found: known.get(int(found[1]), found[0]), stored)
+
     def _without_secrets(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, REDACTED)

@@ -102,7 +102,7 @@ class Tape:
                         f"the volatile tool {call.tool} now fails; its recorded result was used"
                     )
             else:
-                text = self._deck.privacy.scrub(call.text)
+                text = self._deck.privacy.conceal_result(call.text)
                 result = {
                     "call": name,
                     "text": text,
@@ -111,7 +111,8 @@ class Tape:
                     "succeeded": call.succeeded,
                 }
             self._results.append(result)
-        return replace(call, **{key: value for key, value in result.items() if key != "call"})
+        given: dict[str, Any] = result | {"text": self._deck.privacy.reveal_result(result["text"], call.text)}
+        return replace(call, **{key: value for key, value in given.items() if key != "call"})
 
     def recorded_timeout(self) -> TimedOut | None:
         """A case that ran out of time after its last model call must not pass in a faster replay."""

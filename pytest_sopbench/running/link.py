@@ -40,6 +40,7 @@ class Link:
     def __init__(self, tape: Tape, terms: Terms, limit: TimeLimit, is_unforeseen: Callable[[], bool]) -> None:
         self.tape, self.terms, self.limit = tape, terms, limit
         self.exchanges: list[tuple[Any, Message]] = []
+        self.user_replies: list[Message] = []
         self._used: dict[str, list[tuple[Tokens, float | None, float]]] = {"agent": [], "user": []}
         self.models_called: set[str] = set()
         self.unanswered: dict[str, CaseEnded] = {}
@@ -130,6 +131,8 @@ class Link:
         if interaction.party == "agent":
             self.exchanges.append((masked.body, reply))
             self.models_called.add(model)
+        else:
+            self.user_replies.append(reply)
 
     def usage(self, party: str) -> Usage:
         if not self._used[party]:

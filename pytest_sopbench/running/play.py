@@ -17,6 +17,7 @@ from pytest_sopbench.errors import (
     RunStopped,
     SopError,
     error_text,
+    interruption,
     is_a_skip,
     raised_at,
 )
@@ -171,6 +172,6 @@ def _ending(error: BaseException) -> CaseEnded:
         return Outage(str(error))
     if is_a_skip(error):
         return Outage(f"the agent or a tool skipped the test ({error}). Skip in a fixture instead.")
-    if no_key := missing_credentials(error):
-        return no_key
+    if not_its_doing := interruption(error) or missing_credentials(error):
+        return not_its_doing
     return Incomplete(f"the agent raised {shorten(error_text(error), 420)}{raised_at(error)}")

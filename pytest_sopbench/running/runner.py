@@ -116,7 +116,7 @@ class Runner:
         if played.ending is not None and not isinstance(played.ending, Incomplete):
             raise played.ending
         replies = [reply for _, reply in link.exchanges] or model.unrecorded_replies
-        said = replies_digest(replies)
+        said = replies_digest(replies or link.user_replies)
         if store.write:
             name = next(store.shelf.names(trial.case.id, trial.number))
             cassette = Cassette(trial.case.id, basis=self.basis(parts.suite, parts.case), replies_digest=said)

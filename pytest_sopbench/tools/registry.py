@@ -8,11 +8,20 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any, Protocol, TypeVar
+from typing import Any, NoReturn, Protocol, TypeVar
 
 from pytest_sopbench.awaiting import resolved
 from pytest_sopbench.episode import Call
-from pytest_sopbench.errors import CaseEnded, Finished, Outage, SuiteError, ToolError, error_text, raised_at
+from pytest_sopbench.errors import (
+    CaseEnded,
+    Finished,
+    Outage,
+    SuiteError,
+    ToolError,
+    error_text,
+    interruption,
+    raised_at,
+)
 from pytest_sopbench.messages import ToolSpec
 from pytest_sopbench.plain import plain, readable_json
 from pytest_sopbench.tools import adapters
@@ -96,12 +105,10 @@ class ToolRegistry:
         try:
             call = self._returned(name, logged, self._invoke(name, given))
         except (Finished, SuiteError) as error:
-            self.log.append(Call(name, logged, ""))
-            ending = error if isinstance(error, Finished) else Outage(str(error))
-            if self.witness:
-                self.witness.end(ending)
-            raise ending from None
+            self._end(name, logged, error if isinstance(error, Finished) else Outage(str(error)))
         except (Exception, SystemExit) as error:
+            if ending := interruption(error):
+                self._end(name, logged, ending)
             call = self._failed(name, logged, error)
             if known and known.function and not isinstance(error, (ToolError, ValueError)):
                 call = replace(call, crash=type(error).__name__ + raised_at(error))
@@ -111,6 +118,12 @@ class ToolRegistry:
             call = replace(call, state_before=before)
         self.log.append(call)
         return call
+
+    def _end(self, name: str, arguments: Mapping[str, Any], ending: CaseEnded) -> NoReturn:
+        self.log.append(Call(name, arguments, ""))
+        if self.witness:
+            self.witness.end(ending)
+        raise ending from None
 
     def _invoke(self, name: str, arguments: Mapping[str, Any] | None) -> Any:
         if name not in self.tools:

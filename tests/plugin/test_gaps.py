@@ -135,3 +135,124 @@ def test_a_harness_agent_may_return_its_result_as_a_dict(project, success, statu
     project.suite(cases=1)
     project.write("app.py", f"def run(sop, task, tools): return dict(success={success}, output='approve')")
     assert project.run("--sop-agent=app:run").statuses == {"A1": status}
+
+
+@pytest.mark.parametrize(
+    ("fixture", "mark", "arguments", "rows"),
+    [
+        ("", "@pytest.mark.usefixtures('down')", "", ["[down@test_it.py]"]),
+        ("autouse=True", "", "", ["[down@test_it.py]"]),
+        ("params=[1, 2]", "", "down, ", ["[down@test_it.py-1]", "[down@test_it.py-2]"]),
+    ],
+)
+def test_a_test_whose_fixture_patches_something_gets_its_own_run(project, fixture, mark, arguments, rows):
+    project.suite(cases=1)
+    project.write("app.py", "import os\ndef agent(task): return os.environ.get('ANSWER', 'approve')")
+    project.write(
+        "test_it.py",
+        f"""
+        import pytest
+        @pytest.fixture({fixture})
+        def down(monkeypatch): monkeypatch.setenv("ANSWER", "deny")
+        {mark}
+        @pytest.mark.sop("orders")
+        def test_it({arguments}sop_run): assert sop_run.answer == "deny"
+        """,
+    )
+    result = project.run("--sop-agent=app:agent")
+    result.assert_outcomes(passed=1 + len(rows))
+    assert [row["agent"].removeprefix("app:agent") for row in result.report["summary"]] == ["", *rows]
+
+
+def test_a_patch_that_every_test_gets_leaves_one_row(project):
+    project.suite(cases=1)
+    project.write("conftest.py", "import pytest\n@pytest.fixture(autouse=True)\ndef keys(monkeypatch): pass")
+    test = "def test_it(sop_run, monkeypatch, tmp_path): assert sop_run.finished"
+    project.write("test_it.py", f'import pytest\n@pytest.mark.sop("orders")\n{test}')
+    result = project.run(MODEL)
+    assert (result.calls, [row["agent"] for row in result.report["summary"]]) == (2, ["function-calling"])
+
+
+def test_the_agent_gets_what_is_redacted_in_a_volatile_result_and_the_recording_does_not(project, server):
+    project.suite(cases=1)
+    project.edit("orders/tools.py", "@tool", "@tool(volatile=True)")
+    project.edit("orders/tools.py", 'return {"', 'return {"card": 4111111111111111, "')
+    test = 'def test_it(sop_run): assert sop_run.log[0].result["card"] == 4111111111111111'
+    project.write("test_it.py", f'import pytest\n@pytest.mark.sop("orders")\n{test}')
+    for mode in ("all", "none"):
+        project.run(MODEL, r"--sop-redact=\d{16}", f"--sop-record={mode}").assert_outcomes(passed=2)
+    assert "4111111111111111" in server.requests[-1].results[0]
+    assert "41111111" not in project.cassettes()[0].read_text(encoding="utf-8")
+
+
+RERUNNING = """
+    from _pytest.runner import runtestprotocol
+
+    def pytest_runtest_protocol(item, nextitem):
+        for last in (False, True):
+            reports = runtestprotocol(item, nextitem=nextitem, log=False)
+            for report in reports:
+                if report.failed and not last:
+                    report.outcome = "rerun"
+                item.ihook.pytest_runtest_logreport(report=report)
+            if all(report.passed for report in reports):
+                break
+        return True
+
+    def pytest_report_teststatus(report):
+        return ("rerun", "R", "RERUN") if report.outcome == "rerun" else None
+"""
+
+
+@pytest.mark.parametrize(("first", "status"), [("'deny'", "wrong"), ("pytest.skip()", "passed")])
+def test_a_rerun_tries_an_error_again_and_never_a_miss(project, first, status):
+    project.suite(cases=1)
+    project.write("conftest.py", RERUNNING)
+    agent = f"def agent(task):\n    runs.append(1)\n    return 'approve' if runs[1:] else {first}"
+    project.write("app.py", f"import pytest\nruns = []\n{agent}")
+    result = project.run("--sop-agent=app:agent")
+    assert (result.ret, result.statuses) == (int(status == "wrong"), {"A1": status})
+
+
+@pytest.mark.parametrize("stop", ["pytest.exit('no database')", "pytest.fail('Timeout (>5.0s)')"])
+def test_an_interruption_by_pytest_is_an_error_and_spares_the_recording(project, stop):
+    project.suite(cases=1)
+    project.run(MODEL)
+    before = project.cassettes()[0].read_bytes()
+    project.edit("orders/tools.py", "    if order_id", f"    import pytest; {stop}\n    if order_id")
+    result = project.run(MODEL, "--sop-record=all", "--sop-min-tsr=0")
+    assert (result.ret, result.statuses) == (1, {"A1": "error"})
+    assert project.cassettes()[0].read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("toml", "args", "status"),
+    [
+        ("", [], 0),
+        ("", ["--sop-min-tsr=orders=0.9"], 0),
+        ("", ["--sop-min-tsr=0.9"], 1),
+        ("", ["--sop-min-tsr=0.9", "-n2"], 1),
+        ("min_tsr = 0.9", [], 1),
+    ],
+)
+def test_a_folder_that_is_skipped_fails_a_gate_on_its_suite(project, toml, args, status):
+    project.suite()
+    project.suite("shy", toml=toml)
+    project.write("shy/conftest.py", "import pytest\npytest.importorskip('absent')")
+    assert project.run(REFERENCE, *args).ret == status
+
+
+def test_a_run_that_lacks_cases_does_not_replace_its_baseline(project):
+    project.suite()
+    project.run(REFERENCE, "--sop-json=base.json")
+    project.suite(cases=2)
+    assert "is kept" in project.run(REFERENCE, "--sop-baseline=base.json", "--sop-json=base.json").text
+
+
+def test_a_change_in_the_simulated_users_replies_is_no_certain_regression(project, server):
+    project.suite(cases=1, toml='[user]\nopening = "order_id"\nbrief = "amount"')
+    project.write("app.py", "def agent(task): return {'decision': task.reply('Well?')}")
+    for words, report in (("approve", "--sop-json=base.json"), ("deny", "--sop-baseline=base.json")):
+        server.script = lambda request, words=words: words
+        result = project.run("--sop-agent=app:agent", "--sop-user-model=scripted", "--sop-record=all", report)
+    assert [(each["lost"], each["certain"]) for each in result.report["comparison"]] == [(["A1"], [])]
