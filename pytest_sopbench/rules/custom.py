@@ -51,7 +51,7 @@ def _findings(name: str, function: Callable[..., Any], case: Case, episode: Epis
         faults = [] if outcome else [f"the case must end with {', '.join(outcome.failed)}"]
         return Label(name, name).verdict("check", faults, outcome.clauses)
     found = resolved(_asserting(function, case, episode))
-    if not found and _returns_only_conditions(function):
+    if not found and inspect.isfunction(function) and _returns_only_conditions(function):
         found = False
     if found is None or isinstance(found, bool):
         return Verdict(name, found is not False, f"check {name} failed" if found is False else "")

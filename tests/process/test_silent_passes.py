@@ -111,3 +111,9 @@ def test_an_agent_that_leaves_a_script_unfinished_gets_a_warning(project, replie
         "app.py", f"def agent(task): return [task.reply('?') for _ in range({replies})] and 'approve'"
     )
     assert ("before the user had said every" in project.run("--sop-agent=app:agent").text) == warned
+
+
+def test_a_check_may_be_an_object_that_cannot_be_hashed(shop):
+    check = "class Quiet(list):\n    def __call__(self, case, episode): return None\nquiet = Quiet()"
+    shop.load('checks = ["checks.quiet"]', checks=check)
+    assert shop.play().status == "passed"
