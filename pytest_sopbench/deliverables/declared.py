@@ -99,7 +99,7 @@ def _excluded(table: Settings) -> tuple[str, ...]:
     given = table.values.get("excludes")
     if not isinstance(given, str):
         return table.texts("excludes")
-    return tuple(filter(None, map(str.strip, re.split(r"[;\n]", given))))
+    return tuple(filter(None, map(str.strip, re.split(r"[;\n]", given)))) or (given,)
 
 
 def _rows(table: Settings) -> list[Mapping[str, Any]] | None:

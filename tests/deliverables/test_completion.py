@@ -48,6 +48,7 @@ NESTED = {"values": {"a": {"b": [1, 2]}}}
         ({"excludes": ["Ann Wu"]}, "o.json", '{"body": "Regards,\\nAnn Wu"}', "does not belong"),
         ({"excludes": ["José"]}, "o.json", '{"name": "Jos\\u00e9"}', "does not belong"),
         ({"excludes": "Ann Wu; Bo Li"}, "o.md", "Bo Li called.", "does not belong"),
+        ({"excludes": ";"}, "o.md", "One; two.", "does not belong"),
         ({"contains": ["$1,200"]}, "o.md", "We paid $1,200,000.", "is missing"),
         ({"contains": ["12"]}, "o.md", "It took 12.5 days.", "is missing"),
         ({"contains": ["$1,200", "12"]}, "o.md", "We paid $1,200.00, for 12.", None),
