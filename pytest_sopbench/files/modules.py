@@ -1,8 +1,10 @@
 """Imports a suite's Python files, apart from every other suite's files of the same names."""
 
+import ast
 import builtins
 import inspect
 import sys
+import textwrap
 import threading
 import traceback
 from collections.abc import Callable
@@ -68,6 +70,15 @@ def public_functions(module: ModuleType) -> dict[str, Callable[..., Any]]:
         for name, value in vars(module).items()
         if inspect.isfunction(value) and value.__module__ == module.__name__ and not name.startswith("_")
     }
+
+
+def definition_of(function: Callable[..., Any]) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
+    """``None`` for a lambda, or if there is no source to read."""
+    try:
+        definition = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
+    except (OSError, TypeError, SyntaxError):
+        return None
+    return definition if isinstance(definition, ast.FunctionDef | ast.AsyncFunctionDef) else None
 
 
 def _import_failure(path: Path, error: BaseException) -> SuiteError:

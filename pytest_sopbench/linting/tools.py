@@ -2,15 +2,14 @@
 
 import ast
 import datetime
-import inspect
 import re
-import textwrap
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from pytest_sopbench.episode import Call
 from pytest_sopbench.files.headings import heading_key
+from pytest_sopbench.files.modules import definition_of
 from pytest_sopbench.files.text import read_text
 from pytest_sopbench.formats.anchors import format_of
 from pytest_sopbench.linting.evidence import Evidence
@@ -99,11 +98,8 @@ def _crashed(trace: Trace, call: Call) -> bool:
 
 
 def _has_no_body(function: Callable[..., Any]) -> bool:
-    try:
-        definition = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
-    except (OSError, TypeError, SyntaxError):
-        return False
-    if not isinstance(definition, (ast.FunctionDef, ast.AsyncFunctionDef)):
+    definition = definition_of(function)
+    if definition is None:
         return False
     body = definition.body[1:] if ast.get_docstring(definition) is not None else definition.body
     idle = r"pass|\.\.\.|return( None| \{\})?|raise NotImplementedError.*"

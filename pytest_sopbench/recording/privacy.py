@@ -112,8 +112,7 @@ class Privacy:
         if "[redacted-" not in json_text:
             return json_text
         values = [json.dumps(value)[1:-1] for value in _matches(request.body, self._hidden)]
-        known = dict(enumerate(values, 1))
-        return _PLACEHOLDER.sub(lambda found: known.get(int(found[1]), found[0]), json_text)
+        return _put_back(json_text, values)
 
     def conceal_result(self, text: str) -> str:
         """A volatile tool's result as it is stored."""
@@ -121,8 +120,7 @@ class Privacy:
 
     def reveal_result(self, stored: str, fresh: str) -> str:
         """The tool also runs in replay, so what was redacted can be taken from its new result."""
-        known = dict(enumerate(_matches(fresh, self._redactions), 1))
-        return _PLACEHOLDER.sub(lambda found: known.get(int(found[1]), found[0]), stored)
+        return _put_back(stored, _matches(fresh, self._redactions))
 
     def _without_secrets(self, text: str) -> str:
         for secret in self._secrets:
@@ -184,3 +182,8 @@ def _numbered(text: str, patterns: Sequence[re.Pattern[str]], values: list[str])
             lambda found: f"[redacted-{values.index(found[0]) + 1}]" if found[0] in values else REDACTED, text
         )
     return text
+
+
+def _put_back(text: str, values: Sequence[str]) -> str:
+    known = dict(enumerate(values, 1))
+    return _PLACEHOLDER.sub(lambda found: known.get(int(found[1]), found[0]), text)

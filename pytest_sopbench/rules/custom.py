@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import textwrap
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from pytest_sopbench.awaiting import resolved
 from pytest_sopbench.constraints import Constraint
 from pytest_sopbench.episode import Episode, Verdict
+from pytest_sopbench.files.modules import definition_of
 from pytest_sopbench.rules.label import Label
 from pytest_sopbench.rules.situation import Situation
 from pytest_sopbench.suite import Case, Check
@@ -65,11 +65,8 @@ def _findings(name: str, function: Callable[..., Any], case: Case, episode: Epis
 @cache
 def _returns_only_conditions(function: Callable[..., Any]) -> bool:
     """``return calls and ...`` gives an empty list or ``None`` for false, which else mean "no finding"."""
-    try:
-        definition = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
-    except (OSError, TypeError, SyntaxError):
-        return False
-    if not isinstance(definition, ast.FunctionDef | ast.AsyncFunctionDef):
+    definition = definition_of(function)
+    if definition is None:
         return False
     values = [node.value for node in ast.walk(definition) if isinstance(node, ast.Return)]
     return isinstance(definition.body[-1], ast.Return) and all(map(_is_a_condition, values))

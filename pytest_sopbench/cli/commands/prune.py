@@ -4,8 +4,6 @@ import argparse
 import sys
 from pathlib import Path
 
-from pytest_sopbench.words import counted
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="suites; by default all of the project's")
@@ -18,6 +16,7 @@ def run(args: argparse.Namespace) -> int:
     from pytest_sopbench.cli.suites import project_catalog, suites_at, suites_under, whole
     from pytest_sopbench.recording.unused import unused_files
     from pytest_sopbench.reports.text import printable
+    from pytest_sopbench.words import counted
 
     catalog = project_catalog(args.cassettes)
     own = [] if args.paths else suites_under(catalog.settings.config.rootpath, catalog)
@@ -26,21 +25,19 @@ def run(args: argparse.Namespace) -> int:
         # Suites of one name share a folder of recordings if it is not their own.
         in_use.setdefault(catalog.recordings(suite), set()).update(case.id for case in suite.cases)
     unused = [path for folder, ids in in_use.items() for path in unused_files(folder, ids)]
+    files = counted(len(unused), "file")
     for path in unused:
         print(printable(str(path)))
     if not unused:
         print("Every recording is in use.")
-    elif not args.dry_run and (args.yes or _agrees(len(unused))):
+    elif not args.dry_run and (args.yes or _agrees(files)):
         for path in unused:
             path.unlink(missing_ok=True)
-        print(f"Removed {counted(len(unused), 'file')}.")
+        print(f"Removed {files}.")
     else:
-        print(f"Nothing was removed. To remove {counted(len(unused), 'file')}, add --yes.")
+        print(f"Nothing was removed. To remove {files}, add --yes.")
     return 0
 
 
-def _agrees(count: int) -> bool:
-    return sys.stdin.isatty() and input(f"Remove {counted(count, 'file')}? [y/N] ").strip().lower() in (
-        "y",
-        "yes",
-    )
+def _agrees(files: str) -> bool:
+    return sys.stdin.isatty() and input(f"Remove {files}? [y/N] ").strip().lower() in ("y", "yes")
