@@ -36,6 +36,8 @@ class Call:
         default=dict, repr=False, compare=False
     )
     """Fills in the tool's defaults and converts to its types."""
+    reply: int | None = field(default=None, compare=False)
+    """The number of the model's reply that asked for the call; ``None`` if no model asked for it."""
 
     @property
     def as_run(self) -> Mapping[str, Any]:
