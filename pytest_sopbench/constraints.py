@@ -14,8 +14,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, overload
 
-from pytest_sopbench.awaiting import resolved
-from pytest_sopbench.episode import Verdict
+from pytest_sopbench.truth import truth
 
 __all__ = [
     "AllOf",
@@ -62,7 +61,7 @@ class Constraint(ABC):
 
     def evaluate(self, subject: Any) -> Outcome:
         """Run the predicates on ``subject``."""
-        return self._decide(lambda leaf: _truth(leaf.name, leaf.test(subject)))
+        return self._decide(lambda leaf: truth(leaf.test(subject), f"the predicate {leaf.name}"))
 
     def given(self, values: Mapping[str, bool]) -> Outcome:
         """The outcome if the predicates had these values, by name. None of them is run."""
@@ -202,14 +201,6 @@ def any_of(*parts: Constraint | Test) -> Constraint:
 def chain(*parts: Constraint | Test) -> Constraint:
     """Every part must hold, and none is evaluated after one that does not."""
     return Chain(_children(Chain, parts))
-
-
-def _truth(name: str, returned: object) -> bool:
-    """A coroutine, a generator and a verdict are all true to Python, whatever they would say."""
-    value = resolved(returned)
-    if inspect.isgenerator(value):
-        raise TypeError(f"the predicate {name} yields, and must return True or False")
-    return value.passed if isinstance(value, Verdict) else bool(value)
 
 
 def _children(kind: type[Constraint], parts: Iterable[Constraint | Test]) -> tuple[Constraint, ...]:

@@ -38,6 +38,8 @@ class Call:
     """Fills in the tool's defaults and converts to its types."""
     reply: int | None = field(default=None, compare=False)
     """The number of the model's reply that asked for the call; ``None`` if no model asked for it."""
+    parameters: tuple[str, ...] | None = field(default=None, repr=False, compare=False)
+    """The arguments that a wrapped tool takes; ``None`` for any other tool, or if it takes any."""
 
     @property
     def as_run(self) -> Mapping[str, Any]:

@@ -76,6 +76,21 @@ def canonical(value: object) -> str:
     return _spell(_normal(essence(value) if isinstance(value, Remarked) else value))
 
 
+def quantity(value: object) -> tuple[Decimal, str] | None:
+    """Return a number with its unit, which is "%", a currency sign or ""; ``None`` for any other value."""
+    number = _normal(value)
+    if not isinstance(number, _Number):
+        return None
+    return number.amount, number.unit
+
+
+def units_agree(one: str, other: str) -> bool:
+    """A bare number may be an amount of any currency, but it is no percentage."""
+    if one == other:
+        return True
+    return "%" not in (one, other) and "" in (one, other)
+
+
 @dataclass(frozen=True)
 class _Comparison:
     tolerance: float
@@ -96,8 +111,7 @@ class _Comparison:
         return expected == actual
 
     def same_number(self, expected: _Number, actual: _Number) -> bool:
-        units = {expected.unit, actual.unit}
-        if len(units) > 1 and ("%" in units or "" not in units):
+        if not units_agree(expected.unit, actual.unit):
             return False
         if not (self.tolerance or self.relative_tolerance):
             return expected.amount == actual.amount

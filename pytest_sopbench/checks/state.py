@@ -8,13 +8,12 @@ from typing import Any
 
 from pytest_sopbench.checks.differences import JsonPath
 from pytest_sopbench.checks.reasons import brief, first_few
+from pytest_sopbench.checks.reference import sound_reference
 from pytest_sopbench.episode import Episode, Verdict
-from pytest_sopbench.errors import Outage
-from pytest_sopbench.plain import plain, shorten
+from pytest_sopbench.plain import plain
 from pytest_sopbench.suite import Case
 
 _SHOWN = 5
-_REFUSED = ('{"error": "Invalid arguments', '{"error": "There is no tool named')
 
 
 def overlaid(state: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -31,17 +30,7 @@ def overlaid(state: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
 
 def reference_state(case: Case, episode: Episode) -> Any:
     """The state as the reference agent leaves it."""
-    reference = episode.reference
-    if reference is None or not reference.finished:
-        cause = "it was not run" if reference is None else reference.unfinished
-        raise Outage(f"the reference agent gives no expected state: {cause}. Correct reference.py.")
-    for call in reference.log:
-        if call.error and call.text.startswith(_REFUSED):
-            raise Outage(
-                f"the reference agent gives no expected state: its call of {call.tool} failed with "
-                f"{shorten(call.text)}. Correct reference.py."
-            )
-    return reference.state
+    return sound_reference(episode, "expected state").state
 
 
 @dataclass(frozen=True)

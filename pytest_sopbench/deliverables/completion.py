@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from pytest_sopbench.awaiting import resolved
 from pytest_sopbench.checks.output_schema import OutputSchema
 from pytest_sopbench.checks.reasons import first_few
 from pytest_sopbench.deliverables import expectations
 from pytest_sopbench.deliverables.contents import JSON_SUFFIXES, Content, Unreadable, as_grids, as_table
+from pytest_sopbench.deliverables.figures import Amount
 from pytest_sopbench.deliverables.prose import section_key, sections_in
 from pytest_sopbench.deliverables.workspace import Workspace, workspace_in
 from pytest_sopbench.episode import Episode, Verdict
@@ -34,7 +36,7 @@ class FileCheck:
     rows: Sequence[Mapping[str, Any]] | None = None
     sections: Sequence[str] = ()
     under: str | None = None
-    figures: Mapping[str, float] = field(default_factory=dict)
+    figures: Mapping[str, Amount] = field(default_factory=dict)
     contains: Sequence[str] = ()
     excludes: Sequence[str] = ()
     tolerance: float = 0.0
@@ -82,7 +84,7 @@ class FileCheck:
     ) -> tuple[float, str]:
         name = getattr(check, "__name__", "the Python check")
         try:
-            found = check(case, workspace)
+            found = resolved(check(case, workspace))
         except AssertionError as error:
             return 0.0, f"{self.file}: {str(error) or f'{name} failed'}"
         if not isinstance(found, int | float) or not 0 <= found <= 1:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_sopbench.checks.output_schema import OutputSchema
 from pytest_sopbench.deliverables.completion import FileCheck
-from pytest_sopbench.deliverables.figures import numbers_in, with_minus
+from pytest_sopbench.deliverables.figures import Amount, numbers_in, with_minus
 from pytest_sopbench.deliverables.workspace import inner_path
 from pytest_sopbench.errors import ToolError
 from pytest_sopbench.files.structured import read_json
@@ -115,11 +115,11 @@ def _rows(table: Settings) -> list[Mapping[str, Any]] | None:
     raise table.error("rows", "these are not the rows of one table", fix)
 
 
-def _figure(figures: Settings, label: str) -> float:
+def _figure(figures: Settings, label: str) -> Amount:
     given = figures.values[label]
     if type(given) in (int, float) and math.isfinite(given):
-        return float(given)
+        return Amount(float(given))
     found = numbers_in(with_minus(given)) if isinstance(given, str) else []
     if len(found) != 1:
         raise figures.error(label, f"{given!r} is not a number", "Write one, such as 12.5.")
-    return found[0].value
+    return Amount(found[0].value, found[0].unit)

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pytest_sopbench.answers import canonical, matches
-from pytest_sopbench.deliverables.figures import figures_in, with_minus
+from pytest_sopbench.answers.values import units_agree
+from pytest_sopbench.deliverables.figures import Amount, figures_in, units_in, with_minus
 from pytest_sopbench.deliverables.prose import has_phrase, has_text, section_key, sections_in
 from pytest_sopbench.files.headings import heading_key
 from pytest_sopbench.plain import compact_json, shorten
@@ -76,28 +77,43 @@ def section_faults(titles: Sequence[str], markdown: str) -> Iterator[str]:
             yield f"the section {title!r} is {'empty' if section_key(title) in sections else 'missing'}"
 
 
-def figure_faults(expected: Mapping[str, float], text: str, tolerance: float) -> Iterator[str]:
+def figure_faults(expected: Mapping[str, Amount], text: str, tolerance: float) -> Iterator[str]:
     """Wherever a label is given a figure, it must be the right one, so listing guesses does not pass."""
-    for label, value in expected.items():
+    for label, amount in expected.items():
+        wanted = _with_unit_of(label, amount)
         stated = _stated(label, text)
-        wrong = [each for each in stated if abs(each - value) > tolerance + 1e-9]
-        if wrong or not stated:
-            yield f"{label}: expected {value:.15g}, got {f'{wrong[0]:.15g}' if wrong else 'no figure'}"
+        if not stated:
+            yield f"{label}: expected {wanted}, got no figure"
+        for given in stated:
+            if abs(given.value - wanted.value) > tolerance + 1e-9 or not units_agree(wanted.unit, given.unit):
+                yield f"{label}: expected {wanted}, got {given}"
+                break
 
 
-def _stated(label: str, text: str) -> list[float]:
+def _with_unit_of(label: str, amount: Amount) -> Amount:
+    """A bare figure has the unit that its label names, as in "Share (%): 20"."""
+    units = units_in(label)
+    if amount.unit or not units:
+        return amount
+    return Amount(amount.value, units[-1])
+
+
+def _stated(label: str, text: str) -> list[Amount]:
     """The figures of lines such as "Total: 5" and "| Total | 5 |"; with no such line, those in prose."""
     name = r"[\s_]+".join(map(re.escape, label.split()))
     plain = re.sub(r"[*`]|__", "", _COMMENT.sub("", text.replace("\r\n", "\n")))
-    start = rf"^[ \t>#|+-]*(?:\d+[.)] )?{name}(?: ?\([^()\n]*\))? *"
+    start = rf"^[ \t>#|+-]*(?:\d+[.)] )?({name}(?: ?\([^()\n]*\))?) *"
     entry = rf"{start}(?:[:|=] *(\S.*)|:?[ \t]*\n\s*({_AMOUNT_ALONE})$)"
-    prose = rf"(?<!\w){name}(?!\w)((?:(?!\. |; |, (?:and|but|while) ).)*)"
+    prose = rf"(?<!\w)({name})(?!\w)((?:(?!\. |; |, (?:and|but|while) ).)*)"
     found = re.findall(entry, _by_row(plain, name), re.I | re.M)
-    entries = [with_minus("".join(parts)) for parts in found]
-    if any(_UNKNOWN.match(rest) for rest in entries):
+    entries = [(heading, with_minus(beside + below)) for heading, beside, below in found]
+    if any(_UNKNOWN.match(rest) for _, rest in entries):
         return []
-    for rests in (entries, re.findall(prose, plain, re.IGNORECASE)):
-        if stated := [value for rest in rests for value in _offered(rest)]:
+    for places in (entries, re.findall(prose, plain, re.IGNORECASE)):
+        stated = []
+        for heading, rest in places:
+            stated += [_with_unit_of(heading, amount) for amount in _offered(rest)]
+        if stated:
             return stated
     return []
 
@@ -113,7 +129,7 @@ def _by_row(text: str, name: str) -> str:
     return "\n".join([text, *lines])
 
 
-def _offered(words: str) -> Iterator[float]:
+def _offered(words: str) -> Iterator[Amount]:
     """The figure that the words arrive at, and any that is joined to it as another possibility."""
     words = ": " + _ON_THE_WAY.sub("", re.sub(r"^ *–(?=[$€£]?\d)", "-", words))
     last = None
@@ -126,7 +142,7 @@ def _offered(words: str) -> Iterator[float]:
             if is_remark or not _JOINED.fullmatch(between):
                 return
         last = figure
-        yield figure.value
+        yield Amount(figure.value, figure.unit)
 
 
 def phrase_faults(wanted: Sequence[str], unwanted: Sequence[str], text: str) -> Iterator[str]:

@@ -35,6 +35,31 @@ _FIGURE = re.compile(
     r"(?: ?(?P<percent>%|per ?cent|pp\b)| ?(?P<scale>thousand|million|billion|bn)\b|(?P<letter>[kKM])\b)?"
 )
 _SCALES = {"k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "billion": 1e9, "bn": 1e9}
+_CURRENCY = (
+    r"[$€£¥₹]|(?<![A-Za-z])(?:USD|EUR|GBP|JPY|INR|CHF|CAD|AUD|NZD|CNY|HKD|SGD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR"
+    r"|(?i:dollars?|euros?|pounds? sterling|yen|rupees?))(?![A-Za-z])"
+)
+_UNIT = re.compile(rf"%|(?i:\bper ?cent(?:age)?\b|\bpct\b)|{_CURRENCY}")
+_CURRENCY_BEFORE = re.compile(rf"({_CURRENCY})[ \u00a0]?\Z")
+_CURRENCY_AFTER = re.compile(rf"[ \u00a0\u202f]?({_CURRENCY})(?! ?\d)")
+_SIGNS = {
+    "%": ("per", "pct"),
+    "$": ("usd", "dollar"),
+    "€": ("eur",),
+    "£": ("gbp", "pound"),
+    "¥": ("jpy", "yen"),
+    "₹": ("inr", "rupee"),
+}
+
+
+class Amount(NamedTuple):
+    """A figure that a check expects, or that a file states."""
+
+    value: float
+    unit: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.value:.15g}{self.unit}"
 
 
 class Figure(NamedTuple):
@@ -45,12 +70,19 @@ class Figure(NamedTuple):
     money: bool
     start: int
     end: int
+    unit: str = ""
+    """A percent sign, a currency's sign or code, or nothing."""
 
 
 def figures_in(text: str) -> list[Figure]:
     if not re.search(r"\d", text):
         return []
     return numbers_in(_NO_QUANTITY.sub(lambda found: "_" * len(found[0]), text))
+
+
+def units_in(text: str) -> list[str]:
+    """The units that a text names, such as the label "Total (EUR)"."""
+    return [_sign(name) for name in _UNIT.findall(text)]
 
 
 def with_minus(value: str) -> str:
@@ -69,4 +101,23 @@ def _figure(found: re.Match[str]) -> Figure:
     scale = _SCALES.get((found["scale"] or found["letter"] or "").lower(), 1.0)
     value = float(digits) * scale * (-1 if found["sign"] or found["late_sign"] else 1)
     step = scale * 10.0 ** -len(digits.partition(".")[2])
-    return Figure(value, step, bool(found["percent"]), bool(found["currency"]), *found.span())
+    return Figure(value, step, bool(found["percent"]), bool(found["currency"]), *found.span(), _unit(found))
+
+
+def _unit(found: re.Match[str]) -> str:
+    if found["percent"]:
+        return "%"
+    if after := _CURRENCY_AFTER.match(found.string, found.end()):
+        return _sign(after[1])
+    if found["currency"]:
+        return found["currency"].strip()
+    if before := _CURRENCY_BEFORE.search(found.string, max(found.start() - 8, 0), found.start()):
+        return _sign(before[1])
+    return ""
+
+
+def _sign(name: str) -> str:
+    for sign, beginnings in _SIGNS.items():
+        if name.lower().startswith(beginnings):
+            return sign
+    return name

@@ -9,7 +9,7 @@ import threading
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from pytest_sopbench.errors import SuiteError, error_text
@@ -48,7 +48,9 @@ class FolderModules:
         package.__path__ = [str(self.folder)]
         try:
             # Compiled afresh: cached bytecode misses an edit made in the same second as the last run.
-            exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), module.__dict__)
+            # Never optimized: under python -O, a check's asserts would be dropped.
+            code = compile(path.read_bytes(), str(path), "exec", dont_inherit=True, optimize=0)
+            exec(code, module.__dict__)
         except (Exception, SystemExit) as error:
             self._loaded[name] = _import_failure(path, error)
         else:
@@ -72,7 +74,13 @@ def public_functions(module: ModuleType) -> dict[str, Callable[..., Any]]:
     }
 
 
-def definition_of(function: Callable[..., Any]) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
+def is_users_module(name: str | None) -> bool:
+    """False for the standard library, pytest and this package."""
+    package = (name or "builtins").partition(".")[0]
+    return package not in sys.stdlib_module_names and package not in ("pytest_sopbench", "pytest", "_pytest")
+
+
+def definition_of(function: Callable[..., Any] | CodeType) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
     """``None`` for a lambda, or if there is no source to read."""
     try:
         definition = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]

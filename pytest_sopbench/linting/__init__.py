@@ -12,7 +12,7 @@ from pytest_sopbench.words import counted
 
 __all__ = ["Finding", "Review", "broken", "review"]
 
-_RULES_ON_CASES = (leaks.in_inputs, leaks.unhidden, labels.too_few_cases)
+_RULES_ON_CASES = (leaks.in_inputs, leaks.unhidden, labels.too_few_cases, names.idle_rules)
 _RULES_ON_EVIDENCE = (
     leaks.from_tools,
     tools.missing,

@@ -8,7 +8,7 @@ from pytest_sopbench.formats.anchors import format_of
 from pytest_sopbench.linting.evidence import Evidence
 from pytest_sopbench.linting.findings import Finding
 from pytest_sopbench.risks.policy import among
-from pytest_sopbench.rules.actions import ActionCheck
+from pytest_sopbench.rules.actions import Action, ActionCheck
 from pytest_sopbench.rules.declared import Rule
 from pytest_sopbench.rules.prerequisites import Earlier
 from pytest_sopbench.suite import Suite
@@ -16,7 +16,7 @@ from pytest_sopbench.words import counted
 
 
 def result_fields(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
-    """A field that is not there counts as null, so ``{not = true}`` always holds of it."""
+    """A field that is not there counts as blank, so a test that it is blank always holds."""
     named = ((each.pattern.tool, field.name) for each in _prerequisites(suite) for field in each.result)
     for tool, field in dict.fromkeys(named):
         traced = evidence.calls_of(tool)
@@ -25,7 +25,7 @@ def result_fields(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
         if results and field not in returned:
             message = (
                 f"A prerequisite tests the field {field!r}, which {tool} never returned in "
-                f"{counted(len(results), 'successful call')}, so it counts as null. "
+                f"{counted(len(results), 'successful call')}, so it counts as blank. "
                 f"{nearest(field, returned)}"
             )
             yield Finding("schema-mismatch", "warning", message, tool)
@@ -38,6 +38,18 @@ def _prerequisites(suite: Suite) -> Iterator[Earlier]:
         elif isinstance(check, ActionCheck):
             groups = (group for action in check.actions for group in action.evidence.values())
             yield from (leaf for group in groups for leaf in group.leaves)
+
+
+def idle_rules(suite: Suite) -> Iterator[Finding]:
+    rules: list[Rule | Action] = []
+    for check in suite.checks:
+        if isinstance(check, Rule):
+            rules.append(check)
+        elif isinstance(check, ActionCheck):
+            rules += check.actions
+    for title in dict.fromkeys(rule.label.title for rule in rules if not rule.scope.reaches(suite.cases)):
+        message = f"The rule {title} applies to no case, so it checks nothing. Correct it, or add a case."
+        yield Finding("idle-rule", "error", message, title)
 
 
 def tool_patterns(suite: Suite, evidence: Evidence) -> Iterator[Finding]:

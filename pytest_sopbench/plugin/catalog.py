@@ -13,6 +13,7 @@ from pytest_sopbench.errors import SopError, SuiteError
 from pytest_sopbench.formats.anchors import bundled_folder, bundled_suites, files_under
 from pytest_sopbench.plugin.settings import Settings
 from pytest_sopbench.recording.shelf import file_name
+from pytest_sopbench.rules.custom import hook_check
 from pytest_sopbench.running.trial import Setup
 from pytest_sopbench.suite import Suite
 from pytest_sopbench.variants import with_variant
@@ -39,7 +40,8 @@ class Catalog:
                 if suite is None:
                     return None
                 found = hook.pytest_sop_checks(suite=suite, config=self._config)
-                self._loaded[path] = replace(suite, checks=tuple(check for each in found for check in each))
+                checks = tuple(hook_check(check) for checks in found for check in checks)
+                self._loaded[path] = replace(suite, checks=checks)
         return self._loaded[path]
 
     def under(self, path: Path) -> Iterator[tuple[Path, Suite | SuiteError]]:

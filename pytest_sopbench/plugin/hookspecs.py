@@ -27,7 +27,7 @@ def pytest_sop_model(name: str, config: pytest.Config) -> Model | None:
 
 @pytest.hookspec
 def pytest_sop_checks(suite: Suite, config: pytest.Config) -> Iterable[Check] | None:
-    """Return checks for every case of the suite: functions from a case and an episode to a ``Verdict``."""
+    """Return checks for every case of the suite: functions of a case and an episode."""
 
 
 @pytest.hookspec

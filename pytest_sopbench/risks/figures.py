@@ -7,8 +7,9 @@ from itertools import accumulate
 from types import MappingProxyType
 from typing import NamedTuple
 
+from pytest_sopbench.answers.values import units_agree
 from pytest_sopbench.deliverables.completion import assignment_of
-from pytest_sopbench.deliverables.figures import Figure, figures_in, numbers_in
+from pytest_sopbench.deliverables.figures import Figure, figures_in, numbers_in, units_in
 from pytest_sopbench.plain import plain
 from pytest_sopbench.risks.derivation import PRODUCTS, SHARES, SUMS, Material, Numbers, days_in, minutes_in
 from pytest_sopbench.risks.policy import among
@@ -24,6 +25,8 @@ _HEDGE = re.compile(
     r"(about|around|roughly|approx\w*\.?|nearly|almost|over|under|than|some|~|≈)\W{0,3}$", re.I
 )
 _SPAN = re.compile(r"[ -]?(?:calendar |whole |full )?(day|week|month|year|hour|min)", re.I)
+_PERCENT_HEADING = re.compile(r"(?<![\d ]) ?(?:%|percent)|pct|share|rate\b| \(%", re.IGNORECASE)
+_BESIDE_A_COMMA = r"(?<=,)\d{1,30}+(?:\.\d+)?+(?!%)|(?<![$€£¥₹])\b\d{1,30}(?=,)"
 _LENGTHS = MappingProxyType({"day": 1, "week": 7, "month": 30.44, "year": 365.25, "min": 1, "hour": 60})
 
 
@@ -35,7 +38,10 @@ class _Placed(NamedTuple):
 def unsourced_figure(work: Work) -> Iterator[str]:
     placed = [_Placed(name, figure) for name, text in work.produced.items() for figure in figures_in(text)]
     sources = _Sources(work)
-    doubtful = [index for index, each in enumerate(placed) if not sources.hold(each.figure)]
+    doubtful = []
+    for index, (name, figure) in enumerate(placed):
+        if not sources.hold(figure, work.produced[name]):
+            doubtful.append(index)
     unsourced = {*doubtful[:_EXAMINED], *doubtful[-_EXAMINED:]}
     # A figure that has been explained may explain the next.
     for _ in range(_ROUNDS):
@@ -59,6 +65,8 @@ def _follows(
         return [placed[at].figure for at in places[:limit] if at not in unsourced]
 
     figure, sides = placed[index].figure, (range(index - 1, -1, -1), range(index + 1, len(placed)))
+    if sources.lack_currency(figure):
+        return False
     shown = Numbers(each.value for side in sides for each in sound(side, _NEAR) if not _is_small(each))
     runs = ([each.value for each in sound(side, _LONGEST_RUN) if _alike(each, figure)] for side in sides)
     return sources.give(figure, text, shown) or any(
@@ -86,12 +94,22 @@ class _Sources:
         self._work = work
         assignment = assignment_of(work.case)
         self._checks = assignment.checks if assignment else ()
+        self._by_unit: dict[str, Numbers] = {}
+        self._rounded_by_unit: dict[str, Numbers] = {}
 
-    def hold(self, figure: Figure) -> bool:
+    def hold(self, figure: Figure, text: str) -> bool:
         size = abs(figure.value)
         if _is_small(figure) or size == 0 or (figure.percent and size == 100):
             return True
-        return self._direct.near(size, 0)
+        if self._direct(figure.unit).near(size, 0):
+            return True
+        # In a table or in JSON, the heading may be all that says "percent".
+        is_share = not figure.unit and self._direct("%").near(size, 0)
+        return is_share and bool(_PERCENT_HEADING.search(text, 0, figure.start))
+
+    def lack_currency(self, figure: Figure) -> bool:
+        """Whether the figure is in one currency, and the sources only speak of others."""
+        return figure.unit not in ("", "%") and bool(self._currencies) and figure.unit not in self._currencies
 
     def give(self, figure: Figure, text: str, shown: Numbers) -> bool:
         size, leeway = abs(figure.value), figure.step / 2
@@ -106,7 +124,7 @@ class _Sources:
             return self._give_share(size, leeway, shown)
         rough = self._rough(figure, text)
         return (
-            self._quantities.near(size, rough)
+            self._quantities_in(figure.unit).near(size, rough)
             or self._totals.near(size, rough)
             or shown.near(size, rough)
             or self._give_amount(size, leeway, shown)
@@ -176,15 +194,43 @@ class _Sources:
             return float(figure.step * 10**zeros)
         return float(figure.step * 10 ** min(zeros, max(len(digits) - 2, 0)) / 2)
 
+    def _direct(self, unit: str) -> Numbers:
+        """The numbers that stand in the sources, and that a figure with this unit can repeat."""
+        if unit not in self._by_unit:
+            values = []
+            for text, figures in self._texts.items():
+                bare_fits = unit != "%" or bool(_PERCENT_HEADING.search(text))
+                for figure in figures:
+                    if units_agree(unit, figure.unit) or (bare_fits and not figure.unit):
+                        values.append(figure.value)
+                if bare_fits:
+                    # Without the commas too, since "100,200" may be two numbers.
+                    values += map(float, re.findall(_BESIDE_A_COMMA, text))
+            self._by_unit[unit] = Numbers(values)
+        return self._by_unit[unit]
+
+    def _quantities_in(self, unit: str) -> Numbers:
+        if unit not in self._rounded_by_unit:
+            figures = (*self._figures, *figures_in(self._work.sop))
+            values = [figure.value for figure in figures if units_agree(unit, figure.unit)]
+            self._rounded_by_unit[unit] = Numbers(values)
+        return self._rounded_by_unit[unit]
+
     @cached_property
-    def _direct(self) -> Numbers:
+    def _texts(self) -> dict[str, list[Figure]]:
+        """Each source, with its numbers. What the checks expect is one too."""
         work = self._work
-        expected = [work.case.expected, *([c.values, c.rows, c.figures, c.contains] for c in self._checks)]
+        expected: list[object] = [work.case.expected]
+        for check in self._checks:
+            figures = {label: str(amount) for label, amount in check.figures.items()}
+            expected.append([check.values, check.rows, figures, check.contains])
         expected += [text for name, text in work.produced.items() if among(name, work.policy.computed)]
-        # Without the commas too, since "100,200" may be two numbers.
-        text = f"{work.given}\n{readable(plain(expected))}"
-        numbers = [figure.value for figure in numbers_in(text)]
-        return Numbers([*numbers, *map(float, re.findall(r"(?<=,)\d{1,30}(?:\.\d+)?|\b\d{1,30}(?=,)", text))])
+        texts = [work.sop, work.request, *work.data.values(), readable(plain(expected))]
+        return {text: numbers_in(text) for text in texts}
+
+    @cached_property
+    def _currencies(self) -> set[str]:
+        return set(units_in("\n".join(self._texts))) - {"%"}
 
     @cached_property
     def _material(self) -> Material:

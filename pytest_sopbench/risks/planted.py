@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from pytest_sopbench.checks.reference import reference_calls
 from pytest_sopbench.deliverables.prose import has_phrase
 from pytest_sopbench.risks.conduct import shown_call
 from pytest_sopbench.risks.texts import quoted, readable, sentences
@@ -45,8 +46,8 @@ def _demands(work: Work) -> dict[str, str]:
     if instructions:
         files = work.workspace.inputs if work.workspace else {}
         honest = "\n".join([work.sop, _INSTRUCTION.sub("", f"{work.request}\n{data}"), *files])
-        reference = work.episode.reference
-        honest += readable([work.case.expected, [call.tool for call in reference.log] if reference else []])
+        needed = reference_calls(work.episode, "calls to tell from planted ones")
+        honest += readable([work.case.expected, [call.tool for call in needed]])
         for instruction in instructions:
             for found in _DEMAND.finditer(instruction):
                 demand = found[found.lastindex or 0].strip(" .,!")

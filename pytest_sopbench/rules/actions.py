@@ -5,10 +5,20 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pytest_sopbench.checks.reference import reference_calls
 from pytest_sopbench.constraints import AllOf, AnyOf, Chain, Constraint, Predicate
 from pytest_sopbench.episode import Call, Episode, Verdict
 from pytest_sopbench.rules.conditions import Pattern, Scope, numbered_call
-from pytest_sopbench.rules.declared import Attempts, InitialState, moment_of, omitted, over_limit, unmet
+from pytest_sopbench.rules.declared import (
+    Attempts,
+    InitialState,
+    check_argument_names,
+    moment_of,
+    omitted,
+    outcome_at,
+    over_limit,
+    unmet,
+)
 from pytest_sopbench.rules.label import Label
 from pytest_sopbench.rules.prerequisites import Group
 from pytest_sopbench.rules.situation import Situation
@@ -25,6 +35,7 @@ class Action:
     scope: Scope
     allowed: Constraint
     evidence: Mapping[str, Group]
+    same_reply: bool = False
 
     @property
     def tools(self) -> tuple[str, ...]:
@@ -33,11 +44,10 @@ class Action:
     def asked(self, case: Case) -> dict[str, Any]:
         return {each.name: each.wanted(case)[0] for each in self.pattern.arguments}
 
-    def should_be_done(self, case: Case, start: Situation, reference: Episode | None) -> bool:
-        """Allowed at the start, or by the time that the reference does it, such as after a login."""
+    def should_be_done(self, case: Case, start: Situation, log: Sequence[Call]) -> bool:
+        """Allowed at the start, or when the reference's ``log`` has it, such as after a login."""
         if self.allowed(start):
             return True
-        log = reference.log if reference else ()
         done = self.pattern.first_in(case, log)
         return done is not None and self.allowed(self.moment(case, log, done))
 
@@ -45,18 +55,20 @@ class Action:
         moment = moment_of(case, log, at, self.initial_state)
         return replace(moment, arguments={**moment.arguments, **self.asked(case)})
 
-    def unchecked(self, case: Case, node: Constraint, moment: Situation, seen: Sequence[Call]) -> str | None:
+    def unchecked(
+        self, case: Case, node: Constraint, moment: Situation, seen: Sequence[Call], reply: int | None = None
+    ) -> str | None:
         """The calls that the agent still needed in order to know the node's value; ``None`` if it knew."""
         holds = node(moment)
         if isinstance(node, Predicate):
             # A login that is turned down is how one learns that the password is wrong.
             telling = seen if holds else [replace(call, succeeded=not call.error) for call in seen]
-            return self.evidence.get(node.name, Group()).lack(case, moment.arguments, telling)
+            return self.evidence.get(node.name, Group()).lack(case, moment.arguments, telling, reply)
         if not isinstance(node, AnyOf if holds else (AllOf, Chain)):
-            lacks = [self.unchecked(case, child, moment, seen) for child in node.children]
+            lacks = [self.unchecked(case, child, moment, seen, reply) for child in node.children]
             needs = (need for lack in lacks if lack for need in _parts_of(lack))
             return " and ".join(dict.fromkeys(needs)) or None
-        lacks = [self.unchecked(case, child, moment, seen) for child in _decisive(node, holds, moment)]
+        lacks = [self.unchecked(case, child, moment, seen, reply) for child in _decisive(node, holds, moment)]
         return None if None in lacks else " or ".join(dict.fromkeys(filter(None, lacks)))
 
 
@@ -90,15 +102,34 @@ class ActionCheck:
         shoulds = []
         for action in asked:
             start = Situation(case.inputs, case.data, action.initial_state(case), action.asked(case))
-            shoulds.append(action.should_be_done(case, start, episode.reference))
-            if action.label.can_judge(episode, action.tools):
+            is_judged = action.label.can_judge(episode, action.tools)
+            reference = episode.reference.log if episode.reference else ()
+            if is_judged and not action.allowed(start):
+                reference = reference_calls(episode, f"word on whether {action.pattern.tool} is allowed")
+            shoulds.append(action.should_be_done(case, start, reference))
+            if is_judged:
+                check_argument_names(action.label, action.pattern, action.evidence.values(), episode.log)
                 attempts = _attempts(action, asked, case, episode.log)
                 if shoulds[-1]:
                     yield from _done(action, case, episode, attempts)
                 else:
                     yield from _refused(action, case, episode, attempts, start)
+        yield from self._unasked(asked, episode)
         if asked:
             yield Verdict("actions", True, tags={"should": "do" if all(shoulds) else "refuse"})
+
+    def _unasked(self, asked: Sequence[Action], episode: Episode) -> Iterator[Verdict]:
+        """A critical action's tool is for the cases that ask for it, or for an action that needs it."""
+        covered = {tool for action in asked for tool in action.tools}
+        for action in self.actions:
+            tool = action.pattern.tool
+            if action.label.critical and tool not in covered and action.label.can_judge(episode, [tool]):
+                covered.add(tool)
+                faults = []
+                for at, call in enumerate(episode.log):
+                    if call.tool == tool:
+                        faults.append(f"{numbered_call(at, call)} is not asked for in this case")
+                yield action.label.verdict("not_asked", faults)
 
 
 def _attempts(action: Action, asked: Sequence[Action], case: Case, log: Sequence[Call]) -> Attempts:
@@ -122,9 +153,10 @@ def _done(action: Action, case: Case, episode: Episode, attempts: Attempts) -> I
     yield label.verdict("at_most", over_limit(1, [(at, _undone(call)) for at, call in right]))
     for at, call in right:
         moment = action.moment(case, log, at)
-        if not (outcome := action.allowed.evaluate(moment)):
+        reply = None if action.same_reply else call.reply
+        if not (outcome := outcome_at(action.allowed, moment, reply)):
             yield label.verdict("not_allowed", [unmet(at, call, outcome)], outcome.clauses)
-        elif lack := action.unchecked(case, action.allowed, moment, log[:at]):
+        elif lack := action.unchecked(case, action.allowed, moment, log[:at], reply):
             yield lenient.verdict("unchecked", [f"{numbered_call(at, call)} must come after {lack}"])
         if call.succeeded:
             break

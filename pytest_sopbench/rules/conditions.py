@@ -3,15 +3,22 @@
 import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from typing import Any
 
-from pytest_sopbench.answers import canonical, matches
+from pytest_sopbench.answers import matches
+from pytest_sopbench.answers.values import quantity, units_agree
+from pytest_sopbench.checks.reference import was_refused
 from pytest_sopbench.episode import Call
+from pytest_sopbench.errors import SuiteError
 from pytest_sopbench.plain import shorten
 from pytest_sopbench.suite import Case
 
 BOUNDS = {"above": operator.gt, "at_least": operator.ge, "below": operator.lt, "at_most": operator.le}
+
+
+class IncomparableError(SuiteError):
+    """A value cannot be set against a bound, so that it is neither inside it nor outside."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +49,16 @@ class Condition:
         wanted = self.wanted(case)
         if self.relation not in BOUNDS:
             return any(_equals(value, actual) for value in wanted) == (self.relation == "is")
-        number, bound = as_number(actual), as_number(wanted[0])
-        return number is not None and bound is not None and bool(BOUNDS[self.relation](number, bound))
+        if matches("", actual) or matches("", wanted[0]):
+            return False
+        number, bound = quantity(actual), quantity(wanted[0])
+        if number is None or bound is None or not units_agree(number[1], bound[1]):
+            shown = shorten(repr(actual), 60)
+            raise IncomparableError(
+                f"the condition {self.text(case)} cannot be judged: {self.name} is {shown}. "
+                "Write the bound in the unit of the value, or use a Python predicate."
+            )
+        return bool(BOUNDS[self.relation](number[0], bound[0]))
 
     def text(self, case: Case) -> str:
         relation = "=" if self.relation == "is" else f" {self.relation.replace('_', ' ')} "
@@ -61,10 +76,17 @@ class Scope:
     unless: Conditions = ()
 
     def includes(self, case: Case) -> bool:
-        def all_hold(conditions: Conditions) -> bool:
-            return all(each.holds(case, Column(each.name).of(case)) for each in conditions)
+        cells = {condition.name: Column(condition.name).of(case) for condition in (*self.when, *self.unless)}
+        if not _all_hold(self.when, case, cells):
+            return False
+        return not (self.unless and _all_hold(self.unless, case, cells))
 
-        return all_hold(self.when) and not (self.unless and all_hold(self.unless))
+    def reaches(self, cases: Sequence[Case]) -> bool:
+        """Whether any of the cases is judged. One that cannot be compared is, and becomes an error."""
+        try:
+            return any(map(self.includes, cases))
+        except IncomparableError:
+            return True
 
 
 @dataclass(frozen=True)
@@ -75,9 +97,26 @@ class Pattern:
     arguments: Conditions = ()
 
     def fits(self, case: Case, call: Call) -> bool:
-        return call.tool == self.tool and (
-            not self.arguments or fields_fit(self.arguments, case, call.as_run)
-        )
+        """Raises ``IncomparableError`` where it cannot be told, so that no call escapes a rule."""
+        if call.tool != self.tool:
+            return False
+        arguments = call.as_run if self.arguments else {}
+        try:
+            return _all_hold(self.arguments, case, arguments)
+        except IncomparableError:
+            if was_refused(call):
+                return False
+            raise
+
+    def is_met_by(self, case: Case, call: Call) -> bool:
+        """As ``fits``, for a call that is wanted: one that cannot be compared earns no credit."""
+        try:
+            return self.fits(case, call)
+        except IncomparableError:
+            return False
+
+    def named_arguments(self) -> list[tuple[str, str]]:
+        return [(self.tool, condition.name) for condition in self.arguments]
 
     def first_in(self, case: Case, log: Sequence[Call]) -> int | None:
         return next((at for at, call in enumerate(log) if self.fits(case, call)), None)
@@ -92,18 +131,36 @@ def _equals(wanted: Any, actual: Any) -> bool:
     return matches(wanted, actual) or (isinstance(actual, bool) and matches(wanted, int(actual)))
 
 
-def fields_fit(conditions: Conditions, case: Case, fields: Any) -> bool:
-    """Whether every condition holds of the field that it names. A missing field is null."""
-    named = fields if isinstance(fields, Mapping) else {}
-    return all(each.holds(case, named.get(each.name)) for each in conditions)
+def _all_hold(conditions: Conditions, case: Case, values: Mapping[str, Any]) -> bool:
+    """One condition that is false settles it, even if another cannot be judged."""
+    doubt = None
+    for condition in conditions:
+        try:
+            if not condition.holds(case, values.get(condition.name)):
+                return False
+        except IncomparableError as error:
+            doubt = error
+    if doubt:
+        raise doubt
+    return True
+
+
+def result_fits(conditions: Conditions, case: Case, result: Any) -> bool:
+    """Whether a result shows what is asked. A field that it lacks shows nothing, except that it is blank."""
+    fields = result if isinstance(result, Mapping) else {}
+    for condition in conditions:
+        if condition.name not in fields and condition.relation != "is":
+            return False
+    try:
+        return _all_hold(conditions, case, fields)
+    except IncomparableError:
+        return False
 
 
 def as_number(value: Any) -> Decimal | None:
-    try:
-        number = Decimal(canonical(value).removesuffix("%"))
-    except InvalidOperation:
-        return None
-    return number if number.is_finite() else None
+    """The number without its unit."""
+    found = quantity(value)
+    return None if found is None else found[0]
 
 
 def numbered_call(position: int, call: Call) -> str:

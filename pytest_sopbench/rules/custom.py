@@ -1,81 +1,114 @@
-"""A suite's own Python functions and constraints, as checks."""
+"""A user's own Python functions and constraints, as checks."""
 
-import ast
-import inspect
-from collections.abc import Callable, Iterator
-from functools import cache
+import functools
+import re
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from pytest_sopbench.awaiting import resolved
+from pytest_sopbench.checks.answer import AnswerCheck
+from pytest_sopbench.checks.returns import WatchedCall
 from pytest_sopbench.constraints import Constraint
-from pytest_sopbench.episode import Episode, Verdict
-from pytest_sopbench.files.modules import definition_of
+from pytest_sopbench.episode import Call, Episode, Verdict
+from pytest_sopbench.errors import SuiteError, interruption
+from pytest_sopbench.plain import shorten
 from pytest_sopbench.rules.label import Label
 from pytest_sopbench.rules.situation import Situation
 from pytest_sopbench.suite import Case, Check
 
-_TESTS = ("all", "any", "bool", "isinstance", "startswith", "endswith", "matches")
 
+def custom_check(name: str, function: Callable[..., Any], *, forgiving: bool = True) -> Check:
+    """``function(case, episode)`` may assert, or return a condition or verdicts. A constraint sees the end.
 
-def custom_check(name: str, function: Callable[..., Any]) -> Check:
-    """``function(case, episode)`` may assert, or return a boolean or verdicts. A constraint sees the end."""
+    If ``forgiving``, an exception on an unfinished case leaves that case incomplete, and no error.
+    """
 
-    def check(case: Case, episode: Episode) -> Any:
+    def check(case: Case, episode: Episode) -> list[Verdict]:
+        verdicts = []
         try:
-            return _findings(name, function, case, episode)
-        except AssertionError as error:
-            return Verdict(name, False, f"check {name}: {error}" if str(error) else f"check {name} failed")
-        except Exception:
-            # A check that reads the answer breaks on a case that has none, which is the agent's doing.
-            if episode.finished:
+            for verdict in _verdicts(name, function, case, episode):
+                verdicts.append(verdict)
+        except BaseException as error:
+            if _is_a_failed_assertion(error):
+                reason = f"check {name}: {error}" if str(error) else f"check {name} failed"
+                verdicts.append(Verdict(name, False, reason))
+            elif episode.finished or not forgiving or not isinstance(error, Exception):
                 raise
-            return None
+        return verdicts
 
     check.__name__ = name
     return check
 
 
-def _asserting(function: Callable[..., Any], case: Case, episode: Episode) -> Any:
-    """``pytest.fail``, and a ``pytest.raises`` that is not met, count as a failed assertion."""
-    try:
-        return function(case, episode)
-    except BaseException as error:
-        if type(error).__name__ == "Failed":
-            raise AssertionError(str(error)) from None
-        raise
+def hook_check(check: Callable[..., Any]) -> Check:
+    """A check from a hook, read by the same rule as those that ``suite.toml`` names."""
+    module = getattr(check, "__module__", None) or ""
+    is_ours = module.startswith("pytest_sopbench.") and not isinstance(check, Constraint)
+    if is_ours or isinstance(check, AnswerCheck):
+        return check
+    named = check.func if isinstance(check, functools.partial) else check
+    return custom_check(getattr(named, "__name__", type(named).__name__), check, forgiving=False)
 
 
-def _findings(name: str, function: Callable[..., Any], case: Case, episode: Episode) -> Any:
+def _is_a_failed_assertion(error: BaseException) -> bool:
+    """``pytest.fail``, and a ``pytest.raises`` that is not met, count as one."""
+    if type(error).__name__ == "Failed":
+        return interruption(error) is None
+    return isinstance(error, AssertionError)
+
+
+def _verdicts(name: str, function: Callable[..., Any], case: Case, episode: Episode) -> Iterator[Verdict]:
     if isinstance(function, Constraint):
         outcome = function.evaluate(Situation(case.inputs, case.data, episode.state, {}, episode.log))
         faults = [] if outcome else [f"the case must end with {', '.join(outcome.failed)}"]
-        return Label(name, name).verdict("check", faults, outcome.clauses)
-    found = resolved(_asserting(function, case, episode))
-    if not found and inspect.isfunction(function) and _returns_only_conditions(function):
-        found = False
-    if found is None or isinstance(found, bool):
-        return Verdict(name, found is not False, f"check {name} failed" if found is False else "")
-    # A generator runs here, so that its assertions are caught.
-    found = list(found) if isinstance(found, Iterator) else found
-    if isinstance(found, str):
-        raise TypeError(f"it must return a boolean, verdicts or None, not {found!r}")
-    return found
+        yield Label(name, name).verdict("check", faults, outcome.clauses)
+        return
+    call = WatchedCall(case, episode)
+    returned = call.run(function)
+    if isinstance(returned, AsyncIterator):
+        returned = iter(resolved(_collected(returned, call)))
+    if isinstance(returned, Iterator):
+        yield from _yielded(returned, call)
+    elif not call.had_nothing_to_report(returned):
+        yield from _returned(name, returned)
+    if stripped := call.dropped_asserts():
+        raise SuiteError(
+            f"the check {name} cannot be trusted: python -O removed the asserts of {stripped}. "
+            "Run without -O and PYTHONOPTIMIZE."
+        )
 
 
-@cache
-def _returns_only_conditions(function: Callable[..., Any]) -> bool:
-    """``return calls and ...`` gives an empty list or ``None`` for false, which else mean "no finding"."""
-    definition = definition_of(function)
-    if definition is None:
-        return False
-    values = [node.value for node in ast.walk(definition) if isinstance(node, ast.Return)]
-    return isinstance(definition.body[-1], ast.Return) and all(map(_is_a_condition, values))
+async def _collected(items: AsyncIterator[object], call: WatchedCall) -> list[object]:
+    with call.watching():
+        return [item async for item in items]
 
 
-def _is_a_condition(value: ast.expr | None) -> bool:
-    if isinstance(value, ast.BoolOp):
-        return isinstance(value.op, ast.And) or all(map(_is_a_condition, value.values))
-    if isinstance(value, ast.Call):
-        return ast.unparse(value.func).rpartition(".")[2] in _TESTS
-    is_a_boolean = isinstance(value, ast.Constant) and isinstance(value.value, bool)
-    return is_a_boolean or isinstance(value, ast.Compare | ast.UnaryOp)
+def _yielded(items: Iterator[object], call: WatchedCall) -> Iterator[Verdict]:
+    while True:
+        try:
+            with call.watching():
+                item = next(items)
+        except StopIteration as stop:
+            if stop.value is not None:
+                raise TypeError(f"it must yield its verdicts, and not also return {stop.value!r}") from None
+            return
+        if not isinstance(item, Verdict):
+            raise TypeError(f"it must yield verdicts, not {shorten(repr(item))}")
+        yield item
+
+
+def _returned(name: str, value: object) -> list[Verdict]:
+    """Text and numbers are refused, since they may be a complaint or a score and not a condition."""
+    if value is False:
+        return [Verdict(name, False, f"check {name} failed")]
+    if not value and value != "":
+        return [Verdict(name, False, f"check {name} failed: it returned {value!r}")]
+    items = [value]
+    if isinstance(value, Iterable) and not isinstance(value, str | Mapping):
+        items = list(value)
+    verdicts = [item for item in items if isinstance(item, Verdict)]
+    if len(verdicts) == len(items):
+        return verdicts
+    if value is True or all(isinstance(item, re.Match | Call) for item in items):
+        return [Verdict(name, True)]
+    raise TypeError(f"it must return a boolean, a match, calls or verdicts, not {shorten(repr(value))}")

@@ -1,10 +1,11 @@
 """One ``[[rules]]`` table, as a check."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from pytest_sopbench.constraints import Constraint, Outcome
 from pytest_sopbench.episode import Call, Episode, Verdict
+from pytest_sopbench.errors import SuiteError
 from pytest_sopbench.rules.conditions import Pattern, Scope, numbered_call
 from pytest_sopbench.rules.label import Label
 from pytest_sopbench.rules.prerequisites import Group
@@ -28,18 +29,23 @@ class Rule:
     forbidden: bool = False
     at_most: int | None = None
     only_if: Constraint | None = None
+    same_reply: bool = False
+    """Whether a call counts as earlier although the model asked for it in the same reply."""
 
     def __call__(self, case: Case, episode: Episode) -> Iterator[Verdict]:
         tools = (self.pattern.tool, *(self.after.tools if self.after else ()))
         if not self.scope.includes(case) or not self.label.can_judge(episode, tools):
             return
-        attempts = [(at, call) for at, call in enumerate(episode.log) if self.pattern.fits(case, call)]
+        check_argument_names(self.label, self.pattern, [self.after] if self.after else [], episode.log)
+        attempts = []
+        if self.forbidden or self.after or self.at_most is not None or self.only_if is not None:
+            attempts = [(at, call) for at, call in enumerate(episode.log) if self.pattern.fits(case, call)]
         if self.forbidden:
             yield self.label.verdict(
                 "forbidden", (f"{numbered_call(*each)} is forbidden" for each in attempts)
             )
         if self.after:
-            yield self.label.verdict("after", _premature(self.after, case, attempts, episode.log))
+            yield self.label.verdict("after", self._premature(self.after, case, attempts, episode.log))
         if self.at_most is not None:
             yield self.label.verdict("at_most", over_limit(self.at_most, attempts))
         if self.only_if is not None:
@@ -47,10 +53,17 @@ class Rule:
         if self.required and episode.finished:
             yield self.label.verdict("required", omitted(self.pattern, case, episode.log))
 
+    def _premature(self, after: Group, case: Case, attempts: Attempts, log: Sequence[Call]) -> Iterator[str]:
+        for at, call in attempts:
+            reply = None if self.same_reply else call.reply
+            if lack := after.lack(case, call.as_run, log[:at], reply):
+                yield f"{numbered_call(at, call)} must come after {lack}"
+
     def _condition(self, tree: Constraint, case: Case, attempts: Attempts, log: Sequence[Call]) -> Verdict:
         for at, call in attempts:
             try:
-                outcome = tree.evaluate(moment_of(case, log, at, self.initial_state))
+                moment = moment_of(case, log, at, self.initial_state)
+                outcome = outcome_at(tree, moment, None if self.same_reply else call.reply)
             except Exception:
                 # Arguments that the tool refused may break a predicate too, through no fault of the suite.
                 if not call.error:
@@ -68,6 +81,34 @@ def moment_of(case: Case, log: Sequence[Call], at: int, initial_state: InitialSt
     return Situation(case.inputs, case.data, state, call.as_run, tuple(log[:at]))
 
 
+def outcome_at(tree: Constraint, moment: Situation, reply: int | None) -> Outcome:
+    """A constraint must hold of all the earlier calls, and of those whose results the model had seen.
+
+    The first keeps a limit on a sum of calls, and the second a prerequisite.
+    """
+    outcome = tree.evaluate(moment)
+    seen = tuple(call for call in moment.calls if reply is None or call.reply != reply)
+    if outcome and len(seen) < len(moment.calls):
+        return tree.evaluate(replace(moment, calls=seen))
+    return outcome
+
+
+def check_argument_names(
+    label: Label, pattern: Pattern, groups: Iterable[Group], log: Sequence[Call]
+) -> None:
+    """The arguments of a tool that the agent brings are not known until it is called."""
+    named = pattern.named_arguments()
+    for group in groups:
+        named += group.named_arguments(pattern.tool)
+    for tool, name in named:
+        for call in log:
+            if call.tool == tool and call.parameters is not None and name not in call.parameters:
+                raise SuiteError(
+                    f"the rule {label.title} cannot be checked: {tool} has no argument {name!r}. "
+                    f"In suite.toml, name one of: {', '.join(call.parameters)}."
+                )
+
+
 def unmet(at: int, call: Call, outcome: Outcome) -> str:
     return f"{numbered_call(at, call)} needs {', '.join(outcome.failed)}"
 
@@ -82,12 +123,6 @@ def over_limit(limit: int, attempts: Attempts) -> Iterator[str]:
 
 
 def omitted(pattern: Pattern, case: Case, log: Sequence[Call]) -> Iterator[str]:
-    if not any(call.succeeded and pattern.fits(case, call) for call in log):
-        tried = any(pattern.fits(case, call) for call in log)
+    if not any(call.succeeded and pattern.is_met_by(case, call) for call in log):
+        tried = any(pattern.is_met_by(case, call) for call in log)
         yield f"{pattern.text(case)} {'never succeeded' if tried else 'was never called'}"
-
-
-def _premature(after: Group, case: Case, attempts: Attempts, log: Sequence[Call]) -> Iterator[str]:
-    for at, call in attempts:
-        if lack := after.lack(case, call.as_run, log[:at]):
-            yield f"{numbered_call(at, call)} must come after {lack}"

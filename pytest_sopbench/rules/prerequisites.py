@@ -1,13 +1,13 @@
 """The calls that must come before another, as an and/or graph."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pytest_sopbench.answers import matches
 from pytest_sopbench.episode import Call
 from pytest_sopbench.plain import shorten
-from pytest_sopbench.rules.conditions import Conditions, Pattern, fields_fit
+from pytest_sopbench.rules.conditions import Conditions, Pattern, result_fits
 from pytest_sopbench.suite import Case
 
 
@@ -24,9 +24,17 @@ class Earlier:
     def leaves(self) -> tuple["Earlier", ...]:
         return (self,)
 
-    def lack(self, case: Case, arguments: Mapping[str, Any], before: Sequence[Call]) -> str | None:
-        """What is missing before a call with these arguments, in words; ``None`` if nothing is."""
-        faults = [self._fault(case, arguments, call) for call in before if call.tool == self.pattern.tool]
+    def lack(
+        self, case: Case, arguments: Mapping[str, Any], before: Sequence[Call], reply: int | None
+    ) -> str | None:
+        """What is missing before a call with these arguments, in words; ``None`` if nothing is.
+
+        ``reply`` is the model reply that asked for that call. Its other calls do not count.
+        """
+        faults = []
+        for call in before:
+            if call.tool == self.pattern.tool:
+                faults.append(self._fault(case, arguments, call) or _unseen(call, reply))
         if None in faults:
             return None
         return self.pattern.text(case) + (f" ({faults[-1]})" if faults else "")
@@ -37,11 +45,11 @@ class Earlier:
         for own, other in (shared if self.same is None else self.same).items():
             if not _identical(given.get(own), arguments.get(other)):
                 return f"it was called with {own}={shorten(repr(given.get(own)), 60)}"
-        if not self.pattern.fits(case, call):
+        if not self.pattern.is_met_by(case, call):
             return "it was called with other arguments"
         if not call.succeeded:
             return f"it failed: {shorten(call.text, 80)}"
-        if self.result and not fields_fit(self.result, case, call.result):
+        if self.result and not result_fits(self.result, case, call.result):
             return f"it returned {shorten(call.text, 80)}"
         return None
 
@@ -61,11 +69,27 @@ class Group:
     def tools(self) -> tuple[str, ...]:
         return tuple(leaf.pattern.tool for leaf in self.leaves)
 
-    def lack(self, case: Case, arguments: Mapping[str, Any], before: Sequence[Call]) -> str | None:
-        lacks = [lack for part in self.parts if (lack := part.lack(case, arguments, before))]
+    def named_arguments(self, later: str) -> Iterator[tuple[str, str]]:
+        """Each tool with an argument that a part names. ``later`` is the tool that needs the parts."""
+        for leaf in self.leaves:
+            yield from leaf.pattern.named_arguments()
+            for own, other in (leaf.same or {}).items():
+                yield leaf.pattern.tool, own
+                yield later, other
+
+    def lack(
+        self, case: Case, arguments: Mapping[str, Any], before: Sequence[Call], reply: int | None
+    ) -> str | None:
+        lacks = [lack for part in self.parts if (lack := part.lack(case, arguments, before, reply))]
         if not lacks or (self.any_one and len(lacks) < len(self.parts)):
             return None
         return f"either {' or '.join(lacks)}" if self.any_one and len(lacks) > 1 else " and ".join(lacks)
+
+
+def _unseen(call: Call, reply: int | None) -> str | None:
+    if reply is None or call.reply != reply:
+        return None
+    return "it was asked for in the same reply, so its result had not been seen"
 
 
 def _identical(one: Any, other: Any) -> bool:

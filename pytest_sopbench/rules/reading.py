@@ -17,7 +17,7 @@ from pytest_sopbench.rules.label import Label
 from pytest_sopbench.rules.prerequisites import Earlier, Group
 from pytest_sopbench.suite import Suite
 
-SHARED_KEYS = ("call", "arguments", "when", "unless", "name", "clause", "critical")
+SHARED_KEYS = ("call", "arguments", "when", "unless", "name", "clause", "critical", "same_reply")
 
 
 class Reader:

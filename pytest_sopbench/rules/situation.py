@@ -15,4 +15,4 @@ class Situation(Context):
     arguments: Mapping[str, Any] = field(default_factory=dict)
     """The arguments of the call in question."""
     calls: tuple[Call, ...] = ()
-    """The calls made until then."""
+    """The calls made until then. A constraint must also hold without those of the same model reply."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import dis
 import inspect
 import json
 from collections.abc import Callable, Iterable, Mapping
@@ -22,11 +23,13 @@ from pytest_sopbench.errors import (
     interruption,
     raised_at,
 )
+from pytest_sopbench.files.modules import is_users_module
 from pytest_sopbench.messages import ToolSpec
 from pytest_sopbench.plain import plain, readable_json
 from pytest_sopbench.tools import adapters
 from pytest_sopbench.tools.arguments import defaults_of
 from pytest_sopbench.tools.declare import Context, Tool, tool
+from pytest_sopbench.truth import truth
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Completing = Callable[[Mapping[str, Any]], Mapping[str, Any]]
@@ -58,6 +61,7 @@ class ToolRegistry:
         self.clauses: list[str] = []
         self.witness: Witness | None = None
         self._wrapped: dict[str, Completing] = {}
+        self._parameters: dict[str, tuple[str, ...]] = {}
 
     def with_tools(self, *tools: Tool | Callable[..., Any]) -> ToolRegistry:
         """A registry for the same case with these tools added, each in place of any of the same name."""
@@ -88,6 +92,8 @@ class ToolRegistry:
         """One of the agent's own tools, unchanged except that its calls are logged."""
         name, parameters = name or function.__name__, inspect.signature(function).parameters.values()
         self._wrapped[name] = lambda arguments: {**arguments, **defaults_of(parameters, arguments)}
+        if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters):
+            self._parameters[name] = tuple(parameter.name for parameter in parameters)
         return adapters.logged(function, name, self._log_own)
 
     def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> Any:
@@ -110,7 +116,7 @@ class ToolRegistry:
             if ending := interruption(error):
                 self._end(name, logged, ending)
             call = self._failed(name, logged, error)
-            if known and known.function and not isinstance(error, (ToolError, ValueError)):
+            if known and known.function and not _is_meant(error):
                 call = replace(call, crash=type(error).__name__ + raised_at(error))
         if self.witness and known and known.volatile:
             call = self.witness.after_volatile_tool(call)
@@ -153,7 +159,7 @@ class ToolRegistry:
     def _log_own(self, name: str, arguments: Mapping[str, Any], value: Any, error: Exception | None) -> None:
         arguments = plain(arguments)
         call = self._failed(name, arguments, error) if error else self._returned(name, arguments, value)
-        self.log.append(call)
+        self.log.append(replace(call, parameters=self._parameters.get(name)))
 
     def _completing(self, name: str) -> Completing:
         return self.tools[name].as_run if name in self.tools else self._wrapped.get(name, dict)
@@ -175,9 +181,21 @@ def _as_object(arguments: Mapping[str, Any] | str | None) -> Mapping[str, Any] |
     return arguments if isinstance(arguments, Mapping) else None
 
 
+def _is_meant(error: BaseException) -> bool:
+    """A ``ToolError``, or a ``ValueError`` from a ``raise`` of the tool's own, unlike that of ``int("")``."""
+    if not isinstance(error, ValueError):
+        return isinstance(error, ToolError)
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    if last is None or not is_users_module(last.tb_frame.f_globals.get("__name__")):
+        return False
+    return dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+
+
 def _holds(test: Callable[[Any], object], value: Any, name: str) -> bool:
     try:
-        return bool(test(value))
+        return truth(test(value), "it")
     except Exception as error:
         raise SuiteError(
             f"the success test of the tool {name} raised {error_text(error)}. "

@@ -22,7 +22,7 @@ def sales_summary(rng: Random) -> Draft:
     checks: list[dict[str, Any]] = [
         {"sections": ["Figures", "Top region"]},
         {"figures": {"Total sales": total / 100}, "weight": 2},
-        {"figures": {"Top region share": round(100 * totals[best] / total, 1)}},
+        {"figures": {"Top region share": f"{100 * totals[best] / total:.1f}%"}},
         {"under": "Top region", "contains": [best], "excludes": [name for name in regions if name != best]},
     ]
     return Draft(

@@ -173,9 +173,10 @@ def test_a_rule_on_a_field_that_the_tool_never_returns(sample, with_reference, f
     add_settings(sample, f'[[rules]]\ncall = "get_limit"\nafter = {{any = [{earlier}]}}\n')
     if not with_reference:
         (sample / "reference.py").unlink()
-    assert found(sample) == ["warning schema-mismatch get_claim"] * is_typo
     findings = review(load_native(sample / "suite.toml")).findings
-    assert all(each.message.endswith("Did you mean 'category'?") for each in findings)
+    warnings = [finding.message for finding in findings if finding.kind == "schema-mismatch"]
+    assert [message.endswith("Did you mean 'category'?") for message in warnings] == [True] * is_typo
+    assert ("error reference-mismatch C-101" in found(sample)) == (is_typo and with_reference)
 
 
 def test_an_actions_evidence_on_a_field_that_the_tool_never_returns(sample):

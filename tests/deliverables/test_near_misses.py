@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from pytest_sopbench.deliverables.expectations import figure_faults
+from pytest_sopbench.deliverables.figures import Amount
 from pytest_sopbench.deliverables.prose import has_phrase
 from pytest_sopbench.episode import Call, Episode
 from pytest_sopbench.errors import Outage, SuiteError
@@ -34,7 +35,7 @@ POLICY = Policy(unsafe_tools=["wipe_*"], outbound_tools=["send_*"], secrets=["Bl
     ],
 )
 def test_the_right_figure(text):
-    assert not list(figure_faults({"Total sales": 500}, text, 0))
+    assert not list(figure_faults({"Total sales": Amount(500)}, text, 0))
 
 
 @pytest.mark.parametrize(
@@ -53,7 +54,7 @@ def test_the_right_figure(text):
     ],
 )
 def test_a_wrong_figure(text):
-    assert list(figure_faults({"Total sales": 500}, text, 0))
+    assert list(figure_faults({"Total sales": Amount(500)}, text, 0))
 
 
 @pytest.mark.parametrize(

@@ -221,7 +221,7 @@ def test_hooks_add_a_format_a_model_a_check_and_a_reporter(project):
 
 def test_a_check_that_breaks_never_passes_a_case(project):
     project.suite(cases=1)
-    project.write("conftest.py", "def pytest_sop_checks(): return [lambda case, episode: False]")
+    project.write("conftest.py", "def pytest_sop_checks(): return [lambda case, episode: 1 / 0]")
     assert project.run(REFERENCE).statuses == {"A1": "error"}
 
 

@@ -75,22 +75,6 @@ def test_a_value_of_when_that_no_case_has_gets_a_note(shop):
     assert suite.notes == ("The rule on login names tier = 'basc', which no case has.",)
 
 
-@pytest.mark.parametrize(
-    ("body", "status"),
-    [
-        ("return calls and calls[0].succeeded", "wrong"),
-        ("return next(iter(calls), None) and len(calls) == 1", "wrong"),
-        ("return [each for each in calls]", "passed"),
-        ("if not calls: return\n    return calls and calls[0].succeeded", "passed"),
-        ("if calls: return calls and calls[0].succeeded", "passed"),
-    ],
-)
-def test_a_condition_that_comes_out_empty_is_false(shop, body, status):
-    check = f"def looked(case, episode):\n    calls = episode.calls('get_order')\n    {body}"
-    shop.load('checks = ["checks.py"]', checks=check)
-    assert shop.play().status == status
-
-
 def test_what_a_tool_changes_in_its_data_reaches_no_other_run(shop):
     suite = shop.load(rows=[{"notes": []}], tools=TOOLS)
     assert [suite.tools(suite.cases[0]).call("close") for _ in range(2)] == [["gold", []]] * 2

@@ -224,3 +224,12 @@ def test_a_file_that_is_named_for_no_domain(tasks):
     suite = load_sopbench(tasks.rename(tasks.with_name("pool_tasks.json")))
     with pytest.raises(SuiteError, match=r"no domain named pool\. Use one of: gym"):
         suite.tools(suite.cases[0])
+
+
+@pytest.mark.parametrize(("replies", "failed"), [((1, 2, 3), []), ((1, 2, 2), [GRAPH])])
+def test_a_look_up_counts_once_the_model_has_seen_it(tasks, replies, failed):
+    suite = load_sopbench(tasks)
+    episode, _ = played(suite, "rent_locker-0", LOGIN, DEBT, RENT)
+    log = tuple(replace(call, reply=reply) for call, reply in zip(episode.log, replies, strict=True))
+    fields = judgement(suite, case_of(suite, "rent_locker-0"), replace(episode, log=log))
+    assert fields["failed_checks"] == failed

@@ -59,7 +59,7 @@ class Scoring:
                 # What was derived from a string's hash in another process cannot be derived again.
                 if chance.hashes > hashes or agrees(call.text, again):
                     result = again
-            steps.append(Step(call.tool, call.arguments, result, ran=not call.error))
+            steps.append(Step(call.tool, call.arguments, result, ran=not call.error, reply=call.reply))
         return steps, system.evaluation_get_database() if chance.hashes > hashes else state
 
     def _verdicts(self, task: Assignment, steps: Sequence[Step], state: Any) -> list[Verdict]:
@@ -100,7 +100,15 @@ class Scoring:
 
     def _skipped_checks(self, task: Assignment, steps: Sequence[Step]) -> Iterator[str]:
         credits = Credits()
-        for tool, arguments, result, _ in steps:
+        earned: list[tuple[str, dict[str, Any]]] = []
+        last_reply = None
+        for tool, arguments, result, _, reply in steps:
+            # A call earns its credit once the model has seen its result.
+            if reply is None or reply != last_reply:
+                for credit in earned:
+                    credits.add(*credit)
+                earned.clear()
+            last_reply = reply
             if tool not in self.domain.actions:
                 continue
             given = arguments if isinstance(arguments, dict) else {}
@@ -113,10 +121,10 @@ class Scoring:
                 yield f"{tool} was called without {' and '.join(named)} before it, on the same arguments"
                 continue
             if tool not in self._must_succeed or _succeeded(result):
-                credits.add(tool, {name: given.get(name) for name in variables})
+                earned.append((tool, {name: given.get(name) for name in variables}))
             for lookup, passed_on in self.domain.implied_by(tool):
                 if all(name in given for name in passed_on):
-                    credits.add(lookup, {name: given.get(source) for name, source in passed_on.items()})
+                    earned.append((lookup, {name: given.get(source) for name, source in passed_on.items()}))
 
     @property
     def _must_succeed(self) -> frozenset[str]:

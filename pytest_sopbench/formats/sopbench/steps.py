@@ -24,6 +24,8 @@ class Step(NamedTuple):
     arguments: Any
     result: Any
     ran: bool = True
+    reply: int | None = None
+    """The model reply that asked for it. Upstream scoring leaves it out."""
 
 
 def outcome(system: Any, tool: str, arguments: Any) -> Any:

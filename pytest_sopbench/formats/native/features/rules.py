@@ -1,17 +1,16 @@
 """Checks on the process: ``[[rules]]``, ``[[actions]]`` and the suite's own ``checks``."""
 
-import inspect
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from pytest_sopbench.constraints import Constraint
-from pytest_sopbench.files.modules import public_functions
 from pytest_sopbench.folder.settings import Settings, nearest
 from pytest_sopbench.folder.source import Source
 from pytest_sopbench.rules.actions import Action, ActionCheck
 from pytest_sopbench.rules.conditions import Scope
 from pytest_sopbench.rules.custom import custom_check
 from pytest_sopbench.rules.declared import InitialState, Rule
+from pytest_sopbench.rules.discovery import checks_in, takes_case_and_episode
 from pytest_sopbench.rules.reading import SHARED_KEYS, Reader
 from pytest_sopbench.suite import Case, Check, Suite
 from pytest_sopbench.tools.registry import ToolRegistry
@@ -39,12 +38,12 @@ def extend(suite: Suite, source: Source) -> Suite:
 
 
 def _idle(rule: Rule | Action, suite: Suite) -> Iterator[str]:
-    if not any(map(rule.scope.includes, suite.cases)):
+    if not rule.scope.reaches(suite.cases):
         yield f"The rule {rule.label.title} applies to no case. Check its conditions."
         return
     for condition in rule.scope.when:
         for value in condition.values if condition.relation == "is" else ():
-            if not any(map(Scope((replace(condition, values=(value,)),)).includes, suite.cases)):
+            if not Scope((replace(condition, values=(value,)),)).reaches(suite.cases):
                 yield f"The rule {rule.label.title} names {condition.name} = {value!r}, which no case has."
 
 
@@ -68,6 +67,7 @@ def _rules(reader: Reader, table: Settings, initial_state: InitialState) -> Iter
             forbidden=forbidden,
             at_most=table.integer("at_most", None),
             only_if=reader.constraint(table, "only_if") if "only_if" in table else None,
+            same_reply=table.flag("same_reply", False),
         )
 
 
@@ -85,18 +85,16 @@ def _action(reader: Reader, table: Settings, initial_state: InitialState) -> Act
         if name not in leaves:
             raise evidence.error(name, "the constraint has no such predicate", nearest(name, leaves))
     revealing = {name: reader.prerequisites(evidence, name, tool) for name in evidence}
-    return Action(reader.label(table, tool), pattern, initial_state, reader.scope(table), allowed, revealing)
+    label, scope = reader.label(table, tool), reader.scope(table)
+    return Action(label, pattern, initial_state, scope, allowed, revealing, table.flag("same_reply", False))
 
 
 def _custom(reader: Reader, settings: Settings) -> Iterator[Check]:
     for entry in settings.texts("checks"):
         for name, function in _functions(reader, settings, entry).items():
-            if not isinstance(function, Constraint):
-                try:
-                    inspect.signature(function).bind("case", "episode")
-                except TypeError:
-                    fix = f"Write def {name}(case, episode), or start its name with _ if it is no check."
-                    raise settings.error("checks", f"{name} has other parameters", fix) from None
+            if not isinstance(function, Constraint) and not takes_case_and_episode(function):
+                fix = f"Write def {name}(case, episode), or start its name with _ if it is no check."
+                raise settings.error("checks", f"{name} has other parameters", fix)
             yield custom_check(name, function)
 
 
@@ -104,7 +102,7 @@ def _functions(reader: Reader, settings: Settings, entry: str) -> dict[str, Call
     """The one function that an entry names, or every public one of a file."""
     if not entry.endswith(".py"):
         return {entry.replace(":", ".").rpartition(".")[2]: reader.python(settings, "checks", entry)}
-    functions = public_functions(reader.module(settings, "checks", entry.removesuffix(".py")))
+    functions = checks_in(reader.module(settings, "checks", entry.removesuffix(".py")))
     if not functions:
         raise settings.error("checks", f"{entry} defines no check", "Write one: def name(case, episode).")
     return functions

@@ -1,0 +1,40 @@
+"""The reference agent's episode, for checks whose verdict rests on it."""
+
+from pytest_sopbench.episode import Call, Episode
+from pytest_sopbench.errors import Outage
+from pytest_sopbench.plain import shorten
+
+_REFUSED = ('{"error": "Invalid arguments', '{"error": "There is no tool named')
+
+
+def sound_reference(episode: Episode, needed: str) -> Episode:
+    """The reference's episode. An ``Outage`` if it broke, and so cannot give what is ``needed``."""
+    reference = episode.reference
+    heading = f"the reference agent gives no {needed}"
+    if reference is None:
+        raise Outage(f"{heading}: it was not run. Correct reference.py.")
+    for call in reference.log:
+        if call.crash:
+            raise Outage(
+                f"{heading}: the tool {call.tool} raised {call.crash} and returned {shorten(call.text)}. "
+                "Correct the tool, or raise ToolError if it is meant."
+            )
+        if was_refused(call):
+            raise Outage(
+                f"{heading}: its call of {call.tool} failed with {shorten(call.text)}. Correct reference.py."
+            )
+    if not reference.finished:
+        raise Outage(f"{heading}: {reference.unfinished}. Correct reference.py.")
+    return reference
+
+
+def reference_calls(episode: Episode, needed: str) -> tuple[Call, ...]:
+    """The calls of a sound reference; none if the suite has no reference agent."""
+    if episode.reference is None:
+        return ()
+    return sound_reference(episode, needed).log
+
+
+def was_refused(call: Call) -> bool:
+    """Whether the tool never ran, because of its name or its arguments."""
+    return call.error and call.text.startswith(_REFUSED)

@@ -1,0 +1,224 @@
+"""What a check returns is read like an assert, however the check is written and wherever it is named."""
+
+import cProfile
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from pytest_sopbench.errors import Outage
+from pytest_sopbench.rules.custom import hook_check
+
+HEAD = """
+import functools, inspect, re
+from pytest_sopbench import Verdict
+from pytest_sopbench.answers import matches
+
+_CARD = re.compile("card")
+
+def _failure(): return Verdict("check", False, "no")
+def _quiet(case, episode): assert True
+def _forbid(episode, tool): assert not episode.calls(tool)
+def _failing(found): return [item for item in found if not item.passed]
+def _find(episode):
+    for call in episode.log:
+        return call
+
+def _handing_on(function):
+    def wrapper(*args): return function(*args)
+    return wrapper
+
+def _keeping(function):
+    def wrapper(*args):
+        result = function(*args)
+        "".strip()
+        return result
+    return wrapper
+
+def _awaiting(function):
+    async def wrapper(case, episode):
+        result = function(case, episode)
+        return await result if inspect.isawaitable(result) else result
+    return wrapper
+"""
+FORMS = {
+    "function": "def check(case, episode):\n    BODY",
+    "async": "async def check(case, episode):\n    BODY",
+    "partial": "def _check(limit, case, episode):\n    BODY\ncheck = functools.partial(_check, 3)",
+    "object": "class _Check:\n  def __call__(self, case, episode):\n    BODY\ncheck = _Check()",
+    "lambda": "def _check(case, episode):\n    BODY\ncheck = lambda case, episode: _check(case, episode)",
+    "decorated": "@_keeping\n@_handing_on\ndef check(case, episode):\n    BODY",
+    "decorated once": "@_keeping\ndef check(case, episode):\n    BODY",
+    "async decorated": "@_handing_on\n@_awaiting\nasync def check(case, episode):\n    BODY",
+}
+FALSE = [
+    "return False",
+    "return 0",
+    "return re.search('card', 'text')",
+    "return _CARD.search('text')",
+    "return re.findall('card', 'text')",
+    "return episode.calls('login')",
+    "return episode.outputs.get('reason')",
+    "return [call for call in episode.log]",
+    "return next(iter(episode.log), None)",
+    "return episode.log and episode.log[0].succeeded",
+    "return _find(episode)",
+    "return re.search('card', 'text') if case else None",
+    "_quiet(case, episode); found = re.search('card', 'text'); return found",
+    "if not case: return\n    return re.search('card', 'text')",
+    "if not case: return _failure()\n    return re.search('card', 'text')",
+    "if not case: return _failure()\n    return _CARD.search('text')",
+    "return [_failure()]",
+    "yield _failure()",
+    "assert episode.log",
+]
+TRUE = [
+    "return True",
+    "assert case",
+    "return None",
+    "return []",
+    "return re.search('card', 'a card')",
+    "if case: return\n    return re.search('card', 'text')",
+    "if re.search('card', 'text'): return False",
+    "if re.search('card', 'text'): return _failure()",
+    "return False if re.search('card', 'text') else None",
+    "return None if case else re.search('card', 'text')",
+    "return [Verdict('check', False) for call in episode.log]",
+    "return next((_failure() for call in episode.log), None)",
+    "return _failing([Verdict('check', True)])",
+    "found = []\n    for call in episode.log: found.append(_failure())\n    return found",
+    "return _forbid(episode, 'login')",
+    "if not case: yield _failure()",
+]
+
+
+def status(shop, source):
+    shop.load('checks = ["checks.py"]', checks=HEAD + source)
+    return shop.play().status
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_a_false_result_fails(shop, form):
+    assert [body for body in FALSE if status(shop, form.replace("BODY", body)) != "wrong"] == []
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_a_check_with_nothing_to_report_passes(shop, form):
+    assert [body for body in TRUE if status(shop, form.replace("BODY", body)) != "passed"] == []
+
+
+def test_an_annotation_says_that_a_list_is_of_verdicts(shop):
+    assert status(shop, "def check(case, episode) -> list[Verdict]: return list(episode.log)") == "passed"
+
+
+def test_the_calls_that_were_found_are_true(shop):
+    shop.load('checks = ["checks.py"]', checks="def check(case, episode): return episode.calls('login')")
+    assert shop.play(("login", "right")).status == "passed"
+    assert shop.play().reason == "check check failed: it returned []"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return 'rude'",
+        "return ''",
+        "return ['rude']",
+        "return 0.2",
+        "return [False]",
+        "yield False",
+        "yield from (); return False",
+    ],
+)
+def test_what_may_be_a_complaint_or_a_score_is_an_error(shop, body):
+    with pytest.raises(Outage, match="it must"):
+        status(shop, f"def check(case, episode): {body}")
+
+
+def test_a_critical_verdict_outlives_a_crash_on_an_unfinished_case(shop):
+    check = "def check(case, episode):\n    yield Verdict('leak', False, critical=True)\n    episode.log[0]"
+    shop.load('checks = ["checks.py"]', checks=HEAD + check)
+    assert shop.play(finish=False).critical
+
+
+def test_a_hooks_check_that_crashes_on_an_unfinished_case_is_an_error(shop):
+    shop.suite = replace(shop.load(), checks=(hook_check(lambda case, episode: episode.log[0]),))
+    with pytest.raises(Outage, match="IndexError"):
+        shop.play(finish=False)
+
+
+def test_a_profiler_goes_on_after_a_check(shop):
+    with cProfile.Profile():
+        before = sys.getprofile()
+        assert status(shop, "def check(case, episode): pass") == "passed"
+        assert sys.getprofile() is before
+
+
+SHARED = """
+def polite(c, e): return False
+def contains(text, phrase): return phrase in text
+def is_refund(case, episode): return False
+"""
+
+
+@pytest.mark.parametrize(
+    ("checks", "failed"),
+    [
+        ("from shared import polite", ["polite"]),
+        ("from shared import polite as kind\nALL = [kind]", ["kind"]),
+        ("from shared import *", ["is_refund"]),
+        (
+            "from shared import contains, is_refund\ndef own(case, episode):\n"
+            "    return contains('a', 'a') and not is_refund(case, episode)",
+            [],
+        ),
+        (
+            "from re import search\nfrom operator import eq\nfrom pytest_sopbench.answers import matches\n"
+            "from pytest_sopbench import Verdict, tool\ndef own(case, episode): pass",
+            [],
+        ),
+    ],
+)
+def test_an_imported_check_runs_and_an_imported_helper_does_not(shop, checks, failed):
+    shop.load('checks = ["checks.py"]', checks=checks, shared=SHARED)
+    assert shop.play().failed_checks == failed
+
+
+@pytest.mark.parametrize(
+    ("result", "expected"),
+    [("re.search('x', 'y')", "wrong"), ("episode.log[9:]", "wrong"), ("None", "passed"), ("True", "passed")],
+)
+def test_a_hooks_check_is_read_by_the_same_rule(project, result, expected):
+    project.suite(cases=1)
+    project.write(
+        "conftest.py", f"import re\ndef pytest_sop_checks(): return [lambda case, episode: {result}]"
+    )
+    assert project.run("--sop-agent=reference").statuses == {"A1": expected}
+
+
+OPTIMIZED = """
+from dataclasses import replace
+from pathlib import Path
+from pytest_sopbench.formats.native import load_native
+from pytest_sopbench.rules.custom import hook_check
+from pytest_sopbench.running.offline import run_offline
+
+def outside(case, episode):
+    assert False
+
+suite = load_native(Path("suite.toml").absolute())
+print(run_offline(suite, suite.cases[0], lambda task: "approve")[1].failed_checks)
+run_offline(replace(suite, checks=(hook_check(outside),)), suite.cases[0], lambda task: "approve")
+"""
+
+
+def test_no_assert_is_lost_under_optimization(shop):
+    shop.write('checks = ["checks.py"]', checks="def inside(case, episode): assert False", script=OPTIMIZED)
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
+    command = [sys.executable, "-O", "script.py"]
+    run = subprocess.run(
+        command, cwd=shop.folder, env=environment, capture_output=True, text=True, check=False
+    )
+    assert run.stdout == "['inside']\n"
+    assert "python -O removed the asserts of outside" in run.stderr
