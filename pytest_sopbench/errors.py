@@ -1,6 +1,8 @@
 """What can go wrong. Every message names the file, the cause and the fix."""
 
 import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -26,6 +28,8 @@ class CaseEnded(BaseException):
     Not an ``Exception``, so that SDK retry loops and an agent's own handlers let it through.
     """
 
+    detail = ""
+
 
 class Finished(CaseEnded):
     """The episode is over and is to be judged, although the agent did not return."""
@@ -47,6 +51,17 @@ class Outage(CaseEnded):
     """The case cannot be judged, through no fault of the agent."""
 
 
+class InternalError(Outage):
+    """This package's own code raised. It is never the agent's miss, whoever wraps or swallows it."""
+
+    def __init__(self, error: BaseException) -> None:
+        super().__init__(
+            f"pytest-sopbench itself raised {error_text(error)}{raised_at(error)}. "
+            "Please report it, with the traceback."
+        )
+        self.detail = "".join(traceback.format_exception(error, limit=-8)).rstrip()
+
+
 class RunStopped(Outage):
     """Every further model call would fail in the same way, so none is to be made."""
 
@@ -64,6 +79,28 @@ class Overflow(Incomplete):
 
     def __init__(self) -> None:
         super().__init__("the conversation outgrew the model's context window")
+
+
+def as_ending(error: Exception) -> CaseEnded:
+    """What an exception from our own code means for the case."""
+    if isinstance(error, SopError):
+        return Outage(str(error))
+    return interruption(error) or InternalError(error)
+
+
+@contextmanager
+def own_code(end_case: Callable[[CaseEnded], None] | None = None) -> Iterator[None]:
+    """Enclose code of ours that an agent calls, so that a fault in it is not taken for the agent's.
+
+    ``end_case`` is told of the ending too, since the agent may swallow it.
+    """
+    try:
+        yield
+    except (Exception, CaseEnded) as error:
+        ending = error if isinstance(error, CaseEnded) else as_ending(error)
+        if end_case is not None:
+            end_case(ending)
+        raise ending from None
 
 
 def error_text(error: BaseException) -> str:

@@ -3,8 +3,8 @@
 import socket
 from typing import Any, NoReturn
 
-from pytest_sopbench.clients.blocking import Patch
 from pytest_sopbench.clients.hosts import UnrecordedHosts
+from pytest_sopbench.clients.patches import Patch
 from pytest_sopbench.errors import Stale
 from pytest_sopbench.recording.switchboard import Switchboard
 from pytest_sopbench.running.link import Link

@@ -1,99 +1,150 @@
-"""Puts the patches on while an agent of the user's runs."""
+"""Patches the HTTP libraries while an agent of the user's runs."""
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import Any
+from urllib.parse import urlsplit
 
+from pytest_sopbench.clients import vcrpy
 from pytest_sopbench.clients.barrier import Barrier
-from pytest_sopbench.clients.blocking import Patch, blocking_patches
-from pytest_sopbench.clients.cassette import ClientCassette
 from pytest_sopbench.clients.certificates import certificate_patches
+from pytest_sopbench.clients.http import Recorder
+from pytest_sopbench.clients.patches import Patch, applied
 from pytest_sopbench.clients.stragglers import waiting_for_threads
 from pytest_sopbench.errors import SopError
 from pytest_sopbench.recording.switchboard import Switchboard
+from pytest_sopbench.recording.wire import endpoint
 from pytest_sopbench.running.link import Link
 
-_REPLACED_BY_OURS = ("httplib", "requests", "boto3", "urllib3", "httplib2")
+LIBRARIES = ("httpx", "httpx2", "aiohttp", "tornado", "requests", "urllib3", "boto3", "httplib", "httplib2")
 # These never reach a network: they are the user's own test doubles and applications.
-_IN_PROCESS = ("MockTransport", "WSGITransport", "ASGITransport")
-_INHERITED = object()
+_IN_PROCESS = (
+    ("MockTransport", "handle_request"),
+    ("MockTransport", "handle_async_request"),
+    ("WSGITransport", "handle_request"),
+    ("ASGITransport", "handle_async_request"),
+)
 
 
 class Interception:
-    """The patches are built once and only switched on and off, which costs next to nothing a case."""
+    """Sends HTTP requests to a recorder and, if ``offline``, bars every other connection."""
 
     def __init__(
-        self, cases: Switchboard[Link], cassette: ClientCassette, skipped: Collection[str], offline: bool
+        self, cases: Switchboard[Link], recorder: Recorder, skipped: Collection[str], offline: bool
     ) -> None:
-        self._patches = [*_vcr_patches(cassette, skipped), *blocking_patches(cassette, skipped)]
-        if offline:
-            self._patches += [*Barrier(cases, cassette.hosts).patches(), *certificate_patches()]
-        self._cassette, self._offline = cassette, offline
+        for name in skipped:
+            if name not in LIBRARIES:
+                raise SopError(f"--sop-skip-patcher={name} is unknown. Choose from {', '.join(LIBRARIES)}.")
+        # vcrpy patches requests by patching urllib3, under either name.
+        self.skipped = {*skipped, "urllib3"} if "requests" in skipped else set(skipped)
+        self._recorder = recorder
+        self._offline = offline
+        self._rewritten: vcrpy.Rewritten = ContextVar("rewritten", default=None)
+        self._barrier = Barrier(cases, recorder.hosts)
+        self._certificates = list(certificate_patches())
         self._users = 0
-        self._originals: list[Patch] = []
+        self._patches = ExitStack()
         self._lock = threading.Lock()
 
     @contextmanager
     def active(self) -> Iterator[None]:
+        """Keep the patches on. Where threads overlap, the first to enter must be the last to leave."""
         with self._lock:
+            if not self._users:
+                self._patches = self._patch()
             self._users += 1
-            if self._users == 1:
-                self._originals = [
-                    (owner, name, vars(owner).get(name, _INHERITED)) for owner, name, _ in self._patches
-                ]
-                _apply(self._patches)
         try:
-            with waiting_for_threads(self._cassette.callers) if self._offline else nullcontext():
+            with waiting_for_threads(self._recorder.callers) if self._offline else nullcontext():
                 yield
         finally:
             with self._lock:
                 self._users -= 1
                 if not self._users:
-                    _apply(self._originals)
+                    self._patches.close()
+
+    def _patch(self) -> ExitStack:
+        unpatched = list(_in_process_transports())
+        with ExitStack() as stack:
+            stack.enter_context(vcrpy.patched(self._recorder, self.skipped, self._rewritten))
+            stack.enter_context(applied([*unpatched, _only_models_of_boto3(self._recorder)]))
+            if self._offline:
+                stack.enter_context(applied([*self._barrier.patches(), *self._certificates]))
+            else:
+                stack.enter_context(applied(self._rewriting_patches()))
+            return stack.pop_all()
+
+    def _rewriting_patches(self) -> Iterator[Patch]:
+        """Give a live httpx client the response as it was stored, so that replay takes the same path."""
+        for httpx in _httpx_modules():
+            transport, async_transport = httpx.HTTPTransport, httpx.AsyncHTTPTransport
+            yield transport, "handle_request", self._rewriting(transport.handle_request)
+            yield (
+                async_transport,
+                "handle_async_request",
+                self._rewriting_async(async_transport.handle_async_request),
+            )
+
+    def _rewriting(self, handle: Callable[..., Any]) -> Callable[..., Any]:
+        def handle_request(transport: Any, request: Any) -> Any:
+            self._rewritten.set(None)
+            response = handle(transport, request)
+            with self._recorder.own_code():
+                return self._as_stored(response)
+
+        return handle_request
+
+    def _rewriting_async(self, handle: Callable[..., Any]) -> Callable[..., Any]:
+        async def handle_async_request(transport: Any, request: Any) -> Any:
+            self._rewritten.set(None)
+            response = await handle(transport, request)
+            with self._recorder.own_code():
+                return self._as_stored(response)
+
+        return handle_async_request
+
+    def _as_stored(self, response: Any) -> Any:
+        stored = self._rewritten.get()
+        if stored is None:
+            return response
+        return type(response)(
+            stored.status, headers=stored.headers, stream=type(response.stream)(stored.body)
+        )
 
 
-def _vcr_patches(cassette: ClientCassette, skipped: Collection[str]) -> Iterator[Patch]:
-    from vcr.patch import CassettePatcherBuilder, validate_skip_patchers
-
-    try:
-        cassette.skip_patchers = validate_skip_patchers({*_REPLACED_BY_OURS, *skipped})
-    except ValueError as error:
-        raise SopError(f"--sop-skip-patcher: {error}.") from None
-    wrappers = {"handle_request": _as_recorded, "handle_async_request": _as_recorded_async}
-    for patcher in CassettePatcherBuilder(cassette).build():
-        target, wrap = patcher.getter(), wrappers.get(patcher.attribute)
-        if getattr(target, "__name__", "") not in _IN_PROCESS:
-            yield target, patcher.attribute, wrap(patcher.new, cassette) if wrap else patcher.new
+def _httpx_modules() -> list[Any]:
+    """Importing vcrpy has imported those that are installed."""
+    return [sys.modules[name] for name in ("httpx", "httpx2") if name in sys.modules]
 
 
-def _as_recorded(handle: Callable[..., Any], cassette: ClientCassette) -> Callable[..., Any]:
-    def handle_request(transport: Any, request: Any) -> Any:
-        return _with_body(handle(transport, request), cassette.take_rewritten())
-
-    return handle_request
-
-
-def _as_recorded_async(handle: Callable[..., Any], cassette: ClientCassette) -> Callable[..., Any]:
-    async def handle_async_request(transport: Any, request: Any) -> Any:
-        return _with_body(await handle(transport, request), cassette.take_rewritten())
-
-    return handle_async_request
+def _in_process_transports() -> Iterator[Patch]:
+    for httpx in _httpx_modules():
+        for name, method in _IN_PROCESS:
+            transport = getattr(httpx, name)
+            yield transport, method, vars(transport)[method]
 
 
-def _with_body(response: Any, body: bytes | None) -> Any:
-    if body is not None:
-        response.stream = type(response.stream)(body)
-        for name in ("content-encoding", "content-length"):
-            response.headers.pop(name, None)
-    return response
+def _only_models_of_boto3(recorder: Recorder) -> Patch:
+    """The session that calls a model also fetches credentials, which must never be stored."""
+    from botocore.httpsession import URLLib3Session
+
+    real_send = URLLib3Session.send
+
+    def send(session: Any, request: Any) -> Any:
+        with recorder.own_code():
+            token = recorder.left_out.set(not _is_for_a_model(request.url))
+        try:
+            return real_send(session, request)
+        finally:
+            recorder.left_out.reset(token)
+
+    return URLLib3Session, "send", send
 
 
-def _apply(patches: list[Patch]) -> None:
-    for owner, name, value in patches:
-        if value is _INHERITED:
-            delattr(owner, name)
-        else:
-            setattr(owner, name, value)
+def _is_for_a_model(url: str) -> bool:
+    parts = urlsplit(url)
+    return endpoint(parts.path)[1] is not None or "bedrock" in parts.netloc or "sagemaker" in parts.netloc

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -25,16 +25,16 @@ class Response:
     content: str | bytes
 
 
-def read_response(vcr_response: dict[str, Any]) -> Response:
-    headers = {name.lower(): values[0] for name, values in vcr_response["headers"].items()}
+def read_response(status: int, received_headers: Mapping[str, str], body: bytes) -> Response:
+    headers = {name.lower(): value for name, value in received_headers.items()}
     content_type = headers.get("content-type", JSON)
-    content = decompressed(vcr_response["body"].get("string", b""), headers.get("content-encoding"))
+    content = decompressed(body, headers.get("content-encoding"))
     # Clients read text/* by its charset, and everything else the same without it.
     kept_type = content_type if content_type.startswith("text/") else content_type.partition(";")[0].strip()
     if "eventstream" not in content_type:
         with suppress(UnicodeDecodeError):
-            return Response(vcr_response["status"]["code"], kept_type, content.decode())
-    return Response(vcr_response["status"]["code"], kept_type, content)
+            return Response(status, kept_type, content.decode())
+    return Response(status, kept_type, content)
 
 
 def decompressed(content: bytes, encoding: str | None) -> bytes:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
@@ -10,7 +11,7 @@ from typing import Any, NoReturn
 import pytest
 
 from pytest_sopbench.episode import Episode
-from pytest_sopbench.errors import SopError, is_a_skip
+from pytest_sopbench.errors import RunStopped, SopError, is_a_skip
 from pytest_sopbench.live.guard import Guard
 from pytest_sopbench.models.prices import Prices
 from pytest_sopbench.plain import digest
@@ -44,10 +45,11 @@ class Execution:
         self.cast = Cast(config)
         self.guard = Guard(scratch, settings.budget, self._announce) if scratch else None
         privacy = Privacy(options.values(config, "mask"), options.values(config, "redact"))
+        self._patching = Patching(settings, self.cast)
         self.runner = Runner(
             Terms(self.guard, privacy, Prices(options.values(config, "price")), settings.max_steps),
             self.cast.cases,
-            Patching(settings, self.cast).active,
+            self._patching.active,
             self.cast.model(options.value(config, "user_model")),
             settings.timeout,
             settings=repr(tuple(vars(settings.sampling).values())),
@@ -125,9 +127,7 @@ class Execution:
             self._kept[key] = self._last[1]
             self.plan.readers[key] += 1
         if key not in self._kept and self._settings.concurrency > 1 and self.guard:
-            self._kept |= self._overlap.run(
-                job, self._kept, lambda each: self._run(each, shared_by_the_row(job, given))
-            )
+            self._kept |= self._run_the_row(job, given)
         episode, result = self._kept.get(key) or self._run(job, given)
         self._last = None if result.status in UNJUDGED else (job, (episode, result))
         self.plan.readers[key] -= 1
@@ -139,10 +139,26 @@ class Execution:
             result = replace(
                 result, rerun=self.runner.terms.privacy.scrub(self.plan.command(job.item.nodeid))
             )
-        if result.status == "error" and self.guard and result.reason == self.guard.stopped and not self._kept:
+        if result.status == "error" and result.reason == self._stopped and not self._kept:
             job.item.session.shouldfail = "the SOP run was stopped"
         job.result = result
         return episode, result
+
+    @property
+    def _stopped(self) -> str | None:
+        return self.guard.stopped if self.guard else self._patching.fault
+
+    def _run_the_row(self, first: Job, given: Mapping[str, Any]) -> dict[Key, Outcome]:
+        shared = shared_by_the_row(first, given)
+        with ExitStack() as stack:
+            try:
+                # vcrpy's patches belong to one thread, which must outlive the cases.
+                if parts_for(first, given, self.cast).may_have_a_client:
+                    stack.enter_context(self._patching.active())
+            except (SopError, RunStopped):
+                # The case meets the same fault when it runs alone, and reports it.
+                return {}
+            return self._overlap.run(first, self._kept, lambda job: self._run(job, shared))
 
     def _run(self, job: Job, given: Mapping[str, Any]) -> Outcome:
         trial = job.trial

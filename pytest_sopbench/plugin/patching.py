@@ -1,11 +1,12 @@
-"""The patches for agents with clients of their own, made when the first such agent runs."""
+"""The interception for agents with clients of their own, made and tried when the first such agent runs."""
 
 from __future__ import annotations
 
-import threading
 from contextlib import AbstractContextManager
+from importlib.metadata import version
 from typing import TYPE_CHECKING
 
+from pytest_sopbench.errors import RunStopped, SopError, error_text
 from pytest_sopbench.plugin import options
 from pytest_sopbench.plugin.cast import Cast
 from pytest_sopbench.plugin.settings import Settings
@@ -18,22 +19,36 @@ class Patching:
     def __init__(self, settings: Settings, cast: Cast) -> None:
         self._settings, self._cases = settings, cast.cases
         self._interception: Interception | None = None
-        self._making = threading.Lock()
+        self.fault: str | None = None
+        """Why the interception does not work with the installed packages, if it was found not to."""
 
     def active(self) -> AbstractContextManager[None]:
-        # Two sets of patches, made by cases that overlap, would each put the other's back.
-        with self._making:
-            self._interception = self._interception or self._make()
+        if self._interception is None and self.fault is None:
+            self._make()
+        if self._interception is None:
+            raise RunStopped(self.fault)
         return self._interception.active()
 
-    def _make(self) -> Interception:
-        from pytest_sopbench.clients.cassette import ClientCassette
-        from pytest_sopbench.clients.interception import Interception
-
+    def _make(self) -> None:
         settings = self._settings
-        overlapping = settings.concurrency > 1 and settings.is_live
-        cassette = ClientCassette(
-            self._cases, options.values(settings.config, "unrecorded_host"), overlapping
-        )
         skipped = options.values(settings.config, "skip_patcher")
-        return Interception(self._cases, cassette, skipped, offline=not settings.is_live)
+        try:
+            from pytest_sopbench.clients.http import Recorder
+            from pytest_sopbench.clients.interception import Interception
+            from pytest_sopbench.clients.probe import fault_in_interception
+
+            library = fault_in_interception(skipped, offline=not settings.is_live)
+        except SopError:
+            raise
+        except Exception as error:
+            library = f"any HTTP library ({error_text(error)})"
+        if library is not None:
+            self.fault = (
+                f"vcrpy {version('vcrpy')} cannot intercept {library}, so no agent with a client of its own "
+                "can be recorded or replayed. Upgrade pytest-sopbench, or install an earlier release of "
+                "those packages."
+            )
+            return
+        hosts = options.values(settings.config, "unrecorded_host")
+        recorder = Recorder(self._cases, hosts, overlapping=settings.concurrency > 1 and settings.is_live)
+        self._interception = Interception(self._cases, recorder, skipped, offline=not settings.is_live)

@@ -10,7 +10,16 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from pytest_sopbench.episode import Call
-from pytest_sopbench.errors import CaseEnded, Finished, Incomplete, Outage, RunStopped, Stale, TimedOut
+from pytest_sopbench.errors import (
+    CaseEnded,
+    Finished,
+    Incomplete,
+    Outage,
+    RunStopped,
+    Stale,
+    TimedOut,
+    as_ending,
+)
 from pytest_sopbench.live.guard import Guard
 from pytest_sopbench.messages import NO_USAGE, Message, Usage
 from pytest_sopbench.models.faults import on_passing_fault
@@ -58,7 +67,11 @@ class Link:
             raise self._ended
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        """Remembers the first ending, since an agent may swallow it."""
+        """Remembers the first ending, since an agent may swallow it. Any other exception is our fault."""
+        if isinstance(error, Exception):
+            ending = as_ending(error)
+            self.end(ending)
+            raise ending from None
         if isinstance(error, CaseEnded):
             self.end(error)
 
@@ -133,6 +146,10 @@ class Link:
             self.models_called.add(model)
         else:
             self.user_replies.append(reply)
+
+    def note_unreadable(self, masked: Request, interaction: Interaction) -> None:
+        # A reply in a format that we cannot read still tells one recording from another.
+        self.note(masked, interaction, Message("assistant", str(interaction.content)), Tokens())
 
     def usage(self, party: str) -> Usage:
         if not self._used[party]:

@@ -42,6 +42,11 @@ class Parts(NamedTuple):
     agent: Agent
     is_users_agent: bool
 
+    @property
+    def may_have_a_client(self) -> bool:
+        """Whether code of the user's runs that could reach a model by itself."""
+        return self.is_users_agent or not isinstance(self.model, (SelectedModel, type(None)))
+
 
 class Store(NamedTuple):
     """Whether and where one trial's recording is read and written."""
@@ -71,7 +76,8 @@ class Runner:
         except (CaseEnded, SopError) as fault:
             if isinstance(fault, RunStopped) and link:
                 link.end(fault)
-            status, detail = ("stale", fault.detail) if isinstance(fault, Stale) else ("error", "")
+            status = "stale" if isinstance(fault, Stale) else "error"
+            detail = fault.detail if isinstance(fault, CaseEnded) else ""
             episode, fields = None, {"status": status, "reason": str(fault), "detail": detail}
         if link:
             fields |= {
@@ -159,10 +165,12 @@ class Runner:
     def _play(self, parts: Parts, link: Link, model: CaseModel) -> Played:
         plays_users = self.user_model or parts.model
         outside = CaseOutside(link, model, CaseModel(plays_users, link, "user") if plays_users else NoModel())
-        has_own_client = parts.is_users_agent or not isinstance(parts.model, (SelectedModel, type(None)))
         parts.tools.witness = link
         try:
-            with self.cases.connected(link), self.intercepting() if has_own_client else nullcontext():
+            with (
+                self.cases.connected(link),
+                self.intercepting() if parts.may_have_a_client else nullcontext(),
+            ):
                 return play(parts.suite, parts.case, parts.agent, parts.tools, outside, link.limit)
         finally:
             parts.tools.witness = None
