@@ -17,6 +17,8 @@ inputs:
     description: The least execution completion rate, written in the same way.
   baseline:
     description: An earlier JSON report to compare with.
+  max-lost:
+    description: Fail if more than this many cases that passed in the baseline now miss.
   record:
     description: missing, none, all or off. By default the project's setting, or else none.
   shard:
@@ -63,6 +65,7 @@ runs:
         SOP_ACTION_MIN_TSR: ${{ inputs.min-tsr }}
         SOP_ACTION_MIN_ECR: ${{ inputs.min-ecr }}
         SOP_ACTION_BASELINE: ${{ inputs.baseline }}
+        SOP_ACTION_MAX_LOST: ${{ inputs.max-lost }}
         SOP_ACTION_RECORD: ${{ inputs.record }}
         SOP_ACTION_SHARD: ${{ inputs.shard }}
         SOP_ACTION_ARGS: ${{ inputs.args }}

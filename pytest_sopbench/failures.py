@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from pytest_sopbench.comparison.regressions import RULE_TEXTS
 from pytest_sopbench.results import UNJUDGED, CaseResult, Row, Run
 from pytest_sopbench.words import counted, listed, percent, setup_name, threshold
 
@@ -53,12 +54,36 @@ def of_comparisons(comparisons: Iterable[Comparison], baseline: str, strict: boo
         if each.certain:
             cause = f"{_some(each.certain)} passed there, and no model reply has changed"
             yield f"{_named(each.row)} regressed against {against}: {cause}."
-        elif each.verdict == "regressed":
-            yield f"{_named(each.row)} regressed against {against}: {flips}."
+        elif each.rule:
+            yield f"{_named(each.row)} regressed against {against}: {flips}; {RULE_TEXTS[each.rule]}."
         elif strict and each.verdict == "inconclusive":
             yield f"{_named(each.row)} is inconclusive against {against}: {flips}."
         if strict and each.removed:
             yield f"{_named(each.row)} lacks {_some(each.removed)} of {baseline}, so a drop is not ruled out."
+
+
+def gate_not_applied(row: Row, gate: str, misses: Sequence[CaseResult]) -> str:
+    cases = _some([miss.case for miss in misses])
+    return f"{_named(row)}: {gate} is not applied to part of a suite, so the misses fail: {cases}."
+
+
+def baseline_cannot_fail(row: Row, baseline: str) -> str:
+    return (
+        f"{_named(row)}: none of these cases passed in {baseline}, so it forgives no miss. "
+        "Write a new baseline from a run that works."
+    )
+
+
+def skips_not_forgiven(row: Row, cases: Sequence[str]) -> str:
+    return (
+        f"{_named(row)} skipped {_some(cases)}, and its gates would not forgive a miss there. "
+        "Run those cases, or deselect them with -k or --deselect."
+    )
+
+
+def not_run(row: Row, baseline: str, whole_suite: bool) -> str:
+    name = row.suite if whole_suite else _named(row)
+    return f"{name} is in {baseline} but did not run, so a drop is not ruled out."
 
 
 def of_misses(misses: Iterable[CaseResult]) -> Iterator[str]:

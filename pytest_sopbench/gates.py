@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from pytest_sopbench import failures
-from pytest_sopbench.comparison import DEFAULT_MARGIN, Comparison, baseline_rows, compare, suites_not_run
+from pytest_sopbench import failures, words
+from pytest_sopbench.comparison import DEFAULT_MARGIN, Comparison, baseline_rows, compare, rows_not_run
 from pytest_sopbench.errors import SopError
 from pytest_sopbench.plain import canonical_json, digest
 from pytest_sopbench.rates import parse_rate
@@ -54,6 +53,7 @@ class DeferredGates:
     baseline_configured: bool = False
     margin: float = DEFAULT_MARGIN
     fail_inconclusive: bool = False
+    max_lost: int | None = None
 
 
 def parse_threshold(text: str, configured: bool = False) -> Threshold:
@@ -82,16 +82,16 @@ class Policy:
     margin: float = DEFAULT_MARGIN
     fail_inconclusive: bool = False
     sharded: bool = False
+    max_lost: int | None = None
 
     def covers(self, result: CaseResult, plan: RowPlan) -> bool:
-        """Whether this miss is left to a gate, which then must be one that measures it."""
+        """Whether this miss is left to the gates: one measures it, and none that would is left unapplied."""
         if result.status not in MISSES or result.critical:
             return False
-        if self.sharded or self._applies("tsr", result.suite, plan):
+        if self.sharded:
             return True
-        if result.status == "incomplete" and self._applies("ecr", result.suite, plan):
-            return True
-        return self._compares(plan) and result.case in self._known_cases(result.row)
+        gates = self._gates_of(result, plan)
+        return bool(gates) and all(gates.values())
 
     def uncovered(self, run: Run) -> list[CaseResult]:
         """The misses that are ordinary failures."""
@@ -128,8 +128,40 @@ class Policy:
                 run, baseline=None, comparisons=(), gates=gates, failures=reasons, deferred=self._deferred()
             )
         comparisons, against_baseline = self._against_baseline(run)
-        reasons += (*self._idle_gates(run, gates), *failures.of_thresholds(gates), *against_baseline)
-        return replace(run, baseline=self.baseline, comparisons=comparisons, gates=gates, failures=reasons)
+        gone = rows_not_run(self.baseline, run) if self.baseline is not None else ()
+        reasons += (
+            *self._idle_gates(run, gates),
+            *failures.of_thresholds(gates),
+            *against_baseline,
+            *self._missing_rows(run, gone),
+            *self._powerless_baseline(run),
+            *self._unapplied_gates(run),
+            *self._skips(run),
+        )
+        return replace(
+            run,
+            baseline=self.baseline,
+            comparisons=comparisons,
+            gates=gates,
+            failures=reasons,
+            rows_not_run=gone,
+        )
+
+    @property
+    def _baseline_name(self) -> str:
+        return self.baseline_name or "the baseline"
+
+    def _gates_of(self, miss: CaseResult, plan: RowPlan) -> dict[str, bool]:
+        """The name of each gate that measures this miss, and whether the gate is applied."""
+        gates = {}
+        for metric in METRICS:
+            threshold = self._threshold(metric, miss.suite, plan)
+            if threshold and (metric == "tsr" or miss.status == "incomplete"):
+                name = f"the {metric.upper()} gate of {words.threshold(threshold.rate)}"
+                gates[name] = self._applies(metric, miss.suite, plan)
+        if miss.case in self._known_cases(miss.row):
+            gates[f"the comparison with {self._baseline_name}"] = self._compares(plan)
+        return gates
 
     def _threshold(self, metric: Metric, suite: str, plan: RowPlan) -> Threshold | None:
         """The command line beats configuration, then a suite's own beats a general one, then the later."""
@@ -151,25 +183,94 @@ class Policy:
         return {}
 
     def _known_cases(self, row: Row) -> frozenset[str]:
+        """The cases that the baseline judged, in rows where any passed: no other row can regress."""
         if row not in self._known:
-            baseline = self.baseline or Run(())
-            self._known[row] = frozenset(
-                result.case
-                for before in baseline_rows(row, baseline)
-                for result in baseline.by_row[before]
-                if result.status not in UNJUDGED
-            )
+            cases: set[str] = set()
+            for results in self._baseline_results(row):
+                if any(result.status == "passed" for result in results):
+                    cases.update(result.case for result in results if result.status not in UNJUDGED)
+            self._known[row] = frozenset(cases)
         return self._known[row]
+
+    def _baseline_results(self, row: Row) -> list[list[CaseResult]]:
+        if self.baseline is None:
+            return []
+        return [self.baseline.by_row[before] for before in baseline_rows(row, self.baseline)]
+
+    def _passed_cases(self, row: Row) -> set[str]:
+        """The cases of which a trial passed in the baseline."""
+        passed: set[str] = set()
+        for results in self._baseline_results(row):
+            passed.update(result.case for result in results if result.status == "passed")
+        return passed
+
+    def _powerless_baseline(self, run: Run) -> Iterator[str]:
+        """A row that has no case to lose cannot regress, so its misses need another gate."""
+        thresholds_alone = replace(self, baseline=None)
+        for row, results in run.by_row.items():
+            cases = {result.case for result in results}
+            if not self._baseline_results(row) or cases & self._passed_cases(row):
+                continue
+            if thresholds_alone.uncovered(Run(tuple(results), {row: _plan(run, row)})):
+                yield failures.baseline_cannot_fail(row, self._baseline_name)
+
+    def _unapplied_gates(self, run: Run) -> Iterator[str]:
+        for row, misses in Run(tuple(self.uncovered(run))).by_row.items():
+            unapplied: dict[str, list[CaseResult]] = {}
+            for miss in misses:
+                for gate, applied in self._gates_of(miss, _plan(run, row)).items():
+                    if not applied:
+                        unapplied.setdefault(gate, []).append(miss)
+            for gate, its_misses in unapplied.items():
+                yield failures.gate_not_applied(row, gate, its_misses)
+
+    def _skips(self, run: Run) -> Iterator[str]:
+        """A skip could hide a miss, so in a row with a gate it fails unless that miss would be forgiven."""
+        for row, plan in run.rows.items():
+            if plan.skipped and (cases := self._unforgiven_skips(row, plan, run.by_row[row])):
+                yield failures.skips_not_forgiven(row, cases)
+
+    def _unforgiven_skips(self, row: Row, plan: RowPlan, results: Sequence[CaseResult]) -> list[str]:
+        selected = replace(plan, partial=plan.deselected)
+        thresholds = {metric: self._threshold(metric, row.suite, plan) for metric in METRICS}
+        if self.baseline is None and not any(thresholds.values()):
+            return []
+        for metric, threshold in thresholds.items():
+            worst = _good(metric, results) / (len(results) + len(plan.skipped))
+            if threshold and (worst < threshold.rate or not self._applies(metric, row.suite, selected)):
+                return list(plan.skipped)
+        accepted = set()
+        baseline = self.baseline or Run(())
+        for before in baseline_rows(row, baseline):
+            accepted |= set(_plan(baseline, before).skipped)
+        # A skip of only some trials would raise the pass rate of a case that the baseline compares.
+        needed = self._passed_cases(row) | (self._known_cases(row) & {result.case for result in results})
+        if thresholds["tsr"]:
+            accepted |= set(plan.skipped) - self._known_cases(row)
+        if self._compares(selected):
+            accepted |= self._known_cases(row)
+        return [case for case in plan.skipped if case in needed or case not in accepted]
+
+    def _missing_rows(self, run: Run, gone: Sequence[Row]) -> list[str]:
+        """A configured baseline is not held against a run for what a person left out."""
+        if not self.fail_inconclusive:
+            return []
+        ran = {row.suite for row in run.by_row}
+        ran_whole = {row.suite for row in run.by_row if not _plan(run, row).deselected}
+        reasons = []
+        for row in gone:
+            if not self.baseline_configured or run.whole_project or row.suite in ran_whole:
+                reasons.append(failures.not_run(row, self._baseline_name, row.suite not in ran))
+        return list(dict.fromkeys(reasons))
 
     def _verdicts(self, run: Run) -> Iterator[GateVerdict]:
         for row, results in run.by_row.items():
-            plan, counts = _plan(run, row), Counter(result.status for result in results)
-            judged = counts["passed"] + counts["wrong"] + counts["incomplete"]
+            plan = _plan(run, row)
+            judged = sum(result.status not in UNJUDGED for result in results)
             for metric in METRICS:
                 if threshold := self._threshold(metric, row.suite, plan):
-                    good = counts["passed"] + (counts["wrong"] if metric == "ecr" else 0)
                     # Both sides are the float nearest to an exact ratio, so equal rates compare equal.
-                    actual = good / judged if judged else None
+                    actual = _good(metric, results) / judged if judged else None
                     holds = actual is not None and actual >= threshold.rate
                     applied = run.shard is None and self._applies(metric, row.suite, plan)
                     yield GateVerdict(row, metric, threshold.rate, actual, holds, applied, plan.partial)
@@ -195,20 +296,15 @@ class Policy:
         rows = {row: plan for row, plan in run.rows.items() if self._compares(plan)}
         compared = Run(results, rows, run.suites)
         try:
-            found = compare(self.baseline, compared, self.margin)
+            found = compare(self.baseline, compared, self.margin, self.max_lost)
         except SopError as error:
             return (), [str(error)]
         comparisons = tuple(replace(each, baseline_name=self.baseline_name) for each in found)
-        name = self.baseline_name or "the baseline"
         if not any(each.paired for each in comparisons):
-            return comparisons, [failures.nothing_shared(name, self.baseline, compared)]
-        reasons = list(failures.of_comparisons(comparisons, name, self.fail_inconclusive))
-        if self.fail_inconclusive and not self.baseline_configured:
-            gone = suites_not_run(self.baseline, run)
-            reasons += [
-                f"{suite} is in {name} but did not run, so a drop is not ruled out." for suite in gone
-            ]
-        return comparisons, reasons
+            return comparisons, [failures.nothing_shared(self._baseline_name, self.baseline, compared)]
+        return comparisons, list(
+            failures.of_comparisons(comparisons, self._baseline_name, self.fail_inconclusive)
+        )
 
     def _deferred(self) -> DeferredGates:
         return DeferredGates(
@@ -219,7 +315,14 @@ class Policy:
             self.baseline_configured,
             self.margin,
             self.fail_inconclusive,
+            self.max_lost,
         )
+
+
+def _good(metric: Metric, results: Sequence[CaseResult]) -> int:
+    """The trials that count towards this rate."""
+    statuses = ("passed", "wrong") if metric == "ecr" else ("passed",)
+    return sum(result.status in statuses for result in results)
 
 
 def _plan(run: Run, row: Row) -> RowPlan:

@@ -13,22 +13,40 @@ _SAME_COMMAND = "Run every shard on the same commit and with the same options, a
 def merge(runs: Sequence[Run]) -> Run:
     """The whole run, not yet judged. Anything but each of its shards once raises ``ReportError``."""
     _check_shards(runs)
+    _check_suites(runs)
     _check_alike(runs)
     rows: dict[Row, RowPlan] = {}
     suites: dict[str, SuiteText] = {}
     for run in runs:
         for row, plan in run.rows.items():
-            known = rows.get(row, RowPlan())
-            rows[row] = replace(
-                plan, planned=known.planned + plan.planned, partial=known.partial or plan.partial
-            )
+            rows[row] = _joined(rows.get(row, RowPlan()), plan)
         for name, text in run.suites.items():
             # A shard whose results have no clauses stores no procedure.
             if name not in suites or text.sop or text.procedures:
-                suites[name] = text
+                suites[name] = replace(text, digests={})
     results = sorted((result for run in runs for result in run.results), key=result_order)
     uncollected = tuple(sorted({name for run in runs for name in run.uncollected}))
-    return Run(tuple(results), rows, suites, None, runs[0].selection, uncollected, deferred=runs[0].deferred)
+    return Run(
+        tuple(results),
+        rows,
+        suites,
+        None,
+        runs[0].selection,
+        uncollected,
+        deferred=runs[0].deferred,
+        whole_project=all(run.whole_project for run in runs),
+    )
+
+
+def _joined(one: RowPlan, other: RowPlan) -> RowPlan:
+    skipped = tuple(sorted((*one.skipped, *other.skipped)))
+    return replace(
+        other,
+        planned=one.planned + other.planned,
+        partial=one.partial or other.partial,
+        skipped=skipped,
+        only_skips=bool(skipped) and not (one.deselected or other.deselected),
+    )
 
 
 def _check_shards(runs: Sequence[Run]) -> None:
@@ -49,6 +67,23 @@ def _check_shards(runs: Sequence[Run]) -> None:
             f"Shard {first}/{total} is missing: there are {len(seen)} reports of {total}. "
             "Name them all, and run again any shard that wrote none."
         )
+
+
+def _check_suites(runs: Sequence[Run]) -> None:
+    seen: dict[tuple[str, str], str] = {}
+    for run in runs:
+        for name, text in run.suites.items():
+            # Shards of 0.1.0 have no digests, but may hold the procedure itself.
+            parts = {
+                **text.digests,
+                "texts of the procedure": text.sop,
+                "scorings": text.scoring or "corrected",
+            }
+            for part, value in parts.items():
+                if value and seen.setdefault((name, part), value) != value:
+                    raise ReportError(
+                        f"The shards are of different runs: {name} has different {part}. {_SAME_COMMAND}"
+                    )
 
 
 def _check_alike(runs: Sequence[Run]) -> None:

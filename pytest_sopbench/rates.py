@@ -1,6 +1,13 @@
-"""Rates as users write them."""
+"""Rates and limits as users write them."""
 
 from decimal import Decimal, InvalidOperation
+
+
+def parse_limit(text: str) -> int:
+    """A number of cases, from 0 up. Anything else raises ``ValueError`` with the fix."""
+    if not text.strip().isdecimal():
+        raise ValueError(f"{text!r} is not a number of cases. Give a whole number from 0 up.")
+    return int(text)
 
 
 def parse_rate(text: str) -> float:

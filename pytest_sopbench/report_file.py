@@ -21,7 +21,16 @@ from pytest_sopbench.stats.summary import summarize
 FORMAT = 1
 
 _ALWAYS = (*Row._fields, "case", "trial", "status", "score", "reason", "calls", "replies_digest")
-_IF_ANY = ("recording_digest", "failed_checks", "critical", "tags", "measures", "clauses")
+_IF_ANY = (
+    "recording_digest",
+    "label_digest",
+    "failed_checks",
+    "critical",
+    "tags",
+    "measures",
+    "clauses",
+    "warnings",
+)
 _IF_SET = ("constant", "left_at", "reference_calls")
 _COUNTS = ("passed", "wrong", "incomplete", "stale", "error")
 _TOKENS = ("calls", "input_tokens", "cached_tokens", "output_tokens")
@@ -76,6 +85,7 @@ def _document(run: Run) -> dict[str, Any]:
     if run.shard is not None:
         document["shard"] = run.shard
         document["selection"] = run.selection
+        document["whole_project"] = run.whole_project
         document["deferred"] = run.deferred and asdict(run.deferred)
     if run.uncollected:
         document["uncollected"] = list(run.uncollected)
@@ -84,6 +94,7 @@ def _document(run: Run) -> dict[str, Any]:
     document["comparison"] = list(map(_comparison, run.comparisons))
     if run.baseline is not None:
         document["suites_not_run"] = suites_not_run(run.baseline, run)
+        document["rows_not_run"] = [row._asdict() for row in run.rows_not_run]
     document["failures"] = list(run.failures)
     document["suites"] = _suites(run)
     document["results"] = list(map(_result, sorted(run.results, key=result_order)))
@@ -102,6 +113,8 @@ def _summary(run: Run, row: Row, results: Sequence[CaseResult]) -> dict[str, Any
         entry |= {"trials": summary.trials, "pass_k": summary.pass_k, "flaky": summary.flaky}
     if row in run.rows:
         plan = asdict(run.rows[row])
+        if not plan["skipped"]:
+            del plan["skipped"], plan["only_skips"]
         entry["plan"] = {
             name: value
             for name, value in plan.items()
@@ -145,6 +158,12 @@ def _suites(run: Run) -> list[dict[str, Any]]:
     with_clauses = {result.suite for result in run.results if result.clauses}
     entries = []
     for name, text in sorted(run.suites.items()):
-        kept = ("notes", "tags", "scoring", *(("sop", "procedures") if name in with_clauses else ()))
+        kept = (
+            "notes",
+            "tags",
+            "scoring",
+            "digests",
+            *(("sop", "procedures") if name in with_clauses else ()),
+        )
         entries.append({"suite": name, **{key: value for key in kept if (value := getattr(text, key))}})
     return entries

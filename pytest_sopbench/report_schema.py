@@ -49,6 +49,8 @@ class _Result(_Row):
     calls: NotRequired[list[_Call]]
     replies_digest: str
     recording_digest: NotRequired[str]
+    label_digest: NotRequired[str]
+    warnings: NotRequired[list[str]]
     constant: NotRequired[str | None]
     failed_checks: NotRequired[list[str]]
     critical: NotRequired[bool]
@@ -74,6 +76,8 @@ class _Summary(_Row, _Usage, total=False):
 class _Report(TypedDict, total=False):
     shard: tuple[_Count, _Count] | None
     selection: str
+    whole_project: bool
+    rows_not_run: list[_Row]
     uncollected: tuple[str, ...]
     deferred: DeferredGates | None
     summary: list[_Summary]
@@ -116,6 +120,8 @@ def run_from(document: Mapping[str, Any]) -> Run:
         gates=_checked(tuple[GateVerdict, ...], map(_nested, report.get("gates", ())), "gates"),
         failures=report.get("failures", ()),
         deferred=report.get("deferred"),
+        whole_project=report.get("whole_project", False),
+        rows_not_run=tuple(map(_row, report.get("rows_not_run", ()))),
     )
 
 

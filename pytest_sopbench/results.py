@@ -47,6 +47,8 @@ class CaseResult:
     """Of what the model said, less ids and timings. Empty if no model was called."""
     recording_digest: str = ""
     """If a replay ended before its recording did, the ``replies_digest`` of the whole recording."""
+    label_digest: str = ""
+    """Of what the case expects. Empty if the case was not judged."""
     constant: str | None = None
     """Names the constant answer that passes this case with no work, if any; gives the floor."""
     failed_checks: Sequence[str] = ()
@@ -62,11 +64,11 @@ class CaseResult:
     usage: Usage = NO_USAGE
     user_usage: Usage = NO_USAGE
     """Of the model that played the user."""
+    warnings: Sequence[str] = ()
 
     # The rest describes this one execution, and stays out of stored reports.
     detail: str = ""
     """More on the reason, such as the changed lines of a stale request."""
-    warnings: Sequence[str] = ()
     live_calls: int = 0
     rerun: str = ""
     """The command that runs this case again."""
@@ -85,7 +87,7 @@ class RowPlan:
     planned: int = 0
     """Trials selected. Fewer results than this means that the run was cut short."""
     partial: bool = False
-    """Only part of the suite was selected; sharding alone does not make it so."""
+    """Part of the suite was deselected or skipped; sharding alone does not make it so."""
     min_tsr: float | None = None
     """The suite's own gate, which counts as configuration."""
     min_ecr: float | None = None
@@ -95,6 +97,15 @@ class RowPlan:
     """The command that records the row again. Stays out of stored reports."""
     cassettes: str = ""
     """``--sop-cassettes`` as it was typed. Stays out of stored reports."""
+    skipped: Sequence[str] = ()
+    """The case of each trial that was selected and then skipped. ``planned`` does not count them."""
+    only_skips: bool = False
+    """The whole suite was selected, so that only skips make the row partial."""
+
+    @property
+    def deselected(self) -> bool:
+        """Whether a person left part of the suite out."""
+        return self.partial and not self.only_skips
 
 
 @dataclass(frozen=True)
@@ -107,6 +118,8 @@ class SuiteText:
     tags: Sequence[str] = ()
     """The names of the cases' own tags, by which tables break down."""
     scoring: str = ""
+    digests: Mapping[str, str] = field(default_factory=dict)
+    """In a shard, a digest of each part of the suite."""
 
 
 @dataclass(frozen=True)
@@ -128,6 +141,10 @@ class Run:
     """Why the run fails, a sentence each, apart from misses that no gate covers."""
     deferred: DeferredGates | None = None
     """For a shard, the gates that it was given and leaves to ``sopbench merge``."""
+    whole_project: bool = False
+    """No path, name or expression narrowed what pytest collects."""
+    rows_not_run: tuple[Row, ...] = ()
+    """The baseline's rows that no row of this run stands for."""
 
     @cached_property
     def by_row(self) -> dict[Row, list[CaseResult]]:

@@ -39,7 +39,7 @@ def pytest_arguments(folder: Path) -> list[str]:
     extra = words("args")
     for flag in {word.partition("=")[0] for word in extra} & {f"--sop-{kind}" for kind in REPORTS}:
         raise BadInput(f"The action sets {flag} itself. Take it out of args, and read the output reports.")
-    lists, singles = ("model", "agent", "min-tsr", "min-ecr"), ("baseline", "record", "shard")
+    lists, singles = ("model", "agent", "min-tsr", "min-ecr"), ("baseline", "max-lost", "record", "shard")
     return [
         *(f"--sop-{name}={word}" for name in lists for word in words(name)),
         *(f"--sop-{name}={given(name)}" for name in singles if given(name)),

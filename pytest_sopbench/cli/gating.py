@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_sopbench.cli.arguments import parsed_by, spellings
-from pytest_sopbench.rates import parse_rate
+from pytest_sopbench.rates import parse_limit, parse_rate
 
 if TYPE_CHECKING:
     from pytest_sopbench.gates import Policy
@@ -24,6 +24,12 @@ def add_gating_arguments(parser: argparse.ArgumentParser) -> None:
         help="the drop that 'unchanged' rules out (5%%)",
     )
     add(*spellings("fail-inconclusive"), action="store_true", help="fail unless such a drop is ruled out")
+    add(
+        *spellings("max-lost"),
+        type=parsed_by(parse_limit),
+        metavar="N",
+        help="fail if more than N cases that passed in the baseline now miss",
+    )
     add(*spellings("markdown"), type=Path, metavar="FILE", help="write a Markdown report")
     add(*spellings("html"), type=Path, metavar="FILE", help="write an HTML report")
 

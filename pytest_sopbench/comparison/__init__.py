@@ -8,6 +8,7 @@ from pytest_sopbench.comparison.verdicts import (
     Comparison,
     baseline_rows,
     compare,
+    rows_not_run,
     suites_not_run,
 )
 
@@ -25,5 +26,6 @@ __all__ = [
     "first_difference",
     "head_to_head",
     "paired_difference",
+    "rows_not_run",
     "suites_not_run",
 ]

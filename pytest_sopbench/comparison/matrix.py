@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
 
-from pytest_sopbench.comparison.pairs import p_better, pair_up
+from pytest_sopbench.comparison.pairs import p_better, p_of, pair_up
 from pytest_sopbench.results import CaseResult, Run
-from pytest_sopbench.stats.significance import p_worse
 
 
 class SetUp(NamedTuple):
@@ -39,7 +38,7 @@ def head_to_head(run: Run) -> tuple[HeadToHead, ...]:
     for first, second in combinations(columns, 2):
         if pairs := pair_up(columns[second], columns[first]):
             wins, losses = sum(pair.change > 0 for pair in pairs), sum(pair.change < 0 for pair in pairs)
-            p_value = min(2 * min(p_better(pairs), p_worse([pair.tallies for pair in pairs])), 1.0)
+            p_value = min(2 * min(p_better(pairs), p_of(pairs)), 1.0)
             sides = (first, second, wins, losses) if wins >= losses else (second, first, losses, wins)
             matches.append(HeadToHead(*sides, len(pairs) - wins - losses, p_value))
     return tuple(matches)

@@ -23,6 +23,8 @@ class Pair:
     """The new pass rate less the old."""
     replayed: bool
     """Every new trial has the replies of its old counterpart, so chance has no part in the change."""
+    relabelled: bool
+    """The case expects something else now, so a rise in its pass rate is no gain."""
 
     @property
     def certain(self) -> bool:
@@ -67,10 +69,19 @@ def difference_of(pairs: Sequence[Pair]) -> PairedDifference:
         paired=len(pairs),
         difference=math.fsum(changes) / len(pairs) if pairs else None,
         interval=difference_interval(changes) if pairs else None,
-        p_value=p_worse([pair.tallies for pair in pairs]),
+        p_value=p_of(pairs),
         lost=tuple(pair.case for pair in pairs if pair.change < 0),
         gained=tuple(pair.case for pair in pairs if pair.change > 0),
     )
+
+
+def lost_cases(pairs: Sequence[Pair]) -> list[str]:
+    """The cases that pass less often, or miss with replies that passed."""
+    return sorted(pair.case for pair in pairs if pair.change < 0 or pair.certain)
+
+
+def p_of(pairs: Sequence[Pair]) -> float:
+    return p_worse([pair.tallies for pair in pairs])
 
 
 def p_better(pairs: Sequence[Pair]) -> float:
@@ -93,7 +104,20 @@ def _pair(old: Sequence[CaseResult], new: Sequence[CaseResult]) -> Pair:
         old = [by_trial[now.trial] for now in new]
     before, after = _tally(old), _tally(new)
     change = (after[0] * before[1] - before[0] * after[1]) / (before[1] * after[1])
-    return Pair(new[0].case, old, new, (before, after), change, replayed)
+    relabelled = _is_relabelled(old[0], new[0])
+    if relabelled and change > 0:
+        after = (math.ceil(before[0] * after[1] / before[1]), after[1])
+        change = 0.0
+    return Pair(new[0].case, old, new, (before, after), change, replayed, relabelled)
+
+
+def _is_relabelled(then: CaseResult, now: CaseResult) -> bool:
+    if then.row.variant != now.row.variant:
+        return False
+    if then.label_digest and now.label_digest:
+        return then.label_digest != now.label_digest
+    # Reports of 0.1.0 name a label only where saying it is enough to pass.
+    return bool(then.constant and now.constant) and then.constant != now.constant
 
 
 def _tally(trials: Sequence[CaseResult]) -> Tally:

@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from pytest_sopbench.comparison.pairs import Pair, PairedDifference, difference_of, p_better, pair_up
+from pytest_sopbench.comparison.pairs import (
+    Pair,
+    PairedDifference,
+    difference_of,
+    lost_cases,
+    p_better,
+    pair_up,
+)
+from pytest_sopbench.comparison.regressions import Finding, Rule, find_regressions, row_level
 from pytest_sopbench.comparison.steps import StepGroup, against_baseline
 from pytest_sopbench.errors import ReportError
-from pytest_sopbench.results import Row, Run
+from pytest_sopbench.results import Row, RowPlan, Run
 from pytest_sopbench.stats.power import detectable_drop
 from pytest_sopbench.stats.significance import ALPHA, holm
 
@@ -48,46 +56,59 @@ class Comparison:
     replayed: bool = False
     """Every paired case has the baseline's replies, so there is no noise to allow for."""
     baseline_name: str = ""
+    rule: Rule | None = None
+    """The rule by which the row regressed."""
+    pooled_p: float | None = None
+    """One-sided, over all rows together; ``None`` if this row is not pooled with others."""
+    relabelled: tuple[str, ...] = ()
+    """Paired cases that expect something else now. They can be lost, but not gained."""
 
 
-def compare(old: Run, new: Run, margin: float = DEFAULT_MARGIN) -> tuple[Comparison, ...]:
+def compare(
+    old: Run, new: Run, margin: float = DEFAULT_MARGIN, max_lost: int | None = None
+) -> tuple[Comparison, ...]:
     """Compare each row of ``new`` that has a counterpart in ``old``.
 
     A row is ``unchanged`` when a drop of ``margin`` or more is ruled out.
     """
     _check_scorings(old, new)
-    matches = [(row, before) for row in new.by_row for before in baseline_rows(row, old)]
-    paired = [pair_up(old.by_row[before], new.by_row[row]) for row, before in matches]
-    measures = list(map(difference_of, paired))
-    tested = [index for index, pairs in enumerate(paired) if pairs]
-    worse = dict(zip(tested, holm([measures[index].p_value for index in tested]), strict=True))
-    better = dict(zip(tested, holm([p_better(paired[index]) for index in tested]), strict=True))
+    paired = {}
+    for row, results in new.by_row.items():
+        for before in baseline_rows(row, old):
+            paired[row, before] = pair_up(old.by_row[before], results)
+    findings = find_regressions(paired, max_lost)
+    better = dict(zip(findings, holm([p_better(paired[match]) for match in findings]), strict=True))
     comparisons = []
-    for index, (row, before) in enumerate(matches):
-        pairs, measure, adjusted_p = paired[index], measures[index], worse.get(index, 1.0)
+    for (row, before), pairs in paired.items():
+        measure = difference_of(pairs)
+        finding = findings.get((row, before), Finding())
         certain = {pair.case for pair in pairs if pair.certain}
         replayed = bool(pairs) and all(pair.replayed for pair in pairs) and certain.issuperset(measure.lost)
-        was, now = ({result.case for result in side} for side in (old.by_row[before], new.by_row[row]))
-        partial = row in new.rows and new.rows[row].partial
+        was = {result.case for result in old.by_row[before]}
+        now = {result.case for result in new.by_row[row]}
+        plan = new.rows.get(row, RowPlan())
         comparisons.append(
             Comparison(
                 row=row,
                 baseline=before,
-                verdict=_verdict(measure, certain, replayed, adjusted_p, better.get(index, 1.0), margin),
-                lost=tuple(sorted(certain.union(measure.lost))),
+                verdict=_verdict(measure, finding, replayed, better.get((row, before), 1.0), margin),
+                lost=tuple(lost_cases(pairs)),
                 gained=tuple(sorted(set(measure.gained) - certain)),
                 certain=tuple(sorted(certain)),
                 p_value=measure.p_value,
-                adjusted_p=adjusted_p,
+                adjusted_p=finding.adjusted_p,
                 difference=measure.difference,
                 interval=measure.interval,
-                detectable=1 / len(pairs) if replayed else _detectable(pairs, len(tested)),
+                detectable=1 / len(pairs) if replayed else _detectable(pairs, len(findings)),
                 paired=len(pairs),
                 added=tuple(sorted(now - was)),
-                removed=() if partial else tuple(sorted(was - now)),
+                removed=() if plan.deselected else tuple(sorted(was - now - set(plan.skipped))),
                 unjudged=tuple(sorted((was & now) - {pair.case for pair in pairs})),
                 steps=against_baseline(pairs),
                 replayed=replayed,
+                rule=finding.rule,
+                pooled_p=finding.pooled_p,
+                relabelled=tuple(sorted(pair.case for pair in pairs if pair.relabelled)),
             )
         )
     return tuple(comparisons)
@@ -114,15 +135,18 @@ def suites_not_run(old: Run, new: Run) -> tuple[str, ...]:
     return tuple(sorted(before - now))
 
 
+def rows_not_run(old: Run, new: Run) -> tuple[Row, ...]:
+    """The baseline's rows with which no row of ``new`` is compared."""
+    matched: set[Row] = set()
+    for row in new.by_row:
+        matched.update(baseline_rows(row, old))
+    return tuple(row for row, results in old.by_row.items() if results and row not in matched)
+
+
 def _verdict(
-    measure: PairedDifference,
-    certain: Collection[str],
-    replayed: bool,
-    worse: float,
-    better: float,
-    margin: float,
+    measure: PairedDifference, finding: Finding, replayed: bool, better: float, margin: float
 ) -> Outcome:
-    if certain or worse <= ALPHA:
+    if finding.rule:
         return "regressed"
     if better <= ALPHA or (replayed and measure.gained):
         return "improved"
@@ -137,7 +161,7 @@ def _detectable(pairs: Sequence[Pair], tests: int) -> float | None:
     # A real change adds flips in one direction only, so the quieter direction shows the noise.
     down = math.fsum(pair.change**2 for pair in pairs if pair.change < 0)
     up = math.fsum(pair.change**2 for pair in pairs if pair.change > 0)
-    return detectable_drop(len(pairs), min(down, up) / len(pairs), ALPHA / tests)
+    return detectable_drop(len(pairs), min(down, up) / len(pairs), row_level(tests) / tests)
 
 
 def _check_scorings(old: Run, new: Run) -> None:

@@ -20,6 +20,7 @@ from pytest_sopbench.plugin.fixtures import (
     sop_tools,
 )
 from pytest_sopbench.plugin.keys import CREDENTIALS, TERMINAL
+from pytest_sopbench.plugin.report_paths import clear_report_paths
 
 __all__ = [
     "_sop_setup",
@@ -43,6 +44,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
+    clear_report_paths(early_config)
     if options.is_selected(early_config):
         from pytest_sopbench.plugin.unrewritten import import_plainly
 
@@ -64,6 +66,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "sop(*suites): one item for each case of these SOP suites")
+    # Again, for a conftest.py that loads the plugin or sets its options.
+    clear_report_paths(config)
     if options.is_selected(config):
         from pytest_sopbench.plugin.wiring import activate
 

@@ -13,6 +13,7 @@ _NEED_A_SELECTION = (
     "min_tsr",
     "min_ecr",
     "baseline",
+    "max_lost",
     "json",
     "markdown",
     "html",

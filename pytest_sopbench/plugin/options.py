@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import pytest
@@ -40,6 +41,7 @@ OPTIONS = (
     Option("baseline", "FILE", "fail on a regression from this JSON report"),
     Option("margin", "X", "the drop that 'unchanged' must rule out (default 5%%)"),
     Option("fail_inconclusive", "", "fail on an inconclusive comparison too"),
+    Option("max_lost", "N", "fail if more than N cases that passed in the baseline now miss"),
     Option("repeat", "K", "trials for each case", None, True),
     Option("sample", "N", "a fixed sample of N cases from each suite, stratified by label"),
     Option("shard", "I/N", "run shard I of N and leave the gates to sopbench merge"),
@@ -112,6 +114,13 @@ def values(config: pytest.Config, name: str) -> list[str]:
 
 def value(config: pytest.Config, name: str) -> str | None:
     return next(reversed(values(config, name)), None)
+
+
+def located(config: pytest.Config, text: str, is_typed: bool) -> Path:
+    """A path from the folder that pytest was started in or, in configuration, from that file's."""
+    if is_typed or config.inipath is None:
+        return config.invocation_params.dir / Path(text).expanduser()
+    return config.inipath.parent / Path(text).expanduser()
 
 
 def _as_list(given: Any) -> list[str]:

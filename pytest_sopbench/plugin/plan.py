@@ -20,9 +20,11 @@ from pytest_sopbench.plugin.collection import Slot, SuiteFile
 from pytest_sopbench.plugin.keys import JOB
 from pytest_sopbench.plugin.manifest import Manifest
 from pytest_sopbench.plugin.overrides import Overrides, definitions_for
-from pytest_sopbench.results import CaseResult, Row, RowPlan
+from pytest_sopbench.results import CaseResult, Row, RowPlan, SuiteText
 from pytest_sopbench.running.trial import Setup, Trial
 from pytest_sopbench.selection import shard
+from pytest_sopbench.suite import Suite
+from pytest_sopbench.suite_digests import suite_digests
 
 
 @dataclass(slots=True)
@@ -131,10 +133,15 @@ class Plan:
         suites = {row.suite: job.trial.setup.suite for row, job in firsts.items()}
         return Manifest(
             rows={row: self._row_plan(job, counts[row], planned[row]) for row, job in firsts.items()},
-            suites={name: suite.for_reports() for name, suite in suites.items()},
+            suites={name: self._suite_text(suite) for name, suite in suites.items()},
             items={job.item.nodeid: job.trial.key for job in self.jobs if job.runs_the_case},
             selection=digest(repr(sorted(map(repr, selected)))) if self._settings.shard else "",
         )
+
+    def _suite_text(self, suite: Suite) -> SuiteText:
+        if self._settings.shard is None:
+            return suite.for_reports()
+        return replace(suite.for_reports(), digests=suite_digests(suite))
 
     def _row_plan(self, job: Job, selected: int, planned: int) -> RowPlan:
         setup = job.trial.setup

@@ -17,7 +17,7 @@ from pytest_sopbench.errors import SopError
 from pytest_sopbench.gates import Policy, Threshold, parse_threshold
 from pytest_sopbench.models.provider import Sampling
 from pytest_sopbench.plugin import options
-from pytest_sopbench.rates import parse_rate
+from pytest_sopbench.rates import parse_limit, parse_rate
 from pytest_sopbench.variants import check_variant
 
 Value = TypeVar("Value")
@@ -56,13 +56,23 @@ class Settings:
         return self.record != "none"
 
     def path(self, name: str) -> Path | None:
-        """From the folder that pytest was started in or, in configuration, from that file's."""
         text = options.value(self.config, name)
         if text is None:
             return None
-        typed = options.typed(self.config, name) or self.config.inipath is None
-        base = self.config.invocation_params.dir if typed else (self.config.inipath or Path()).parent
-        return base / Path(text).expanduser()
+        return options.located(self.config, text, is_typed=bool(options.typed(self.config, name)))
+
+    @property
+    def whole_project(self) -> bool:
+        """Whether nothing on the command line narrows what pytest collects."""
+        config = self.config
+        for name in ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "sop_suite"):
+            if config.getoption(name, None):
+                return False
+        if config.args_source == pytest.Config.ArgsSource.TESTPATHS:
+            return True
+        return any(
+            (config.invocation_params.dir / arg).resolve() == config.rootpath.resolve() for arg in config.args
+        )
 
     def policy(self) -> Policy:
         baseline = self.path("baseline")
@@ -74,7 +84,10 @@ class Settings:
             baseline_configured=not options.typed(self.config, "baseline"),
             fail_inconclusive=self._read("fail_inconclusive", _switch) or False,
             sharded=self.shard is not None,
+            max_lost=self._read("max_lost", parse_limit),
         )
+        if baseline is None and self.shard is None and options.typed(self.config, "max_lost"):
+            raise SopError("--sop-max-lost has no baseline to count from. Add --sop-baseline=FILE.")
         if baseline is not None and not hasattr(self.config, "workerinput"):
             from pytest_sopbench.report_file import read_report
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Generator
 from dataclasses import replace
 from typing import Any
@@ -135,14 +134,28 @@ class Tally:
             if cause and key not in results:
                 results[key] = CaseResult(*key[0], key[1], key[2], "error", reason=cause)
         left_out = {key for node_id, key in manifest.items.items() if node_id in self._skipped}
-        skipped = Counter(row for row, _, _ in left_out - results.keys())
-        rows = {
-            row: replace(plan, planned=plan.planned - skipped[row], partial=True) if skipped[row] else plan
-            for row, plan in manifest.rows.items()
-        }
+        rows = dict(manifest.rows)
+        for row, plan in manifest.rows.items():
+            skipped = tuple(sorted(key[1] for key in left_out if key[0] == row and key not in results))
+            if skipped:
+                rows[row] = replace(
+                    plan,
+                    planned=plan.planned - len(skipped),
+                    partial=True,
+                    skipped=skipped,
+                    only_skips=not plan.partial,
+                )
         ordered = tuple(sorted(results.values(), key=result_order))
         uncollected = self._absences.names()
-        return Run(ordered, rows, manifest.suites, self._settings.shard, manifest.selection, uncollected)
+        return Run(
+            ordered,
+            rows,
+            manifest.suites,
+            self._settings.shard,
+            manifest.selection,
+            uncollected,
+            whole_project=self._settings.whole_project,
+        )
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         has_nothing_to_run = session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED

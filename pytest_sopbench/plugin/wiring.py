@@ -61,6 +61,8 @@ def _check(settings: Settings, execution: Execution) -> None:
     for name in ("json", "markdown", "html"):
         if (path := settings.path(name)) and path.is_dir():
             raise SopError(f"--sop-{name}: {path} is a folder. Name a file.")
+        if name != "json" and path and path == settings.path("baseline"):
+            raise SopError(f"--sop-{name}: {path} is the baseline, and would be lost. Name another file.")
     if (path := settings.path("cassettes")) and path.is_file():
         raise SopError(f"--sop-cassettes: {path} is a file. Name a folder.")
     if not settings.is_live:

@@ -1,5 +1,6 @@
 """GitHub workflow commands, which put a run's failures on the checks of a pull request."""
 
+from pytest_sopbench.comparison.regressions import RULE_TEXTS
 from pytest_sopbench.reports.steps import step_text
 from pytest_sopbench.reports.text import one_line
 from pytest_sopbench.reports.verdict import headline
@@ -17,6 +18,8 @@ def annotations(run: Run) -> list[str]:
         title = f"{row_name(each.row, run)}: {each.verdict}"
         lines = [f"{len(each.lost)} lost, {len(each.gained)} gained", *map(step_text, each.steps[:3])]
         lines += [f"lost: {listed(each.lost, 10)}"] * bool(each.lost)
+        if each.rule:
+            lines.append(RULE_TEXTS[each.rule])
         if each.verdict == "regressed":
             errors.append(_command("error", title, lines))
         elif each.verdict == "inconclusive":

@@ -32,7 +32,10 @@ def headline(run: Run) -> Headline:
         return Headline(f"Shard {run.shard[0]}/{run.shard[1]}: gates are left to merge", "warn", counts, ())
     if not run.results:
         return Headline("No case ran", "warn", counts, ())
-    if any(comparison.verdict == "inconclusive" for comparison in run.comparisons):
+    doubtful = any(
+        comparison.verdict == "inconclusive" or comparison.removed for comparison in run.comparisons
+    )
+    if doubtful or (run.comparisons and run.rows_not_run):
         return Headline("Passed, but a drop is not ruled out", "warn", counts, ())
     return Headline("Passed", "good", counts, ())
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from pytest_sopbench.answers import canonical
@@ -59,6 +60,7 @@ def judgement(suite: Suite, case: Case, episode: Episode) -> dict[str, Any]:
         "critical": any(each.critical for each in failed),
         "tags": {**case.tags, **{name: tag for each in verdicts for name, tag in each.tags.items()}},
         "measures": {name: float(value) for each in verdicts for name, value in each.measures.items()},
+        "label_digest": label_digest(case),
         "constant": constant_answer(suite, case, episode.reference),
         "clauses": list(case.clauses),
     }
@@ -86,6 +88,17 @@ def constant_answer(suite: Suite, case: Case, reference: Episode | None) -> str 
 def label_of(case: Case) -> str:
     """A short name for the case's expected answer, equal where the answers are."""
     return digest("\0".join(map(canonical, case.expected.values())), 8)
+
+
+def label_digest(case: Case) -> str:
+    """Changes when the case's expected answer does, or a private object such as its expected state."""
+    parts = [label_of(case)]
+    for _, value in sorted(case.private.items()):
+        # Other objects, such as a loaded policy, have no text that is the same in every process.
+        if isinstance(value, dict):
+            with suppress(TypeError):
+                parts.append(canonical_json(value))
+    return digest("\0".join(parts), 8)
 
 
 def described(calls: Sequence[Call]) -> list[dict[str, Any]]:

@@ -88,7 +88,7 @@ class Runner:
         return episode, self.result(trial, **fields)
 
     def result(self, trial: Trial, **fields: Any) -> CaseResult:
-        for name in ("reason", "detail", "calls", "reference_calls", "transcript"):
+        for name in ("reason", "detail", "calls", "reference_calls", "transcript", "warnings"):
             if fields.get(name):
                 fields[name] = self.terms.privacy.scrub_data(fields[name])
         return CaseResult(*trial.setup.row, trial.case.id, trial.number, **fields)

@@ -21,18 +21,26 @@ def mcnemar(lost: int, gained: int) -> float:
 
 
 def p_worse(pairs: Sequence[tuple[Tally, Tally]]) -> float:
-    """The one-sided p that the second tallies are worse: a permutation test on per-case means.
+    """The one-sided p that the second tallies are worse, were each case's trials dealt to the sides anew.
 
     With one trial a side this is McNemar's test. It is exact, except where hundreds of repeated cases
-    changed, and the normal curve stands in.
+    vary, and the normal curve stands in.
     """
-    moving = [(old, new) for old, new in pairs if _can_differ(old, new)]
+    moving = [(old, new) for old, new in pairs if 0 < old[0] + new[0] < old[1] + new[1]]
+    if all(old[1] == new[1] == 1 for old, new in moving):
+        lost = sum(old[0] for old, _ in moving)
+        return mcnemar(lost, len(moving) - lost)
     scale = math.lcm(*(size for pair in moving for _, size in pair))
-    changes = [_change(old, new, scale) for old, new in moving]
-    if all(old[1] == new[1] for old, new in moving) and len(set(map(abs, changes))) <= 1:
-        lost = sum(change < 0 for change in changes)
-        return mcnemar(lost, len(changes) - lost)
-    return _at_most(sum(changes), [_by_chance(old, new, scale) for old, new in moving])
+    observed = sum(_change(old, new, scale) for old, new in moving)
+    return _at_most(observed, [_by_chance(old, new, scale) for old, new in moving])
+
+
+def least_p(pairs: Sequence[tuple[Tally, Tally]]) -> float:
+    """What ``p_worse`` would be if every trial of the second side missed."""
+    chance = 1.0
+    for (passes, trials), (_, new_trials) in pairs:
+        chance *= math.comb(trials, passes) / math.comb(trials + new_trials, passes)
+    return chance
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -45,20 +53,12 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def _can_differ(old: Tally, new: Tally) -> bool:
-    return old != new if old[1] == new[1] else 0 < old[0] + new[0] < old[1] + new[1]
-
-
 def _change(old: Tally, new: Tally, scale: int) -> int:
     return new[0] * scale // new[1] - old[0] * scale // old[1]
 
 
 def _by_chance(old: Tally, new: Tally, scale: int) -> dict[int, float]:
     """The changes that this case could show if the two runs were alike, with their chances."""
-    if old[1] == new[1]:
-        change = _change(old, new, scale)
-        return {change: 0.5, -change: 0.5}
-    # Means of unequal numbers of trials cannot swap places, so the trials are dealt out anew instead.
     passes = old[0] + new[0]
     deals = math.comb(old[1] + new[1], passes)
     chances = {}

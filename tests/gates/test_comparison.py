@@ -23,10 +23,10 @@ def compared(old, new):
         ((results("PW"), results("PP")), "improved"),
         ((results("PWWW"), results("WPPP")), "regressed"),
         ((results("PP", ""), results("PW", "")), "regressed"),
-        ((results("PP", ""), results("PW", "", agent="other")), "inconclusive"),
+        ((results("PP", ""), results("PW", "", agent="other")), "regressed"),
         ((results(["WPP"] * 20), results("W" * 20)), "unchanged"),
         ((results(["PPP"] * 20), results("W" * 5 + "P" * 15, "new")), "regressed"),
-        ((results(["PW"], ""), results(["WW"], "")), "inconclusive"),
+        ((results(["PW"] * 9, ""), results(["WW"] + ["PW"] * 8, "")), "inconclusive"),
     ],
 )
 def test_verdicts(sides, verdict):
@@ -34,9 +34,9 @@ def test_verdicts(sides, verdict):
 
 
 def test_holm_across_suites():
-    sides = zip(flipped(5, 0, suite="a"), flipped(1, 1, suite="b"), strict=True)
+    sides = zip(flipped(7, 1, suite="a"), flipped(1, 1, suite="b"), strict=True)
     first, _ = compare(*(run_of(*side) for side in sides))
-    assert (first.p_value, first.adjusted_p, first.verdict) == (0.03125, 0.0625, "unchanged")
+    assert (first.p_value, first.adjusted_p, first.verdict) == (9 / 256, 18 / 256, "unchanged")
 
 
 def test_cases_without_a_pair_are_listed():

@@ -48,6 +48,7 @@ def test_passes(policy, run):
         (Policy([Threshold(0.9)]), run_of(results("PW"), plan={"partial": True}), "needs 90%"),
         (Policy(baseline=KNOWN), run_of(results("WW")), "regressed"),
         (Policy(baseline=KNOWN), run_of(results("PWW")), "C-002"),
+        (Policy(baseline=run_of(results("WP"))), run_of(results("W")), "none of these cases passed"),
         (Policy(baseline=run_of(results("PE"))), KNOWN, "C-001"),
         (Policy(baseline=run_of(results("SE"))), run_of(results("PP")), "Nothing can be compared"),
         (Policy(baseline=KNOWN), run_of(results("PW"), results("PW", variant="v")), "C-001"),

@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx  # noqa: PT013
-from scipy import stats
+from scipy import signal, stats
 from support.runs import result, results
 
 from pytest_sopbench.stats import significance
 from pytest_sopbench.stats.intervals import clustered_error, difference_interval, wilson
 from pytest_sopbench.stats.power import detectable_drop, power
-from pytest_sopbench.stats.significance import holm, mcnemar, p_worse
+from pytest_sopbench.stats.significance import holm, least_p, mcnemar, p_worse
 from pytest_sopbench.stats.summary import summarize
 
 quick = settings(derandomize=True, max_examples=20, deadline=None)
@@ -24,8 +24,7 @@ def test_reference_values():
     assert difference_interval([-1] * 12 + [1] * 3 + [0] * 285) == approx((-0.05521824, -0.00478176))
     assert holm([0.3, 0.001, 0.012, 0.021, 0.04]) == approx([0.3, 0.005, 0.048, 0.063, 0.08])
     assert clustered_error([(passes, 4) for passes in (4, 3, 0, 2, 4)]) == approx(0.187083, abs=1e-6)
-    passes = zip([4, 4, 3, 4, 2, 4, 1, 4], [3, 4, 1, 4, 2, 2, 2, 3], strict=True)
-    assert p_worse([((old, 4), (new, 4)) for old, new in passes]) == approx(0.125)
+    assert p_worse([((5, 5), (0, 5))] * 4 + [((5, 5), (5, 5))] * 16) == approx(252**-4)
     assert [power(300, 0.04, drop) for drop in (0, 0.05)] == approx([0.033508, 0.743498], abs=1e-6)
 
 
@@ -63,9 +62,18 @@ def test_difference_interval_agrees_with_scipy(lost, gained, same):
 @quick
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=2, max_size=8))
 def test_repeats_agree_with_scipy(passes):
-    changes = [new - old for old, new in passes]
-    expected = stats.permutation_test([changes], sum, permutation_type="samples", alternative="less")
-    assert p_worse([((old, 4), (new, 4)) for old, new in passes]) == approx(expected.pvalue)
+    chances = [1.0]
+    for old, new in passes:
+        chances = signal.convolve(chances, stats.hypergeom.pmf(range(5), 8, old + new, 4))
+    expected = sum(chances[: sum(new for _, new in passes) + 1])
+    assert p_worse([((old, 4), (new, 4)) for old, new in passes]) == approx(expected)
+
+
+@quick
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(1, 3)), min_size=1, max_size=6))
+def test_the_least_p_is_that_of_a_run_that_misses_everything(cases):
+    pairs = [((passes, 3), (0, trials)) for passes, trials in cases]
+    assert least_p(pairs) == approx(p_worse(pairs))
 
 
 def test_unequal_trials_in_one_case_is_fishers_test():

@@ -23,8 +23,10 @@ def run(args: argparse.Namespace) -> int:
     from pytest_sopbench.comparison import DEFAULT_MARGIN
     from pytest_sopbench.failures import nothing_shared
     from pytest_sopbench.gates import Policy
+    from pytest_sopbench.old_reports import remove_old_reports
     from pytest_sopbench.report_file import read_report
 
+    remove_old_reports([args.json, args.markdown, args.html], [args.old, args.new])
     old, new = read_report(args.old), read_report(args.new)
     if new.shard is not None:
         raise ReportError(f"{args.new} is a shard of a run. Put the run together with sopbench merge first.")
@@ -33,6 +35,7 @@ def run(args: argparse.Namespace) -> int:
         baseline_name=str(args.old),
         margin=DEFAULT_MARGIN if args.margin is None else args.margin,
         fail_inconclusive=args.fail_inconclusive,
+        max_lost=args.max_lost,
     )
     # The suites' own thresholds answer another question, and would forgive misses that OLD lacks.
     rows = {row: replace(plan, min_tsr=None, min_ecr=None) for row, plan in new.rows.items()}

@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     from pytest_sopbench.merging import merge
     from pytest_sopbench.report_file import read_report
 
-    whole = merge([read_report(path) for path in args.files])
+    whole = merge(_read_shards(args))
     Policy(args.min_tsr, args.min_ecr).check_suites({*whole.suites, *(row.suite for row in whole.by_row)})
     given = whole.deferred or DeferredGates()
     policy = Policy(
@@ -53,11 +53,36 @@ def run(args: argparse.Namespace) -> int:
         baseline_configured=given.baseline_configured and not args.baseline,
         margin=given.margin if args.margin is None else args.margin,
         fail_inconclusive=given.fail_inconclusive or args.fail_inconclusive,
+        max_lost=given.max_lost if args.max_lost is None else args.max_lost,
     )
+    if args.max_lost is not None and policy.baseline is None:
+        raise ReportError("--max-lost has no baseline to count from. Add --baseline FILE.")
     judged = policy.judge(whole)
     if not whole.results and not judged.failures:
         judged = replace(judged, failures=(NO_CASE_RAN,))
     return conclude(policy, judged, args)
+
+
+def _read_shards(args: argparse.Namespace) -> list[Run]:
+    """Also removes old outputs. The JSON one may be the shards' baseline, which only a shard can tell."""
+    from pytest_sopbench.old_reports import remove_old_reports
+    from pytest_sopbench.report_file import read_report
+
+    inputs = [*args.files, args.baseline]
+    remove_old_reports([args.markdown, args.html], inputs)
+    shards = []
+    faults = []
+    for path in args.files:
+        try:
+            shards.append(read_report(path))
+        except ReportError as fault:
+            faults.append(fault)
+    if shards:
+        inputs += [Path(shard.deferred.baseline_name) for shard in shards if shard.deferred]
+        remove_old_reports([args.json], inputs)
+    if faults:
+        raise faults[0]
+    return shards
 
 
 def _baseline_of_shards(given: DeferredGates) -> Run | None:

@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from pytest_sopbench.old_reports import remove_old_reports
     from pytest_sopbench.report_file import read_report
     from pytest_sopbench.reports.annotations import annotations
     from pytest_sopbench.reports.html import write_html
@@ -29,6 +30,7 @@ def run(args: argparse.Namespace) -> int:
     from pytest_sopbench.reports.terminal import print_run
 
     _refuse_to_overwrite([args.file, args.baseline], [args.html, args.markdown])
+    remove_old_reports([args.html, args.markdown], [])
     report = read_report(args.file)
     if args.baseline:
         if report.shard is not None:
@@ -58,7 +60,8 @@ def _beside(report: Run, baseline: Run, name: str) -> Run:
     from pytest_sopbench.failures import nothing_shared, of_comparisons
     from pytest_sopbench.gates import Policy
 
-    comparisons = Policy(baseline=baseline, baseline_name=name).judge(report).comparisons
+    judged = Policy(baseline=baseline, baseline_name=name).judge(report)
+    comparisons = judged.comparisons
     if not any(each.paired for each in comparisons):
         raise ReportError(nothing_shared(name, baseline, report))
     new, stored = (
@@ -69,4 +72,10 @@ def _beside(report: Run, baseline: Run, name: str) -> Run:
         # The run was judged against this baseline, perhaps with a margin of its own.
         return replace(report, baseline=baseline)
     failures = dict.fromkeys((*report.failures, *of_comparisons(comparisons, name, strict=False)))
-    return replace(report, baseline=baseline, comparisons=comparisons, failures=tuple(failures))
+    return replace(
+        report,
+        baseline=baseline,
+        comparisons=comparisons,
+        failures=tuple(failures),
+        rows_not_run=judged.rows_not_run,
+    )

@@ -32,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from pytest_sopbench.old_reports import remove_old_reports
     from pytest_sopbench.report_file import write_report
     from pytest_sopbench.reports.terminal import print_run
     from pytest_sopbench.results import RowPlan, Run, result_order
@@ -39,6 +40,7 @@ def run(args: argparse.Namespace) -> int:
     files = {path.resolve(): path for path in args.files}
     if args.json and args.json.resolve() in files:
         raise SopError(f"--json {args.json} would overwrite a file that is being scored. Name another file.")
+    remove_old_reports([args.json], [])
     results: list[CaseResult] = []
     sources: dict[Row, Path] = {}
     plans, texts = {}, {}

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from pytest_sopbench.comparison import Comparison, suites_not_run
+from pytest_sopbench.comparison import Comparison
+from pytest_sopbench.comparison.regressions import RULE_TEXTS
 from pytest_sopbench.reports.blocks import Block, Line, Tone
 from pytest_sopbench.reports.steps import step_lines
 from pytest_sopbench.results import Run
@@ -31,6 +32,8 @@ def blocks(run: Run) -> Iterator[Block]:
     worst_first = sorted(run.comparisons, key=lambda each: list(_TONES).index(each.verdict))
     for position, comparison in enumerate(worst_first):
         yield Line(_headline(comparison, run), _TONES[comparison.verdict])
+        if comparison.rule:
+            yield Line(f"rule {comparison.rule}: {RULE_TEXTS[comparison.rule]}", indent=True)
         if position < _IN_FULL:
             yield from (Line(text, indent=True) for text in _particulars(comparison))
             yield from step_lines(run, comparison.row, comparison.steps, 4)
@@ -38,8 +41,12 @@ def blocks(run: Run) -> Iterator[Block]:
         compared = {comparison.row for comparison in run.comparisons}
         if others := [row_name(row, run) for row in run.by_row if row not in compared]:
             yield Line(f"not compared with the baseline: {listed(others)}", "warn")
-        if gone := suites_not_run(run.baseline, run):
-            yield Line(f"in the baseline, but not run: {listed(gone)}", "warn")
+    if run.comparisons and run.rows_not_run:
+        ran = {row.suite for row in run.by_row}
+        gone = [
+            f"{row.suite} ({setup_name(row)})" if row.suite in ran else row.suite for row in run.rows_not_run
+        ]
+        yield Line(f"in the baseline, but not run: {listed(list(dict.fromkeys(gone)))}", "warn")
 
 
 def _headline(comparison: Comparison, run: Run) -> str:
@@ -55,6 +62,8 @@ def _headline(comparison: Comparison, run: Run) -> str:
         facts += f", p {p_text(comparison.p_value, '= ')}"
         if p_text(comparison.adjusted_p) != p_text(comparison.p_value):
             facts += f", {p_text(comparison.adjusted_p)} after Holm"
+        if comparison.rule == "pooled_test" and comparison.pooled_p is not None:
+            facts += f", {p_text(comparison.pooled_p)} over all rows"
     return f"{row_name(comparison.row, run)} against {against}: {comparison.verdict} ({facts})"
 
 
@@ -72,6 +81,7 @@ def _particulars(comparison: Comparison) -> Iterator[str]:
         "lost for certain, with the very replies that passed": comparison.certain,
         "lost": () if comparison.lost == comparison.certain else comparison.lost,
         "gained": comparison.gained,
+        "relabelled, so no gain": comparison.relabelled,
         "added, not compared": comparison.added,
         "removed, not compared": comparison.removed,
         "stale or errored, not compared": comparison.unjudged,
