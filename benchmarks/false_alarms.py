@@ -90,7 +90,7 @@ def show(noise: str, cases: int, rows: int, trials: int, shares: Sequence[float]
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1000, help="pairs of runs for each figure")
+    parser.add_argument("--runs", type=int, default=1000, help="pairs of runs for each simulated figure")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     print("noise      cases  rows trials    no drop   5 points  10 points")
@@ -105,8 +105,10 @@ def main() -> int:
         holds &= shares[0] <= 0.05 and (cases < 300 or shares[2] >= 0.95)
     if checkout := os.environ.get("SOPBENCH_TAU_CHECKOUT"):
         tasks = airline_tasks(Path(checkout))
+        # These figures lie close to 5%, where 1,000 runs are uncertain by more than a point.
+        runs = 5 * args.runs
         for cases, rows, trials in REAL:
-            share = share_failed(partial(deal, tasks, cases * rows, trials), cases, args.runs, args.seed)
+            share = share_failed(partial(deal, tasks, cases * rows, trials), cases, runs, args.seed)
             show("GPT-4o", cases, rows, trials, [share])
             holds &= share <= 0.05
     else:

@@ -235,19 +235,23 @@ class Policy:
         thresholds = {metric: self._threshold(metric, row.suite, plan) for metric in METRICS}
         if self.baseline is None and not any(thresholds.values()):
             return []
+        if not results and (any(thresholds.values()) or self._baseline_results(row)):
+            # The row fails already, as one whose gate has nothing to measure.
+            return []
         for metric, threshold in thresholds.items():
             worst = _good(metric, results) / (len(results) + len(plan.skipped))
             if threshold and (worst < threshold.rate or not self._applies(metric, row.suite, selected)):
                 return list(plan.skipped)
-        accepted = set()
+        ran = {result.case for result in results}
+        accepted: set[str] = set()
         baseline = self.baseline or Run(())
         for before in baseline_rows(row, baseline):
             accepted |= set(_plan(baseline, before).skipped)
         # A skip of only some trials would raise the pass rate of a case that the baseline compares.
-        needed = self._passed_cases(row) | (self._known_cases(row) & {result.case for result in results})
+        needed = self._passed_cases(row) | (self._known_cases(row) & ran)
         if thresholds["tsr"]:
             accepted |= set(plan.skipped) - self._known_cases(row)
-        if self._compares(selected):
+        if self._compares(selected) and ran & self._passed_cases(row):
             accepted |= self._known_cases(row)
         return [case for case in plan.skipped if case in needed or case not in accepted]
 

@@ -86,7 +86,7 @@ def test_an_xfail_mark_does_not_hide_a_fixture_that_fails(project, fault, status
         """,
     )
     result = project.run(REFERENCE, "--sop-min-tsr=0.9")
-    assert (result.ret, result.statuses.get("A1")) == (int(bool(status)), status)
+    assert (result.ret, result.statuses.get("A1")) == (1, status)
 
 
 def test_no_command_replaces_its_own_baseline_with_a_worse_run(project):
