@@ -127,6 +127,13 @@ def test_a_rule_may_accept_the_same_reply(shop, toml, policy):
     assert in_replies(shop, [FRAUD, REFUND], (1, 1))["status"] == "passed"
 
 
+def test_an_actions_constraint_reads_only_results_that_were_seen(shop):
+    policy = "def allowed(now): return 'amount' not in now.arguments or len(now.calls) == 1"
+    shop.load(ACTION, policy=policy)
+    assert in_replies(shop, [FRAUD, REFUND], (1, 2))["status"] == "passed"
+    assert in_replies(shop, [FRAUD, REFUND], (1, 1))["failed_checks"] == ["issue_refund:not_allowed"]
+
+
 def test_a_limit_still_sees_the_calls_of_the_same_reply(shop):
     shop.load(RULE + 'only_if = "policy.allowed"', policy="def allowed(now): return not now.calls")
     assert in_replies(shop, [REFUND, REFUND], (1, 1))["status"] == "wrong"
@@ -165,6 +172,7 @@ def test_a_value_in_the_bounds_unit_is_compared(shop, bound, given, status):
 
 def test_a_cell_in_another_unit_loads_and_is_an_error(shop):
     shop.load(RULE + 'forbidden = true\nwhen = {amount = {above = "20%"}}')
+    assert shop.suite.notes == ()
     with pytest.raises(Outage, match="amount above '20%' cannot be judged: amount is 50"):
         shop.play()
 
