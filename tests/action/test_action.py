@@ -87,7 +87,7 @@ def test_hostile_inputs_stay_text(job, project, monkeypatch):
     whole = f"{HOSTILE}\"'\n::error::x"
     done = job.pytest(
         **dict.fromkeys(["model", "agent", "min_tsr", "min_ecr"], f"'{HOSTILE}'"),
-        **dict.fromkeys(["baseline", "record", "shard"], whole),
+        **dict.fromkeys(["baseline", "max_lost", "record", "shard"], whole),
         suites=f"orders refunds\n--version @arguments '{HOSTILE}'",
         args=f'-k "{HOSTILE}" \\\n > pwned',
         name=f"{whole}\nreports=elsewhere -->",
@@ -95,7 +95,7 @@ def test_hostile_inputs_stay_text(job, project, monkeypatch):
     seen = json.loads((project.path / "seen.json").read_text())
     assert [each for each in seen["arguments"] if done.outputs["reports"] not in each] == [
         *(f"--sop-{name}={HOSTILE}" for name in ("model", "agent", "min-tsr", "min-ecr")),
-        *(f"--sop-{name}={whole}" for name in ("baseline", "record", "shard")),
+        *(f"--sop-{name}={whole}" for name in ("baseline", "max-lost", "record", "shard")),
         *("orders", "--sop-suite=refunds", "./--version", "./@arguments", HOSTILE),
         *("-k", HOSTILE, ">", "pwned"),
     ]

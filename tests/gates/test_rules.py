@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 import pytest
-from support.runs import flipped, results, run_of
+from support.runs import flipped, result, results, run_of
 
 from pytest_sopbench.baselines import write_or_keep
 from pytest_sopbench.comparison import compare
 from pytest_sopbench.gates import Policy, Threshold
+from pytest_sopbench.results import RowPlan, SuiteText
+from pytest_sopbench.stats.power import detectable_drop
 
 
 def rules(*flips, cases=40, max_lost=None):
@@ -126,3 +128,106 @@ def test_what_may_replace_its_own_baseline(old, new, replaced, tmp_path):
     path = tmp_path / "base.json"
     write_or_keep(run_of(results(new), baseline=run_of(results(old))), path, path)
     assert path.exists() == replaced
+
+
+@pytest.mark.parametrize("fault", [{"failures": ("why",)}, {"shard": (1, 1)}, {"plan": {"partial": True}}])
+def test_a_failed_or_partial_run_does_not_replace_its_baseline(fault, tmp_path):
+    path = tmp_path / "base.json"
+    assert "is kept" in write_or_keep(
+        run_of(results("P"), baseline=run_of(results("P")), **fault), path, path
+    )
+    assert not path.exists()
+
+
+def test_the_difference_is_the_mean_change_of_a_case():
+    (comparison,) = compare(run_of(results(["PPPP", "PPPW"])), run_of(results(["PW", "PP"], "new")))
+    assert comparison.difference == (-0.5 + 0.25) / 2
+
+
+def test_a_relabelled_case_with_repeats_counts_as_it_was():
+    old = results(["PWW", "PPP"], label_digest="one")
+    (relabelled,) = compare(run_of(old), run_of(results(["PPP", "PWW"], "new", label_digest="other")))
+    (steady,) = compare(run_of(old), run_of(results(["PWW", "PWW"], "new", label_digest="one")))
+    assert relabelled.p_value == steady.p_value
+
+
+def test_a_label_that_one_side_lacks_is_no_relabelling():
+    (comparison,) = compare(run_of(results("W")), run_of(results("P", constant="one", label_digest="one")))
+    assert comparison.gained == ("C-000",)
+
+
+def test_a_new_row_meets_the_rows_with_its_model_or_its_agent():
+    old = run_of(
+        results("P", model="a", agent="x"),
+        results("P", model="b", agent="y"),
+        results("P", model="c", agent="z"),
+    )
+    judged = Policy(baseline=old).judge(run_of(results("P", model="a", agent="y")))
+    assert [comparison.baseline.model for comparison in judged.comparisons] == ["a", "b"]
+    assert [row.model for row in judged.rows_not_run] == ["c"]
+
+
+@pytest.mark.parametrize(
+    ("gone", "fields", "fails"),
+    [
+        ({"variant": "v"}, {}, True),
+        ({"variant": "v"}, {"plan": {"partial": True}}, False),
+        ({"suite": "gone"}, {}, False),
+        ({"suite": "gone"}, {"whole_project": True}, True),
+    ],
+)
+def test_a_configured_baseline_misses_only_the_rows_that_nobody_left_out(gone, fields, fails):
+    baseline = run_of(results("P"), results("P", **gone))
+    policy = Policy(baseline=baseline, baseline_configured=True, fail_inconclusive=True)
+    assert bool(policy.judge(run_of(results("P"), **fields)).failures) == fails
+
+
+def test_only_the_gate_that_is_not_applied_is_named():
+    run = run_of(results("PW"), plan={"min_tsr": 0.9, "partial": True})
+    (reason,) = Policy(baseline=run_of(results("PW"))).judge(run).failures
+    assert reason.endswith(
+        "the TSR gate of 90% is not applied to part of a suite, so the misses fail: C-001."
+    )
+
+
+def test_a_row_with_no_case_to_lose_is_found_among_others():
+    run = run_of(results("P", suite="a"), results("W", suite="b"))
+    policy = Policy(baseline=run)
+    (reason,) = policy.judge(run).failures
+    assert reason.startswith("b (model-a, function-calling): none of these cases passed")
+    assert [miss.suite for miss in policy.uncovered(run)] == ["b"]
+
+
+def test_another_scoring_is_not_compared():
+    old = run_of(results("P"), suites={"refunds": SuiteText(scoring="upstream"), "gone": SuiteText()})
+    (reason,) = Policy(baseline=old).judge(run_of(results("P"), suites={"refunds": SuiteText()})).failures
+    assert "upstream scoring in the baseline" in reason
+
+
+def test_the_detectable_drop_allows_for_noise_and_for_other_rows():
+    sides = zip(flipped(6, 6, suite="a"), flipped(0, 0, suite="b"), strict=True)
+    first, _ = compare(*(run_of(*side) for side in sides))
+    assert first.detectable == detectable_drop(300, 0.02, 0.005)
+
+
+@pytest.mark.parametrize(
+    ("fields", "rule"),
+    [
+        ({}, "same_replies"),
+        ({"replies_digest": "fewer", "recording_digest": "old-0-0"}, "same_replies"),
+        ({"replies_digest": "other"}, None),
+    ],
+)
+def test_one_miss_is_enough_only_with_the_same_replies(fields, rule):
+    old = results("P" * 30)
+    (comparison,) = compare(run_of(old), run_of([replace(old[0], status="wrong", **fields), *old[1:]]))
+    assert comparison.rule == rule
+
+
+def test_a_threshold_that_just_holds_forgives_a_skip():
+    assert not Policy([Threshold(0.5)]).judge(run_of(results("P"), plan=SKIPPED)).failures
+
+
+@pytest.mark.parametrize(("status", "critical"), [("error", False), ("stale", False), ("wrong", True)])
+def test_no_gate_takes_over_an_unjudged_or_critical_case(status, critical):
+    assert not Policy([Threshold(0)]).covers(result(status=status, critical=critical), RowPlan())

@@ -8,8 +8,10 @@ from support.runs import ROW, call, flipped, result, results, run_of
 from pytest_sopbench.cli import main
 from pytest_sopbench.errors import ReportError
 from pytest_sopbench.gates import Policy, Threshold
+from pytest_sopbench.merging import merge
 from pytest_sopbench.messages import Usage
 from pytest_sopbench.report_file import read_report, write_report
+from pytest_sopbench.results import SuiteText
 
 
 @pytest.fixture(autouse=True)
@@ -146,3 +148,35 @@ def test_merge_refuses(change, message, capsys):
     assert main(["merge", first, *odd, third, "-o", "all.json"]) == 2
     assert message in capsys.readouterr().err
     assert not Path("all.json").exists()
+
+
+def two_shards(one, other):
+    return [run_of(results("P"), shard=(1, 2), **one), run_of([result("other")], shard=(2, 2), **other)]
+
+
+@pytest.mark.parametrize(
+    ("plan", "partial", "deselected"),
+    [
+        ({}, False, False),
+        ({"partial": True}, True, True),
+        ({"partial": True, "skipped": ("gone",), "only_skips": True}, True, False),
+        ({"partial": True, "skipped": ("gone",)}, True, True),
+    ],
+)
+def test_merge_adds_up_the_plans(plan, partial, deselected):
+    merged = merge(two_shards({"plan": plan}, {})).rows[ROW]
+    assert merged.planned == 2
+    assert merged.partial == partial
+    assert merged.deselected == deselected
+
+
+@pytest.mark.parametrize("other", [{"digests": {"labels": "2"}}, {"sop": "Deny."}, {"scoring": "upstream"}])
+def test_merge_compares_what_each_shard_says_of_a_suite(other):
+    text = SuiteText("Approve.", digests={"labels": "1"})
+    first = {"suites": {"refunds": text}}
+    silent = {"suites": {"refunds": SuiteText()}}
+    assert merge(two_shards(first, first)).suites["refunds"].sop == "Approve."
+    assert merge(two_shards(first, silent)).suites["refunds"].sop == "Approve."
+    assert merge(two_shards(silent, first)).suites["refunds"].sop == "Approve."
+    with pytest.raises(ReportError, match="refunds has different"):
+        merge(two_shards(first, {"suites": {"refunds": replace(text, **other)}}))
