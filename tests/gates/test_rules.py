@@ -6,7 +6,7 @@ import pytest
 from support.runs import flipped, result, results, run_of
 
 from pytest_sopbench.baselines import write_or_keep
-from pytest_sopbench.comparison import compare
+from pytest_sopbench.comparison import compare, paired_difference
 from pytest_sopbench.gates import Policy, Threshold
 from pytest_sopbench.results import RowPlan, SuiteText
 from pytest_sopbench.stats.power import detectable_drop
@@ -231,3 +231,40 @@ def test_a_threshold_that_just_holds_forgives_a_skip():
 @pytest.mark.parametrize(("status", "critical"), [("error", False), ("stale", False), ("wrong", True)])
 def test_no_gate_takes_over_an_unjudged_or_critical_case(status, critical):
     assert not Policy([Threshold(0)]).covers(result(status=status, critical=critical), RowPlan())
+
+
+@pytest.mark.parametrize(("agent", "certain"), [("function-calling", ("C-000",)), ("other", ())])
+def test_only_the_same_agent_with_no_model_loses_for_certain(agent, certain):
+    (comparison,) = compare(run_of(results("P", "")), run_of(results("W", "", agent=agent)))
+    assert comparison.certain == certain
+
+
+def test_a_variants_own_label_is_no_relabelling():
+    variant = results("P", "new", label_digest="other", variant="v")
+    assert paired_difference(results("W", label_digest="one"), variant).gained == ("C-000",)
+
+
+@pytest.mark.parametrize(
+    ("policy", "gated"),
+    [
+        (Policy(), False),
+        (Policy(sharded=True), True),
+        (Policy([Threshold(0.5)]), True),
+        (Policy(baseline=run_of(results("P"))), True),
+        (Policy(baseline=run_of(results("P", suite="other"))), False),
+    ],
+)
+def test_which_suites_have_a_gate(policy, gated):
+    assert policy.has_a_gate_for("refunds") == gated
+
+
+@pytest.mark.parametrize("configured", [False, True])
+def test_only_a_baseline_on_the_command_line_fails_an_empty_run(configured):
+    policy = Policy(baseline=run_of(results("P")), baseline_configured=configured)
+    assert bool(policy.judge(run_of()).failures) != configured
+
+
+def test_a_skip_is_not_forgiven_in_a_row_with_no_case_to_lose():
+    policy = Policy(baseline=run_of(results("WWWP")))
+    (reason,) = policy.judge(run_of(results("PP"), plan=SKIPPED)).failures
+    assert "skipped C-002" in reason

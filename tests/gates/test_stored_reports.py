@@ -163,8 +163,9 @@ def two_shards(one, other):
         ({"partial": True, "skipped": ("gone",)}, True, True),
     ],
 )
-def test_merge_adds_up_the_plans(plan, partial, deselected):
-    merged = merge(two_shards({"plan": plan}, {})).rows[ROW]
+@pytest.mark.parametrize("order", [1, -1])
+def test_merge_adds_up_the_plans(plan, partial, deselected, order):
+    merged = merge(two_shards({"plan": plan}, {})[::order]).rows[ROW]
     assert merged.planned == 2
     assert merged.partial == partial
     assert merged.deselected == deselected
@@ -180,3 +181,8 @@ def test_merge_compares_what_each_shard_says_of_a_suite(other):
     assert merge(two_shards(silent, first)).suites["refunds"].sop == "Approve."
     with pytest.raises(ReportError, match="refunds has different"):
         merge(two_shards(first, {"suites": {"refunds": replace(text, **other)}}))
+
+
+def test_merge_refuses_a_case_that_is_in_two_shards():
+    with pytest.raises(ReportError, match="C-000 of refunds is repeated"):
+        merge([run_of(results("P"), shard=(number, 2)) for number in (1, 2)])
