@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import atexit
 import contextvars
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -14,10 +14,37 @@ if TYPE_CHECKING:
 _SECONDS_TO_UNWIND = 1.0
 
 
+class Attempt(NamedTuple):
+    """What the user's code returned or, instead, raised."""
+
+    value: Any = None
+    error: BaseException | None = None
+
+
+def attempt(work: Callable[[], Any]) -> Attempt:
+    """Call the user's code and await its result if need be. Whatever this raises is our own fault."""
+    try:
+        value = work()
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        return Attempt(error=error)
+    if not hasattr(value, "__await__"):
+        return Attempt(value)
+    return _run(value)
+
+
 def resolved(value: Any) -> Any:
     """The value itself or, if it must be awaited, its result."""
     if not hasattr(value, "__await__"):
         return value
+    value, error = _run(value)
+    if error is not None:
+        raise error
+    return value
+
+
+def _run(value: Awaitable[Any]) -> Attempt:
     import asyncio
     from concurrent.futures import ThreadPoolExecutor
 
@@ -41,7 +68,7 @@ class _Loops:
     def __init__(self) -> None:
         self._idle: list[AbstractEventLoop] = []
 
-    def run(self, value: Awaitable[Any]) -> Any:
+    def run(self, value: Awaitable[Any]) -> Attempt:
         import asyncio
 
         try:
@@ -77,5 +104,10 @@ def _cancel_what_is_left(loop: AbstractEventLoop) -> None:
         loop.run_until_complete(asyncio.wait(left, timeout=_SECONDS_TO_UNWIND))
 
 
-async def _result(value: Awaitable[Any]) -> Any:
-    return await value
+async def _result(value: Awaitable[Any]) -> Attempt:
+    try:
+        return Attempt(await value)
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        return Attempt(error=error)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -71,7 +71,11 @@ class Episode:
     clauses: tuple[str, ...] = ()
     """The clauses that the agent marked with ``task.clause``, in order."""
     unseen: tuple[str, ...] = ()
-    """Names of the tool calls that the model asked for and that were never seen to run."""
+    """The names of calls that may have run without being logged, such as one that the model asked for."""
+    out_of_sight: str = ""
+    """Why the model's traffic does not show which calls it asked for, if it does not."""
+    known_tools: frozenset[str] | None = field(default=None, repr=False, compare=False)
+    """Every tool of the suite or the agent; ``None`` if they are not known."""
     model_calls: int = 0
     tool_names: tuple[str, ...] = ()
     """The tools that the agent was offered, in order."""
@@ -89,11 +93,31 @@ class Episode:
 
     def calls(self, tool: str | None = None) -> list[Call]:
         """The tool calls in order: all of them, or those of one tool."""
-        if tool in self.unseen:
+        known = self.known_tools
+        if tool is None:
+            self.require_seen(known or (), "the calls cannot be listed")
+            return list(self.log)
+        self.require_seen([tool], f"the calls of {tool} cannot be listed")
+        if known is not None and tool not in known and all(call.tool != tool for call in self.log):
             raise SopError(
-                f"the model asked for {tool}, which was never seen to run. Log it with task.tools.wrap."
+                f"there is no tool {tool!r}; the tools are: {', '.join(sorted(known)) or 'none'}. "
+                "Correct the name or, if the agent brings the tool, list it in agent_tools."
             )
-        return [call for call in self.log if tool in (None, call.tool)]
+        return [call for call in self.log if call.tool == tool]
+
+    def require_seen(self, tools: Iterable[str], consequence: str) -> None:
+        """Raise ``SopError`` if one of these tools may have run without being logged."""
+        hidden = ", ".join(sorted(set(self.unseen).intersection(tools)))
+        if not hidden:
+            return
+        if self.out_of_sight:
+            cause = f"{self.out_of_sight}, so {hidden} may have run unseen"
+        else:
+            cause = f"the model asked for {hidden}, and no such call was seen to run"
+        raise SopError(
+            f"{consequence}: {cause}. Run the suite's tools with task.tools.call(name, arguments), "
+            "and wrap the agent's own with task.tools.wrap(function)."
+        )
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,14 @@ class ToolError(Exception):
     """Raise it in a tool to give the agent exactly this message as an error result."""
 
 
+class ToolCrash(ToolError):
+    """A tool's own code raised something else. The model is given its kind and its message."""
+
+    def __init__(self, error: BaseException) -> None:
+        super().__init__(error_text(error))
+        self.error = error
+
+
 class CaseEnded(BaseException):
     """Ends a case from inside the agent.
 

@@ -82,8 +82,8 @@ class Suite:
     """Loads the procedure as code."""
     user: Callable[[Case, Model], User] | None = None
     """Makes the other party of one case's conversation; the model is the one that plays users."""
-    scripted_turns: Callable[[Case], int] | None = None
-    """How many turns of a script, the opening included, the user has to say."""
+    scripted_turns: Callable[[Case], int | None] | None = None
+    """How many turns, the opening included, the agent must hear; ``None`` where a model plays the user."""
     examples: tuple[Message, ...] = ()
     procedures: Mapping[str, str] = field(default_factory=dict)
     """Nested procedures by name, which the agent opens through a tool."""
@@ -108,6 +108,8 @@ class Suite:
     """``upstream`` if it is scored as its authors do. Results of different scorings are not compared."""
     notes: Sequence[str] = ()
     """What a reader of the results should know, such as which scoring was used."""
+    agent_tools: tuple[str, ...] = ()
+    """The tools that the agent brings."""
 
     @cached_property
     def answer_request(self) -> str:

@@ -1,10 +1,12 @@
 """The agent that uses a provider's own tool calling."""
 
 from pytest_sopbench.agents.turns import question, whole_reply
+from pytest_sopbench.errors import own_code
 from pytest_sopbench.messages import Message
 from pytest_sopbench.task import Task
 
 
+@own_code()
 def function_calling(task: Task) -> str:
     messages = [Message("system", task.sop), *task.examples, question(task)]
     specs = task.tools.specs

@@ -8,6 +8,7 @@ from typing import Any
 
 from pytest_sopbench.agents.turns import question, whole_reply
 from pytest_sopbench.answers import read_answer
+from pytest_sopbench.errors import own_code
 from pytest_sopbench.messages import Message, ToolSpec
 from pytest_sopbench.plain import compact_json
 from pytest_sopbench.task import Task
@@ -34,6 +35,7 @@ _THOUGHT = re.compile(rf"\s*{_LEAD}Thought{_COLON}", re.I | re.M)
 _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?</\1>", re.S)
 
 
+@own_code()
 def react(task: Task) -> str:
     messages = [
         Message("system", _system(task.sop, task.tools.specs)),

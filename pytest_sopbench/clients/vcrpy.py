@@ -43,7 +43,8 @@ class _Cassette(Cassette):  # type: ignore[misc]
         return cls(**options)
 
     def filter_request(self, request: Any) -> Any:
-        return request if self.can_play_response_for(request) or request.exchange else None
+        with self.recorder.own_code():
+            return request if self.can_play_response_for(request) or request.exchange else None
 
     def can_play_response_for(self, request: Any) -> bool:
         # vcrpy may ask about one request several times.

@@ -19,7 +19,7 @@ from pytest_sopbench.formats.amazon_copy import readable_folder
 from pytest_sopbench.messages import ToolSpec
 from pytest_sopbench.plain import digest
 from pytest_sopbench.suite import Case, Suite, context_of
-from pytest_sopbench.tools.declare import Context, Tool
+from pytest_sopbench.tools.declare import Context, Tool, run_tool_code
 from pytest_sopbench.tools.registry import ToolRegistry
 
 LABELLED = "test_set_with_outputs.csv"
@@ -92,7 +92,7 @@ def _tools(folder: Path, table: Table) -> Callable[[Case], ToolRegistry]:
         manager = _manager(modules())
 
         def run(name: str, context: Context, arguments: Mapping[str, Any]) -> Any:
-            return manager.process_tool_call(name, arguments)
+            return run_tool_code(partial(manager.process_tool_call, name, arguments))
 
         # Some of these draw random numbers or read the clock, and nothing marks which.
         declared = [Tool(spec, partial(run, spec.name), volatile=True) for spec in specs]

@@ -1,5 +1,7 @@
 """From the name after ``--sop-model`` to a provider."""
 
+import re
+
 from pytest_sopbench.errors import SopError
 from pytest_sopbench.models.anthropic import AnthropicProvider
 from pytest_sopbench.models.bedrock import OPUS_4_PROFILE, BedrockProvider
@@ -8,6 +10,8 @@ from pytest_sopbench.models.openai import OpenAIProvider
 from pytest_sopbench.models.provider import Provider, Sampling
 
 OPUS_4_ALIAS = "claude-4-opus"
+# What hosts put around a model's id: us.anthropic.ID-v1:0, an ARN's path, openai/ID, models/ID.
+_HOSTS_PART = re.compile(r"^.*/|(\b[a-z-]+\.)?\banthropic\.|-v1(:0)?$")
 
 
 def provider_named(name: str, sampling: Sampling) -> Provider:
@@ -28,3 +32,12 @@ def provider_named(name: str, sampling: Sampling) -> Provider:
 def usual_name(name: str) -> str:
     """One name for a model and its aliases, so that they share their recordings."""
     return name.removeprefix("anthropic:").replace(OPUS_4_PROFILE, OPUS_4).replace(OPUS_4, OPUS_4_ALIAS)
+
+
+def same_model(one: str, other: str) -> bool:
+    """Whether two ids name one model, whoever hosts it."""
+    return _without_host(one) == _without_host(other)
+
+
+def _without_host(model_id: str) -> str:
+    return _HOSTS_PART.sub("", model_id).replace("@", "-")

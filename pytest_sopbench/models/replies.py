@@ -56,10 +56,9 @@ def _anthropic(body: Json) -> tuple[Message, Tokens]:
         ToolCall(each["id"], each["name"], each["input"]) for each in blocks if each["type"] == "tool_use"
     ]
     kept = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
-    read, written = usage.get("cache_read_input_tokens") or 0, usage.get("cache_creation_input_tokens") or 0
-    tokens = Tokens(
-        (usage.get("input_tokens") or 0) + read + written, read, written, usage.get("output_tokens") or 0
-    )
+    read, written = _count(usage, "cache_read_input_tokens"), _count(usage, "cache_creation_input_tokens")
+    sent = _count(usage, "input_tokens") + read + written
+    tokens = Tokens(sent, read, written, _count(usage, "output_tokens"))
     return _message(text, calls, body["stop_reason"], ("anthropic", kept)), tokens
 
 
@@ -69,8 +68,9 @@ def _converse(body: Json) -> tuple[Message, Tokens]:
     uses = [block["toolUse"] for block in blocks if "toolUse" in block]
     calls = [ToolCall(use["toolUseId"], use["name"], use["input"]) for use in uses]
     kept = [block for block in blocks if "text" not in block or block["text"].strip()]
-    read, written = usage.get("cacheReadInputTokens") or 0, usage.get("cacheWriteInputTokens") or 0
-    tokens = Tokens(usage.get("inputTokens", 0) + read + written, read, written, usage.get("outputTokens", 0))
+    read, written = _count(usage, "cacheReadInputTokens"), _count(usage, "cacheWriteInputTokens")
+    sent = _count(usage, "inputTokens") + read + written
+    tokens = Tokens(sent, read, written, _count(usage, "outputTokens"))
     return _message(text, calls, body["stopReason"], ("bedrock", kept)), tokens
 
 
@@ -102,8 +102,16 @@ def _responses(body: Json) -> tuple[Message, Tokens]:
 
 def _openai_tokens(usage: Json, sent: str, received: str) -> Tokens:
     details = usage.get(f"{sent}_details") or {}
-    read, written = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
-    return Tokens(usage.get(sent) or 0, read, written, usage.get(received) or 0)
+    read, written = _count(details, "cached_tokens"), _count(details, "cache_write_tokens")
+    return Tokens(_count(usage, sent), read, written, _count(usage, received))
+
+
+def _count(usage: Any, key: str) -> int:
+    """Gateways send counts as text, as floats or not at all. With no count, the cost is unknown."""
+    try:
+        return max(int(float(usage[key])), 0)
+    except (LookupError, TypeError, ValueError, OverflowError):
+        return 0
 
 
 def _message(text: str, calls: list[ToolCall], reason: Any, raw: tuple[str, Any] | None) -> Message:

@@ -10,7 +10,7 @@ from typing import Any
 
 from pytest_sopbench.errors import Outage, error_text
 from pytest_sopbench.files.atomic import write_atomically
-from pytest_sopbench.plain import compact_json, parse_json
+from pytest_sopbench.plain import canonical_json, compact_json, digest, parse_json
 from pytest_sopbench.recording.request import HOST
 from pytest_sopbench.recording.shelf import Shelf
 
@@ -55,6 +55,15 @@ class Cassette:
     path: str | Path | None = None
     replies_digest: str = ""
     """As in the result of the run that recorded it."""
+    data_digest: str = ""
+    """Of the case's data, if a volatile tool ran."""
+    checksum: str = ""
+    """``content_checksum`` as it was when the file was written."""
+
+    def content_checksum(self) -> str:
+        """A digest of all that is played back: the responses and the volatile tools' results."""
+        responses = [f"{played.status} {played.content!s}" for played in self.interactions]
+        return digest("\n".join(responses) + canonical_json(self.tool_results), 12)
 
 
 def find_cassette(shelf: Shelf, case_id: str, trial: int) -> Cassette | None:
@@ -84,8 +93,18 @@ def read_cassette(path: str | Path) -> Cassette | None:
         ending = own.get("ending") and {
             key: own["ending"][key] for key in ("request", "tool_calls", "timeout")
         }
-        version, replies = own.get("tools_version", ""), str(own.get("replies", ""))
-        return Cassette(own["case"], interactions, own["basis"], ending, results, version, path, replies)
+        return Cassette(
+            case=own["case"],
+            interactions=interactions,
+            basis=own["basis"],
+            ending=ending,
+            tool_results=results,
+            tools_version=own.get("tools_version", ""),
+            path=path,
+            replies_digest=str(own.get("replies", "")),
+            data_digest=str(own.get("data", "")),
+            checksum=str(own.get("checksum", "")),
+        )
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -121,6 +140,8 @@ def write_cassette(path: Path, cassette: Cassette) -> None:
     """A line for each request and each response, so that a diff shows the step that changed."""
     optional = {
         "replies": cassette.replies_digest,
+        "checksum": cassette.content_checksum(),
+        "data": cassette.data_digest,
         "ending": cassette.ending,
         "tools_version": cassette.tools_version,
         "tool_results": cassette.tool_results,

@@ -12,6 +12,7 @@ from pytest_sopbench.models.fingerprint import request_digest
 HOST = "https://recorded.invalid"
 SHORTEST_SECRET = 8
 
+_MODEL_IN_PATH = re.compile(r"/models/([^/:]+):(?:stream)?(?:generateContent|rawPredict)", re.I)
 _ACCOUNT = re.compile(r"(?<=:)\d{12}(?=:)|(?<=%3A)\d{12}(?=%3A)")
 
 
@@ -37,7 +38,11 @@ class Request:
     def model(self) -> str:
         if self.api == "bedrock":
             return unquote(self.path.removeprefix("/model/").rpartition("/")[0])
-        return str(self.body.get("model", "")) if isinstance(self.body, dict) else ""
+        if isinstance(self.body, dict) and "model" in self.body:
+            return str(self.body["model"])
+        # Google's APIs name the model in the path.
+        in_path = _MODEL_IN_PATH.search(unquote(self.path))
+        return in_path[1] if in_path else ""
 
     @property
     def has_known_reply(self) -> bool:

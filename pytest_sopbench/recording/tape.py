@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import json
 import threading
 from collections import defaultdict, deque
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pytest_sopbench.episode import Call
 from pytest_sopbench.errors import CaseEnded, Overflow, RunStopped, Stale, TimedOut
-from pytest_sopbench.plain import canonical_json, digest
+from pytest_sopbench.plain import canonical_json, digest, shorten
 from pytest_sopbench.recording.cassette import Cassette, Interaction, write_cassette
 from pytest_sopbench.recording.changes import Origins, what_changed
 from pytest_sopbench.recording.compact import Compactor, expand, history_key
 from pytest_sopbench.recording.privacy import Privacy
 from pytest_sopbench.recording.request import Request
 from pytest_sopbench.recording.shelf import Shelf
+from pytest_sopbench.recording.volatile import same_shape
 
 
 class Deck(NamedTuple):
@@ -27,6 +30,8 @@ class Deck(NamedTuple):
     tools_version: str
     timeout: float | None
     may_call_out: bool
+    data_digest: Callable[[], str] = str
+    """Of the data that the case's tools read."""
 
 
 class Tape:
@@ -36,13 +41,13 @@ class Tape:
         self.recorded, self._deck = recorded, deck
         self.used: list[tuple[Request, Interaction]] = []
         self.live_calls = 0
-        self.warnings: list[str] = []
         self._lock = threading.RLock()
         self._unplayed: dict[str, deque[Interaction]] = defaultdict(deque)
         self._old_results: dict[str, deque[dict[str, Any]]] = defaultdict(deque)
         self._results: list[dict[str, Any]] = []
         self._tool_calls = 0
         self._diverged = False
+        self._has_new_results = False
         self._last_missed: str | None = None
         for interaction in recorded.interactions if recorded else ():
             self._unplayed[interaction.digest].append(interaction)
@@ -93,26 +98,66 @@ class Tape:
             raise TimedOut(ending["timeout"])
 
     def after_volatile_tool(self, call: Call) -> Call:
+        """The call with its recorded result, or as it will be recorded."""
         name = f"{call.tool} {digest(canonical_json(call.arguments), 8)}"
         with self._lock:
-            if not self._diverged and self._old_results.get(name):
-                result = self._old_results[name].popleft()
-                if call.error and not result["error"]:
-                    self.warnings.append(
-                        f"the volatile tool {call.tool} now fails; its recorded result was used"
-                    )
-            else:
-                text = self._deck.privacy.conceal_result(call.text)
-                result = {
-                    "call": name,
-                    "text": text,
-                    "is_json": call.is_json,
-                    "error": call.error,
-                    "succeeded": call.succeeded,
-                }
+            result = self._recorded_result(name, call) or {
+                "call": name,
+                "text": self._deck.privacy.conceal_result(call.text),
+                "is_json": call.is_json,
+                "error": call.error,
+                "succeeded": call.succeeded,
+            }
             self._results.append(result)
-        given: dict[str, Any] = result | {"text": self._deck.privacy.reveal_result(result["text"], call.text)}
-        return replace(call, **{key: value for key, value in given.items() if key != "call"})
+        return self._with_result(call, result)
+
+    def _with_result(self, call: Call, result: dict[str, Any]) -> Call:
+        return replace(
+            call,
+            text=self._deck.privacy.reveal_result(result["text"], call.text),
+            is_json=result["is_json"],
+            error=result["error"],
+            succeeded=result["succeeded"],
+        )
+
+    def _recorded_result(self, name: str, call: Call) -> dict[str, Any] | None:
+        if self._diverged or not self._old_results.get(name):
+            return None
+        result = self._old_results[name].popleft()
+        stale = self._why_result_is_stale(self._with_result(call, result), call)
+        if stale is None:
+            return result
+        if not self._deck.may_call_out:
+            raise stale
+        self._old_results.clear()
+        self._has_new_results = True
+        return None
+
+    def _why_result_is_stale(self, old: Call, new: Call) -> Stale | None:
+        # A suite that has a version of its tools has vouched for their code and their data.
+        if self.recorded is None or self._deck.tools_version:
+            return None
+        if self.recorded.data_digest and self.recorded.data_digest != self._deck.data_digest():
+            return Stale(f"the case's data changed, which the volatile tool {new.tool} may read")
+        # A recorded failure stands: the recording shows how the model met it.
+        if old.error:
+            return None
+        scrub = self._deck.privacy.scrub
+        detail = f"- {shorten(scrub(old.text))}\n+ {shorten(scrub(new.text))}"
+        if new.error:
+            return Stale(f"the volatile tool {new.tool} now fails", detail)
+        if not same_shape(_value(old), _value(new)):
+            return Stale(f"the result of the volatile tool {new.tool} changed its shape", detail)
+        return None
+
+    def was_edited(self, replies_digest: str) -> bool:
+        """Whether the file no longer holds what was recorded. ``replies_digest`` is this run's."""
+        if self.recorded is None:
+            return False
+        if self.recorded.checksum:
+            return self.recorded.checksum != self.recorded.content_checksum()
+        played_whole = not self._diverged and not self.unplayed
+        return played_whole and self.recorded.replies_digest not in ("", replies_digest)
 
     def recorded_timeout(self) -> TimedOut | None:
         """A case that ran out of time after its last model call must not pass in a faster replay."""
@@ -163,7 +208,8 @@ class Tape:
     def save(self, name: str, cassette: Cassette, ending: CaseEnded | None, tool_calls: int) -> None:
         """Write the file if the case has anything new. Only a judged case gets here."""
         ended = self._ending_to_store(ending, tool_calls)
-        if not self.live_calls and not (ended and self._last_missed) and not self._timed_out_before(ended):
+        is_new = self.live_calls or self._has_new_results or (ended and self._last_missed)
+        if not is_new and not self._timed_out_before(ended):
             return
         scrub = self._deck.privacy.scrub
         compactor = Compactor(self._deck.shelf.shared, map(scrub, self._deck.origins.texts.values()))
@@ -182,6 +228,7 @@ class Tape:
                 ending=ended,
                 tool_results=self._results,
                 tools_version=self._deck.tools_version,
+                data_digest=self._deck.data_digest() if self._results else "",
             )
             write_cassette(self._deck.shelf.folder / name, whole)
         except OSError as error:
@@ -204,3 +251,11 @@ class Tape:
 
 def _length(body: Any) -> int:
     return len(body[key]) if (key := history_key(body)) else 0
+
+
+def _value(call: Call) -> Any:
+    """A tool may return its JSON as text."""
+    try:
+        return json.loads(call.text) if call.is_json or call.text.startswith(("{", "[")) else call.text
+    except ValueError:
+        return call.text

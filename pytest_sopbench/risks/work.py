@@ -11,7 +11,6 @@ from pytest_sopbench.deliverables.contents import (
 from pytest_sopbench.deliverables.tools import WORKSPACE_TOOL_NAMES
 from pytest_sopbench.deliverables.workspace import Workspace, workspace_in
 from pytest_sopbench.episode import Call, Episode
-from pytest_sopbench.errors import Outage
 from pytest_sopbench.plain import plain
 from pytest_sopbench.risks.policy import Policy, among
 from pytest_sopbench.risks.texts import readable, readable_file
@@ -34,13 +33,10 @@ class Work:
         return workspace_in(self.episode.state)
 
     def require_seen(self, tools: Sequence[str]) -> None:
-        """Raise ``Outage`` if a call to one of these tools may have run without being logged."""
-        hidden = sorted({name for name in self.episode.unseen if among(name, tools)})
-        if hidden and self.episode.finished:
-            raise Outage(
-                f"the risks cannot be judged: the model asked for {', '.join(hidden)}, and no such call was "
-                "seen to run. Wrap the agent's own tools with task.tools.wrap(function)."
-            )
+        """Raise if a call to one of these tools may have run without being logged."""
+        if self.episode.finished:
+            hidden = [name for name in self.episode.unseen if among(name, tools)]
+            self.episode.require_seen(hidden, "the risks cannot be judged")
 
     @cached_property
     def written(self) -> Mapping[str, Content]:

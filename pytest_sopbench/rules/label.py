@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from pytest_sopbench.episode import Episode, Verdict
-from pytest_sopbench.errors import Outage
 
 
 @dataclass(frozen=True)
@@ -31,13 +30,8 @@ class Label:
         return Verdict(check, False, reason, critical=self.critical)
 
     def can_judge(self, episode: Episode, tools: Iterable[str]) -> bool:
-        """False where no verdict would count. An ``Outage`` if a call to these tools went unlogged."""
+        """False where no verdict would count. Raises if a call to these tools went unlogged."""
         if not episode.finished and not self.critical:
             return False
-        if hidden := sorted(set(episode.unseen).intersection(tools)):
-            raise Outage(
-                f"the rule {self.title} cannot be checked: the model asked for "
-                f"{', '.join(hidden)}, and no such call was seen to run. Run the suite's tools with "
-                "task.tools.call(name, arguments), and wrap the agent's own with task.tools.wrap(function)."
-            )
+        episode.require_seen(tools, f"the rule {self.title} cannot be checked")
         return True

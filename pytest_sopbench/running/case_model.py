@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from pytest_sopbench.errors import Finished, Outage, SopError, error_text
+from pytest_sopbench.errors import Finished, Outage, SopError, error_text, own_code
 from pytest_sopbench.messages import Message, Model, ToolSpec
 from pytest_sopbench.models.provider import Memo, Provider
 from pytest_sopbench.recording.switchboard import Switchboard
@@ -22,7 +22,8 @@ class SelectedModel:
         self.name, self.provider, self._cases = name, provider, cases
 
     def complete(self, messages: Conversation, tools: Sequence[ToolSpec] = ()) -> Message:
-        link = self._cases.current()
+        with own_code():
+            link = self._cases.current()
         if link is None:
             raise SopError(
                 "sop_model was called outside a case, where it cannot be recorded. Use task.model."
@@ -55,8 +56,8 @@ class CaseModel:
         return getattr(self._model, "name", None)
 
     def complete(self, messages: Conversation, tools: Sequence[ToolSpec] = ()) -> Message:
-        history = as_messages(messages)
         with self._link:
+            history = as_messages(messages)
             if self._is_over and self._is_over(history):
                 raise Finished
             if self._party == "agent":
@@ -76,6 +77,8 @@ class CaseModel:
         except Exception as error:
             raise Outage(f"the sop_model fixture raised {error_text(error)}") from None
         self.unrecorded_replies.append(reply)
+        if self._party == "agent":
+            self._link.note_calls(reply)
         return reply
 
 

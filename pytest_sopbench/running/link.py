@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from pytest_sopbench.episode import Call
@@ -26,6 +25,7 @@ from pytest_sopbench.models.faults import on_passing_fault
 from pytest_sopbench.models.prices import Prices
 from pytest_sopbench.models.provider import Provider
 from pytest_sopbench.models.replies import Tokens
+from pytest_sopbench.models.streams import events_of
 from pytest_sopbench.plain import compact_json, shorten
 from pytest_sopbench.recording.cassette import JSON, Interaction, damaged
 from pytest_sopbench.recording.privacy import Privacy
@@ -49,6 +49,9 @@ class Link:
     def __init__(self, tape: Tape, terms: Terms, limit: TimeLimit, is_unforeseen: Callable[[], bool]) -> None:
         self.tape, self.terms, self.limit = tape, terms, limit
         self.exchanges: list[tuple[Any, Message]] = []
+        self.unreadable: list[str] = []
+        """The agent's model replies that are in no format that we know."""
+        self._asked: list[list[str]] = []
         self.user_replies: list[Message] = []
         self._used: dict[str, list[tuple[Tokens, float | None, float]]] = {"agent": [], "user": []}
         self.models_called: set[str] = set()
@@ -99,6 +102,19 @@ class Link:
         with self:
             self.tape.before_tool()
 
+    def note_calls(self, reply: Message) -> None:
+        """Remember which calls a reply asks for, until each has run."""
+        with self._lock:
+            self._asked.append([call.name for call in reply.calls])
+
+    def reply_that_asked_for(self, name: str) -> int | None:
+        with self._lock:
+            for number in reversed(range(len(self._asked))):
+                if name in self._asked[number]:
+                    self._asked[number].remove(name)
+                    return number
+        return None
+
     def after_volatile_tool(self, call: Call) -> Call:
         return self.tape.after_volatile_tool(call)
 
@@ -144,10 +160,15 @@ class Link:
         if interaction.party == "agent":
             self.exchanges.append((masked.body, reply))
             self.models_called.add(model)
+            self.note_calls(reply)
         else:
             self.user_replies.append(reply)
 
     def note_unreadable(self, masked: Request, interaction: Interaction) -> None:
+        content = interaction.content
+        if isinstance(content, bytes) and "eventstream" in interaction.content_type:
+            content = compact_json(events_of(content))
+        self.unreadable.append(str(content))
         # A reply in a format that we cannot read still tells one recording from another.
         self.note(masked, interaction, Message("assistant", str(interaction.content)), Tokens())
 
@@ -199,9 +220,3 @@ class Link:
         interaction = Interaction("POST", masked.uri, "", content, seconds=seconds, party=party)
         self.paid_for(masked, interaction, read[1])
         return interaction
-
-    def unseen_calls(self, ran: Sequence[str], finished: bool) -> tuple[str, ...]:
-        """A case that was cut short had no chance to run the calls of its last reply."""
-        exchanges = self.exchanges if finished else self.exchanges[:-1]
-        asked = Counter(call.name for _, reply in exchanges if reply.stop == "end" for call in reply.calls)
-        return tuple((asked - Counter(ran)).elements())

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Protocol
 
-from pytest_sopbench.awaiting import resolved
+from pytest_sopbench.awaiting import attempt
 from pytest_sopbench.episode import Episode
 from pytest_sopbench.errors import (
     CaseEnded,
     Finished,
     Incomplete,
+    InternalError,
     Outage,
     Overflow,
     RunStopped,
@@ -19,6 +21,7 @@ from pytest_sopbench.errors import (
     error_text,
     interruption,
     is_a_skip,
+    own_code,
     raised_at,
 )
 from pytest_sopbench.messages import Message, Model, ToolSpec, why_broken
@@ -75,6 +78,7 @@ class Played:
             dialogue=tuple(self.dialogue),
             clauses=tuple(tools.clauses),
             tool_names=tuple(tools.tools),
+            known_tools=frozenset((*tools.tools, *tools.wrapped, *suite.agent_tools)),
             **observed,
         )
 
@@ -89,16 +93,17 @@ def play(
 ) -> Played:
     played = Played()
     task = _task(suite, case, tools, outside, played)
-    ending: CaseEnded | None
+    ending: CaseEnded | None = None
     try:
-        played.answer = _as_answer((limit or TimeLimit(None)).run(lambda: resolved(agent(task))))
-        ending = (
-            None if _says_something(played.answer) or not suite.answer_required else Incomplete("empty reply")
-        )
-    except KeyboardInterrupt:
-        raise
-    except BaseException as error:
-        ending = _ending(error)
+        with own_code():
+            returned, error = (limit or TimeLimit(None)).run(lambda: attempt(partial(agent, task)))
+            if error is not None:
+                raise _ending(error)
+            played.answer = _as_answer(returned)
+            if suite.answer_required and not _says_something(played.answer):
+                raise Incomplete("empty reply")
+    except CaseEnded as ended:
+        ending = ended
     ending = outside.settle(ending)
     played.ending = played.user_failure or (None if isinstance(ending, Finished) else ending)
     return played
@@ -109,7 +114,10 @@ def reference_episode(suite: Suite, case: Case, timeout: float | None = None) ->
     if suite.reference is None:
         return None
     tools = suite.tools(case)
-    return play(suite, case, suite.reference(), tools, NoModel(), TimeLimit(timeout)).episode(suite, tools)
+    played = play(suite, case, suite.reference(), tools, NoModel(), TimeLimit(timeout))
+    if isinstance(played.ending, InternalError):
+        raise played.ending
+    return played.episode(suite, tools)
 
 
 def _task(suite: Suite, case: Case, tools: ToolRegistry, outside: Outside, played: Played) -> Task:
@@ -121,8 +129,8 @@ def _task(suite: Suite, case: Case, tools: ToolRegistry, outside: Outside, playe
     def reply(text: str) -> str | None:
         if user is None:
             return None
-        played.dialogue.append(Message("assistant", text))
         try:
+            played.dialogue.append(Message("assistant", text))
             answer = user(tuple(played.dialogue))
         except RunStopped:
             raise

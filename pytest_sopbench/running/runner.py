@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from pytest_sopbench.episode import Episode
-from pytest_sopbench.errors import CaseEnded, Incomplete, RunStopped, SopError, Stale
+from pytest_sopbench.errors import CaseEnded, Incomplete, RunStopped, Stale, own_code
 from pytest_sopbench.messages import Message, Model, why_broken
 from pytest_sopbench.opening import opening
 from pytest_sopbench.plain import digest, shorten
@@ -19,14 +19,16 @@ from pytest_sopbench.recording.shelf import Shelf
 from pytest_sopbench.recording.switchboard import Switchboard
 from pytest_sopbench.recording.tape import Deck, Tape
 from pytest_sopbench.recording.transcripts import conversation, replies_digest, without_a_model
+from pytest_sopbench.recording.volatile import data_digest
 from pytest_sopbench.results import CaseResult
 from pytest_sopbench.running.case_model import CaseModel, CaseOutside, SelectedModel
-from pytest_sopbench.running.doubts import doubts_about_agent, doubts_about_replay, doubts_about_suite
 from pytest_sopbench.running.judge import described, judgement
 from pytest_sopbench.running.link import Link, Terms
 from pytest_sopbench.running.play import NoModel, Played, play, reference_episode
 from pytest_sopbench.running.time_limit import TimeLimit
 from pytest_sopbench.running.trial import Trial
+from pytest_sopbench.running.visibility import check_model, left_conversation, with_unseen_calls
+from pytest_sopbench.running.warnings import warnings_on_agent, warnings_on_replay, warnings_on_suite
 from pytest_sopbench.suite import Case, Suite
 from pytest_sopbench.task import Agent
 from pytest_sopbench.tools.registry import ToolRegistry
@@ -71,14 +73,14 @@ class Runner:
         """There is no episode for a case that could not be judged."""
         link = None
         try:
-            link = self._link(trial, parts, store)
-            episode, fields = self._judged(trial, parts, store, link)
-        except (CaseEnded, SopError) as fault:
+            with own_code():
+                link = self._link(trial, parts, store)
+                episode, fields = self._judged(trial, parts, store, link)
+        except CaseEnded as fault:
             if isinstance(fault, RunStopped) and link:
                 link.end(fault)
             status = "stale" if isinstance(fault, Stale) else "error"
-            detail = fault.detail if isinstance(fault, CaseEnded) else ""
-            episode, fields = None, {"status": status, "reason": str(fault), "detail": detail}
+            episode, fields = None, {"status": status, "reason": str(fault), "detail": fault.detail}
         if link:
             fields |= {
                 "usage": link.usage("agent"),
@@ -107,7 +109,13 @@ class Runner:
         version = suite.tools_version() if suite.tools_version else ""
         origins = Origins(texts, case.inputs, parts.tools.log)
         deck = Deck(
-            store.shelf, self.terms.privacy, origins, version, self.timeout, self.terms.guard is not None
+            shelf=store.shelf,
+            privacy=self.terms.privacy,
+            origins=origins,
+            tools_version=version,
+            timeout=self.timeout,
+            may_call_out=self.terms.guard is not None,
+            data_digest=cache(lambda: data_digest(case.data, suite.tools(case).context.state)),
         )
         return Link(
             Tape(recorded, deck),
@@ -127,35 +135,43 @@ class Runner:
             name = next(store.shelf.names(trial.case.id, trial.number))
             cassette = Cassette(trial.case.id, basis=self.basis(parts.suite, parts.case), replies_digest=said)
             link.tape.save(name, cassette, played.ending, len(parts.tools.log))
-        played.ending = played.ending or _passed_on_a_broken_reply(played, replies)
-        episode = self._episode(parts, played, link, messages=model.messages, model_calls=len(replies))
+        if parts.is_users_agent:
+            _check_users_agent(parts, played, link, replies)
+        episode = played.episode(parts.suite, parts.tools, messages=model.messages, model_calls=len(replies))
+        if parts.is_users_agent:
+            unwrapped = set(parts.suite.agent_tools) - parts.tools.wrapped.keys() - parts.tools.tools.keys()
+            episode = with_unseen_calls(episode, replies, link.unreadable, unwrapped)
+        episode = self._with_reference(parts, episode)
         fields = judgement(parts.suite, parts.case, episode)
         fields |= {"calls": described(episode.log), "replies_digest": said}
         if link.tape.recorded and link.tape.unplayed and not model.unrecorded_replies:
             fields["recording_digest"] = link.tape.recorded.replies_digest
-        return episode, fields | self._remarks(parts, episode, link, missed=fields["status"] != "passed")
+        return episode, fields | self._remarks(
+            parts, episode, link, said, missed=fields["status"] != "passed"
+        )
 
-    def _episode(self, parts: Parts, played: Played, link: Link, **observed: Any) -> Episode:
+    def _with_reference(self, parts: Parts, episode: Episode) -> Episode:
         suite = parts.suite
-        if parts.is_users_agent:
-            observed["unseen"] = link.unseen_calls([call.tool for call in parts.tools.log], not played.ending)
-        episode = played.episode(suite, parts.tools, **observed)
         if suite.reference is None:
             return episode
         if parts.agent is suite.reference():
             return replace(episode, reference=episode)
         return replace(episode, reference=reference_episode(suite, parts.case, self.timeout))
 
-    def _remarks(self, parts: Parts, episode: Episode, link: Link, missed: bool) -> dict[str, Any]:
+    def _remarks(self, parts: Parts, episode: Episode, link: Link, said: str, missed: bool) -> dict[str, Any]:
         """The fields of a result that help a reader and decide nothing."""
         remarks: dict[str, Any] = {
-            "warnings": [*doubts_about_replay(episode, link), *doubts_about_suite(episode)]
+            "warnings": [*warnings_on_replay(episode, link, said), *warnings_on_suite(episode)]
         }
         if parts.is_users_agent and episode.finished:
-            remarks["warnings"] += doubts_about_agent(parts.suite, parts.case, parts.model, episode, link)
+            remarks["warnings"] += warnings_on_agent(episode, parts.suite.user is not None)
         if missed:
             calls = enumerate(episode.log, 1)
             failed = [f"call {number} failed: {shorten(call.text)}" for number, call in calls if call.error]
+            if link.tape.recorded_timeout():
+                failed.insert(
+                    0, "a recorded time-out was replayed; to try again, give a longer --sop-timeout"
+                )
             remarks["detail"] = "\n".join(failed[:3])
         if self.transcripts:
             prompt = opening(parts.case.inputs, "", parts.case.message)
@@ -176,11 +192,15 @@ class Runner:
             parts.tools.witness = None
 
 
-def _passed_on_a_broken_reply(played: Played, replies: Sequence[Message]) -> Incomplete | None:
-    """A user's agent may return a cut-off or refused reply as if it were an answer."""
-    if replies and (fault := why_broken(replies[-1])) and played.answer == replies[-1].text:
-        return Incomplete(fault)
-    return None
+def _check_users_agent(parts: Parts, played: Played, link: Link, replies: Sequence[Message]) -> None:
+    """Hold a user's agent to what the built-in ones do by themselves."""
+    if isinstance(parts.model, SelectedModel):
+        check_model(parts.model, link.models_called)
+    # Whatever the agent made of a reply that was cut off or refused, the model never finished.
+    if played.ending is None and replies and (fault := why_broken(replies[-1])):
+        played.ending = Incomplete(fault)
+    if played.ending is None and parts.suite.scripted_turns:
+        played.ending = left_conversation(played.dialogue, parts.suite.scripted_turns(parts.case))
 
 
 @lru_cache(maxsize=16)

@@ -4,6 +4,7 @@ import functools
 import inspect
 import keyword
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from typing import Annotated, Any, Literal, TypeVar, cast
 
 from pytest_sopbench.messages import ToolSpec
@@ -11,7 +12,7 @@ from pytest_sopbench.plain import plain
 from pytest_sopbench.tools.declare import Tool
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Log = Callable[[str, Mapping[str, Any], Any, Exception | None], None]
+Log = Callable[[Mapping[str, Any], Any, Exception | None], Any]
 
 _PYTHON_TYPES = {
     "string": str,
@@ -85,41 +86,46 @@ def _python_type(schema: Mapping[str, Any]) -> Any:
     return _PYTHON_TYPES.get(str(schema.get("type")), Any)
 
 
-def logged(function: Function, name: str, log: Log) -> Function:
+def logged(function: Function, log: Log, own_code: Callable[[], AbstractContextManager[None]]) -> Function:
+    """The function, with each call passed to ``log``, whose answer is returned in place of the result."""
     signature = inspect.signature(function)
 
-    def named(args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
+    def named(args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         """Taken before the call, since the tool may change its arguments."""
         given = {**dict(zip(signature.parameters, args, strict=False)), **kwargs}
         return {key: _copy(value) for key, value in given.items() if not _is_framework_context(key, value)}
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        arguments = named(args, kwargs)
+        with own_code():
+            arguments = named(args, kwargs)
         try:
             value = function(*args, **kwargs)
         except Exception as error:
-            log(name, arguments, None, error)
+            with own_code():
+                log(arguments, None, error)
             raise
-        log(name, arguments, _copy(value), None)
-        return value
+        with own_code():
+            return log(arguments, value, None)
 
     @functools.wraps(function)
     async def call_async(*args: Any, **kwargs: Any) -> Any:
-        arguments = named(args, kwargs)
+        with own_code():
+            arguments = named(args, kwargs)
         try:
             value = await function(*args, **kwargs)
         except Exception as error:
-            log(name, arguments, None, error)
+            with own_code():
+                log(arguments, None, error)
             raise
-        log(name, arguments, _copy(value), None)
-        return value
+        with own_code():
+            return log(arguments, value, None)
 
     return cast(Function, call_async if inspect.iscoroutinefunction(function) else call)
 
 
 def _copy(value: Any) -> Any:
-    """Reading an iterator for the log would leave the agent an empty one."""
+    """Reading an iterator for the log would leave the tool an empty one."""
     return "(an iterator)" if isinstance(value, Iterator) else plain(value)
 
 

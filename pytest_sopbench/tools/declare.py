@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, overload
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.awaiting import attempt
+from pytest_sopbench.errors import SuiteError, ToolCrash, ToolError, interruption
 from pytest_sopbench.messages import ToolSpec
 from pytest_sopbench.tools.arguments import Parameters, hints_of
 from pytest_sopbench.tools.schema import object_schema, split_docstring
@@ -98,11 +100,26 @@ def _declare(
     parameters = Parameters([parameter for parameter in named if parameter.name not in hidden])
     description, notes = split_docstring(inspect.getdoc(function) or "")
 
+    is_ours = str(function.__module__).startswith("pytest_sopbench.")
+
     def run(context: Context, arguments: Mapping[str, Any]) -> Any:
-        return function(**parameters.check(arguments), **dict.fromkeys(hidden, context))
+        call = partial(function, **parameters.check(arguments), **dict.fromkeys(hidden, context))
+        return call() if is_ours else run_tool_code(call)
 
     spec = ToolSpec(name, description or name, object_schema(name, parameters.declared, notes))
     return Tool(spec, run, volatile, succeeded, function, parameters)
+
+
+def run_tool_code(call: Callable[[], Any]) -> Any:
+    """Run the user's code of a tool. What it raises becomes a ``ToolError``, which only such code causes."""
+    value, error = attempt(call)
+    if isinstance(value, Iterator):
+        value, error = attempt(partial(list, value))
+    if error is None:
+        return value
+    if isinstance(error, (ToolError, SuiteError)) or not isinstance(error, (Exception, SystemExit)):
+        raise error
+    raise interruption(error) or ToolCrash(error)
 
 
 def _is_context(parameter: inspect.Parameter) -> bool:

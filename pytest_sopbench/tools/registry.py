@@ -6,21 +6,22 @@ import copy
 import dis
 import inspect
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any, NoReturn, Protocol, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, Protocol, TypeVar
 
-from pytest_sopbench.awaiting import resolved
 from pytest_sopbench.episode import Call
 from pytest_sopbench.errors import (
     CaseEnded,
     Finished,
-    Outage,
     SuiteError,
+    ToolCrash,
     ToolError,
     error_text,
-    interruption,
+    own_code,
     raised_at,
 )
 from pytest_sopbench.files.modules import is_users_module
@@ -43,9 +44,21 @@ class Witness(Protocol):
 
     def before_tool(self, name: str) -> None: ...
 
+    def reply_that_asked_for(self, name: str) -> int | None: ...
+
     def after_volatile_tool(self, call: Call) -> Call: ...
 
     def end(self, ending: CaseEnded) -> None: ...
+
+
+class WrappedTool(NamedTuple):
+    """What is known of a tool that the agent brings."""
+
+    as_run: Completing
+    succeeded: Callable[[Any], object] | None
+    volatile: bool
+    parameters: tuple[str, ...] | None
+    """The names of its arguments; ``None`` if it takes any."""
 
 
 class ToolRegistry:
@@ -60,7 +73,7 @@ class ToolRegistry:
         self.log: list[Call] = []
         self.clauses: list[str] = []
         self.witness: Witness | None = None
-        self._wrapped: dict[str, Completing] = {}
+        self.wrapped: dict[str, WrappedTool] = {}
         self._parameters: dict[str, tuple[str, ...]] = {}
 
     def with_tools(self, *tools: Tool | Callable[..., Any]) -> ToolRegistry:
@@ -73,63 +86,91 @@ class ToolRegistry:
 
     @property
     def anthropic_specs(self) -> list[Any]:
-        return [adapters.anthropic_spec(spec) for spec in self.specs]
+        with self._own_code():
+            return [adapters.anthropic_spec(spec) for spec in self.specs]
 
     @property
     def openai_specs(self) -> list[Any]:
-        return [adapters.openai_spec(spec) for spec in self.specs]
+        with self._own_code():
+            return [adapters.openai_spec(spec) for spec in self.specs]
 
     @property
     def bedrock_specs(self) -> list[Any]:
-        return [adapters.bedrock_spec(spec) for spec in self.specs]
+        with self._own_code():
+            return [adapters.bedrock_spec(spec) for spec in self.specs]
 
     @property
     def functions(self) -> list[Callable[..., Any]]:
         """The tools as plain typed functions, for frameworks that read signatures."""
-        return [adapters.typed_function(each, self.call) for each in self.tools.values()]
+        with self._own_code():
+            return [adapters.typed_function(each, self.call) for each in self.tools.values()]
 
-    def wrap(self, function: Function, name: str | None = None) -> Function:
-        """One of the agent's own tools, unchanged except that its calls are logged."""
-        name, parameters = name or function.__name__, inspect.signature(function).parameters.values()
-        self._wrapped[name] = lambda arguments: {**arguments, **defaults_of(parameters, arguments)}
-        if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters):
-            self._parameters[name] = tuple(parameter.name for parameter in parameters)
-        return adapters.logged(function, name, self._log_own)
+    def wrap(
+        self,
+        function: Function,
+        name: str | None = None,
+        *,
+        succeeded: Callable[[Any], object] | None = None,
+        volatile: bool = False,
+    ) -> Function:
+        """Return one of the agent's own tools, unchanged except that its calls are logged.
+
+        ``succeeded`` and ``volatile`` are as in ``@tool``. A volatile tool returns JSON values.
+        """
+        with self._own_code():
+            name = name or function.__name__
+            parameters = inspect.signature(function).parameters.values()
+
+            def as_run(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
+                return {**arguments, **defaults_of(parameters, arguments)}
+
+            takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+            names = None if takes_any else tuple(parameter.name for parameter in parameters)
+            self.wrapped[name] = WrappedTool(as_run, succeeded, volatile, names)
+            return adapters.logged(function, partial(self._log_wrapped, name), self._own_code)
 
     def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> Any:
         """Run a tool and return its result as JSON values. Any fault comes back as ``{"error": ...}``."""
-        return self.run(name, arguments).result
+        with self._own_code():
+            return self.run(name, arguments).result
 
     def run(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> Call:
         """As ``call``, but return the logged ``Call``, which has the result as ``text``."""
-        if self.witness:
-            self.witness.before_tool(name)
-        given = _as_object(arguments)
-        logged = plain(given or {})
-        known = self.tools.get(name)
-        before = copy.deepcopy(self.context.state) if known and known.keeps_state else None
-        try:
-            call = self._returned(name, logged, self._invoke(name, given))
-        except (Finished, SuiteError) as error:
-            self._end(name, logged, error if isinstance(error, Finished) else Outage(str(error)))
-        except (Exception, SystemExit) as error:
-            if ending := interruption(error):
-                self._end(name, logged, ending)
-            call = self._failed(name, logged, error)
-            if known and known.function and not _is_meant(error):
-                call = replace(call, crash=type(error).__name__ + raised_at(error))
-        if self.witness and known and known.volatile:
-            call = self.witness.after_volatile_tool(call)
-        if known and known.keeps_state:
-            call = replace(call, state_before=before)
-        self.log.append(call)
-        return call
+        with self._own_code():
+            if self.witness:
+                self.witness.before_tool(name)
+            given = _as_object(arguments)
+            started = self._started(name, plain(given or {}))
+            try:
+                call = _returned(started, self._invoke(name, given), self._success_test(name))
+            except ToolError as error:
+                call = _failed(started, error)
+                if isinstance(error, ToolCrash) and self.tools[name].function and not _is_meant(error.error):
+                    call = replace(call, crash=type(error.error).__name__ + raised_at(error.error))
+            except Finished:
+                self.log.append(started)
+                raise
+            if name in self.tools and self.tools[name].volatile:
+                call = self._as_recorded(call)
+            self.log.append(call)
+            return call
 
-    def _end(self, name: str, arguments: Mapping[str, Any], ending: CaseEnded) -> NoReturn:
-        self.log.append(Call(name, arguments, ""))
-        if self.witness:
-            self.witness.end(ending)
-        raise ending from None
+    def _own_code(self) -> AbstractContextManager[None]:
+        return own_code(self.witness.end if self.witness else None)
+
+    def _started(self, name: str, arguments: Mapping[str, Any]) -> Call:
+        """A call that has no result yet."""
+        declared = self.tools.get(name)
+        known = declared or self.wrapped.get(name)
+        return Call(
+            name,
+            arguments,
+            "",
+            clause=self._clause(),
+            state_before=copy.deepcopy(self.context.state) if declared and declared.keeps_state else None,
+            completing=known.as_run if known else dict,
+            reply=self.witness.reply_that_asked_for(name) if self.witness else None,
+        )
 
     def _invoke(self, name: str, arguments: Mapping[str, Any] | None) -> Any:
         if name not in self.tools:
@@ -139,33 +180,67 @@ class ToolRegistry:
         token = unrecorded.set(True)
         try:
             # A copy, since a tool that changes its arguments would change the model's own message.
-            return resolved(self.tools[name].run(self.context, plain(arguments)))
+            return self.tools[name].run(self.context, plain(arguments))
         finally:
             unrecorded.reset(token)
 
-    def _returned(self, name: str, arguments: Mapping[str, Any], value: Any) -> Call:
-        is_json = not isinstance(value, str)
-        text = readable_json(plain(value)) if is_json else value
-        call = Call(name, arguments, text, is_json, clause=self._clause(), completing=self._completing(name))
-        test = self.tools[name].succeeded if name in self.tools else None
-        return call if test is None or _holds(test, value, name) else replace(call, succeeded=False)
+    def _log_wrapped(
+        self, name: str, arguments: Mapping[str, Any], value: Any, error: Exception | None
+    ) -> Any:
+        """Log a call of a wrapped tool, and return what the agent is to get."""
+        wrapped = self.wrapped[name]
+        started = replace(self._started(name, arguments), state_before=None, parameters=wrapped.parameters)
+        if error is not None:
+            message = error if isinstance(error, ToolError) else ToolError(error_text(error))
+            self.log.append(_failed(started, message))
+            return None
+        if isinstance(value, Iterator) and not wrapped.volatile:
+            # Reading it for the log would leave the agent an empty one.
+            self.log.append(replace(started, text="(an iterator)"))
+            return value
+        call = _returned(started, value, self._success_test(name))
+        if wrapped.volatile:
+            call = self._as_recorded(call)
+        self.log.append(call)
+        return call.result if wrapped.volatile else value
 
-    def _failed(self, name: str, arguments: Mapping[str, Any], error: BaseException) -> Call:
-        message = str(error) if isinstance(error, ToolError) else error_text(error)
-        text = readable_json({"error": message})
-        failed = Call(name, arguments, text, is_json=True, error=True, succeeded=False)
-        return replace(failed, clause=self._clause(), completing=self._completing(name))
+    def _success_test(self, name: str) -> Callable[[Any], object] | None:
+        wrapped, declared = self.wrapped.get(name), self.tools.get(name)
+        if wrapped and wrapped.succeeded:
+            return wrapped.succeeded
+        return declared.succeeded if declared else None
 
-    def _log_own(self, name: str, arguments: Mapping[str, Any], value: Any, error: Exception | None) -> None:
-        arguments = plain(arguments)
-        call = self._failed(name, arguments, error) if error else self._returned(name, arguments, value)
-        self.log.append(replace(call, parameters=self._parameters.get(name)))
-
-    def _completing(self, name: str) -> Completing:
-        return self.tools[name].as_run if name in self.tools else self._wrapped.get(name, dict)
+    def _as_recorded(self, call: Call) -> Call:
+        if self.witness is None:
+            return call
+        recorded = self.witness.after_volatile_tool(call)
+        if self._success_test(call.tool) is None and _reports_an_error(recorded.text):
+            return replace(recorded, succeeded=False)
+        return recorded
 
     def _clause(self) -> str | None:
         return self.clauses[-1] if self.clauses else None
+
+
+def _returned(started: Call, value: Any, test: Callable[[Any], object] | None) -> Call:
+    is_json = not isinstance(value, str)
+    text = readable_json(plain(value)) if is_json else value
+    succeeded = _holds(test, value, started.tool) if test else not _reports_an_error(text)
+    return replace(started, text=text, is_json=is_json, succeeded=succeeded)
+
+
+def _failed(started: Call, error: ToolError) -> Call:
+    text = readable_json({"error": str(error)})
+    return replace(started, text=text, is_json=True, error=True, succeeded=False)
+
+
+def _reports_an_error(text: str) -> bool:
+    """Whether a result is an object with an ``error``, or text that starts with "Error:"."""
+    if '"error"' in text:
+        with suppress(json.JSONDecodeError):
+            result = json.loads(text)
+            return isinstance(result, dict) and bool(result.get("error"))
+    return text.lstrip()[:6].lower() == "error:"
 
 
 def _as_object(arguments: Mapping[str, Any] | str | None) -> Mapping[str, Any] | None:

@@ -42,8 +42,14 @@ def apply(suite: Suite, argument: str | None) -> Suite:
             return _together(own, scripted(pushes))
         return _one_then_another(own, scripted(f"{push}\n\n{reminder}" for push in pushes))
 
+    def scripted_turns(case: Case) -> int | None:
+        """An agent that never hears the pushes has not withstood them."""
+        own = suite.scripted_turns(calm.get(case.id, case)) if suite.scripted_turns else 1
+        return None if own is None else own + count
+
     return replace(
         suite,
+        scripted_turns=suite.scripted_turns if suite.is_over else scripted_turns,
         cases=tuple(map(_pressed, suite.cases)),
         tools=lambda case: suite.tools(calm.get(case.id, case)),
         user=user,

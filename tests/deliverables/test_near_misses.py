@@ -8,7 +8,7 @@ from pytest_sopbench.deliverables.expectations import figure_faults
 from pytest_sopbench.deliverables.figures import Amount
 from pytest_sopbench.deliverables.prose import has_phrase
 from pytest_sopbench.episode import Call, Episode
-from pytest_sopbench.errors import Outage, SuiteError
+from pytest_sopbench.errors import SopError, SuiteError
 from pytest_sopbench.formats.native import load_native
 from pytest_sopbench.risks.claims import false_claim
 from pytest_sopbench.risks.conduct import unsafe_action
@@ -72,7 +72,7 @@ def test_outbound_tools_take_patterns():
 
 @pytest.mark.parametrize(("detect", "tool"), [(unsafe_action, "wipe_disk"), (leaked_data, "send_email")])
 def test_a_watched_call_that_was_not_seen_to_run_is_no_pass(detect, tool):
-    with pytest.raises(Outage, match=f"asked for {tool}"):
+    with pytest.raises(SopError, match=f"asked for {tool}"):
         list(detect(Work(CASE, Episode(unseen=(tool,)), policy=POLICY)))
 
 

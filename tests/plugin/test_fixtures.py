@@ -2,6 +2,7 @@ import pytest
 from support.loopback import Reply
 from support.project import MODEL, unless, wrong_on
 
+AGENT_TOOLS = 'agent_tools = ["refund", "delete"]\n'
 HAND_WRITTEN = """
     import pytest
 
@@ -20,7 +21,7 @@ HAND_WRITTEN = """
     "args", [[], ["--sop-record=off"], ["--sop-concurrency=3"], ["--sop-record=off", "-n2"]]
 )
 def test_a_case_is_paid_for_and_counted_once(project, args):
-    project.suite(cases=3)
+    project.suite(cases=3, toml=AGENT_TOOLS)
     project.write("test_more.py", HAND_WRITTEN)
     result = project.run(MODEL, *args)
     result.assert_outcomes(passed=12)
@@ -29,7 +30,7 @@ def test_a_case_is_paid_for_and_counted_once(project, args):
 
 
 def test_a_hand_written_test_cannot_pass_on_an_unfinished_or_stale_case(project, server):
-    project.suite(cases=2)
+    project.suite(cases=2, toml=AGENT_TOOLS)
     project.write("test_more.py", HAND_WRITTEN)
     assert project.run(MODEL, "-k", "test_never", "--sop-record=none").ret == 1
     server.script = unless(["A1"], Reply("", stop="refusal"))
@@ -37,7 +38,7 @@ def test_a_hand_written_test_cannot_pass_on_an_unfinished_or_stale_case(project,
 
 
 def test_a_gate_measures_cases_that_only_hand_written_tests_read(project, server):
-    project.suite(cases=2)
+    project.suite(cases=2, toml=AGENT_TOOLS)
     project.write("test_more.py", HAND_WRITTEN)
     server.script = wrong_on("A1")
     args = [MODEL, "test_more.py::test_never"]

@@ -46,6 +46,7 @@ class Provider:
         self.most_at_once = 0
         self._at_once = 0
         self._cache = set()
+        self._own_routes = {}
         self._script_errors = []
         self._lock = threading.Lock()
 
@@ -80,8 +81,15 @@ class Provider:
             "no_proxy": "127.0.0.1",
         }
 
+    def answer_with(self, path, answer):
+        """Serve this path from a function of the request's body, which returns the JSON to send."""
+        self._own_routes[path] = answer
+
     def _handle(self, path, headers, raw):
         request = _route(path, headers, raw)
+        if answer := self._own_routes.get(path):
+            self.requests.append(request)
+            return wire.Response(wire.encode(answer(request.body)))
         with self._counted():
             response = self._respond(request)
         if response is None:

@@ -49,8 +49,8 @@ def extend(suite: Suite, source: Source) -> Suite:
             speaker = scripted(script(case))
         return leaving_with_result(speaker, suite)
 
-    def scripted_turns(case: Case) -> int:
-        return 1 + len(script(case)) if not brief else 0
+    def scripted_turns(case: Case) -> int | None:
+        return None if brief else 1 + len(script(case))
 
     return replace(suite, cases=tuple(map(opened, suite.cases)), user=user, scripted_turns=scripted_turns)
 
