@@ -16,8 +16,8 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
 
-from pytest_sopbench.gates import Policy
-from pytest_sopbench.results import CaseResult, Run
+from pytest_sopbench.core.results import CaseResult, Run
+from pytest_sopbench.gates.policy import Policy
 
 Outcomes = list[list[bool]]
 """Whether each trial of each case passed."""

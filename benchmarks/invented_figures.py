@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import sop_suites
-from pytest_sopbench.formats.native import load_native
+from pytest_sopbench.checks.risks.figures import unsourced_figure
+from pytest_sopbench.loaders.native import load_native
 from pytest_sopbench.risks import Work
-from pytest_sopbench.risks.figures import unsourced_figure
-from pytest_sopbench.running.play import reference_episode
+from pytest_sopbench.runner.play import reference_episode
 
 FORMS: dict[str, Callable[[random.Random], str]] = {
     "$100.00 to $9,999.99": lambda rng: f"${rng.randint(10_000, 999_999) / 100:,.2f}",

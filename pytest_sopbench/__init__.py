@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pytest_sopbench.episode import Call, Episode, Verdict
-    from pytest_sopbench.errors import SuiteError, ToolError
-    from pytest_sopbench.messages import Image, Message, ToolCall, ToolSpec
-    from pytest_sopbench.recording.wire import before_record_request
-    from pytest_sopbench.results import CaseResult, Run
-    from pytest_sopbench.suite import Case, Suite
-    from pytest_sopbench.task import Task
-    from pytest_sopbench.tools.declare import Context, tool
-    from pytest_sopbench.tools.registry import ToolRegistry
+    from pytest_sopbench.core.episode import Call, Episode, Verdict
+    from pytest_sopbench.core.errors import SuiteError, ToolError
+    from pytest_sopbench.core.messages import Image, Message, ToolCall, ToolSpec
+    from pytest_sopbench.core.results import CaseResult, Run
+    from pytest_sopbench.core.suite import Case, Suite
+    from pytest_sopbench.core.task import Task
+    from pytest_sopbench.core.tools.declare import Context, tool
+    from pytest_sopbench.core.tools.registry import ToolRegistry
+    from pytest_sopbench.llm.http import before_record_request
 
 __all__ = [
     "Call",
@@ -36,15 +36,15 @@ __all__ = [
 ]
 
 _HOMES = (
-    "errors",
-    "messages",
-    "tools.declare",
-    "tools.registry",
-    "episode",
-    "task",
-    "suite",
-    "results",
-    "recording.wire",
+    "core.errors",
+    "core.messages",
+    "core.tools.declare",
+    "core.tools.registry",
+    "core.episode",
+    "core.task",
+    "core.suite",
+    "core.results",
+    "llm.http",
 )
 
 

@@ -15,10 +15,10 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.files.modules import FolderModules
-from pytest_sopbench.formats.native import load_native
-from pytest_sopbench.running.play import reference_episode
+from pytest_sopbench.loaders.native import load_native
+from pytest_sopbench.runner.play import reference_episode
 
 Rows = list[dict[str, Any]]
 

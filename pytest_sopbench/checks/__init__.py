@@ -1,1 +1,1 @@
-"""Checks: each judges one kind of evidence in an episode."""
+"""From an episode to its result."""

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from pytest_sopbench.answers import matches
-from pytest_sopbench.episode import Episode, Verdict
-from pytest_sopbench.plain import shorten
-from pytest_sopbench.suite import Case
+from pytest_sopbench.core.episode import Episode, Verdict
+from pytest_sopbench.core.json_data import shorten
+from pytest_sopbench.core.suite import Case
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, overload
 
-from pytest_sopbench.truth import truth
+from pytest_sopbench.core.truth import truth
 
 __all__ = [
     "AllOf",

@@ -7,7 +7,7 @@ from enum import Enum
 from typing import Any
 
 from pytest_sopbench.answers.values import can_pair
-from pytest_sopbench.plain import canonical_json, shorten
+from pytest_sopbench.core.json_data import canonical_json, shorten
 
 JsonPath = tuple[str | int, ...]
 _SHOWN = 120

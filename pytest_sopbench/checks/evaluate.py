@@ -9,10 +9,10 @@ from typing import Any
 
 from pytest_sopbench.answers import canonical
 from pytest_sopbench.checks.answer import AnswerCheck
-from pytest_sopbench.episode import Call, Episode, Verdict
-from pytest_sopbench.errors import CaseEnded, Outage, SopError, error_text, is_a_skip, raised_at
-from pytest_sopbench.plain import canonical_json, digest
-from pytest_sopbench.suite import Case, Check, Suite
+from pytest_sopbench.core.episode import Call, Episode, Verdict
+from pytest_sopbench.core.errors import CaseEnded, Outage, SopError, error_text, is_a_skip, raised_at
+from pytest_sopbench.core.json_data import canonical_json, digest
+from pytest_sopbench.core.suite import Case, Check, Suite
 
 
 def verdicts_on(case: Case, episode: Episode, checks: Iterable[Check]) -> list[Verdict]:

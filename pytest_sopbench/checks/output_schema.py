@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pytest_sopbench.checks.differences import path_text
-from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.plain import shorten
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.json_data import shorten
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pytest_sopbench.plain import shorten
+from pytest_sopbench.core.json_data import shorten
 
 
 def first_few(faults: Sequence[object], shown: int) -> str:

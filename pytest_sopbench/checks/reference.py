@@ -1,8 +1,8 @@
 """The reference agent's episode, for checks whose verdict rests on it."""
 
-from pytest_sopbench.episode import Call, Episode
-from pytest_sopbench.errors import Outage
-from pytest_sopbench.plain import shorten
+from pytest_sopbench.core.episode import Call, Episode
+from pytest_sopbench.core.errors import Outage
+from pytest_sopbench.core.json_data import shorten
 
 _REFUSED = ('{"error": "Invalid arguments', '{"error": "There is no tool named')
 

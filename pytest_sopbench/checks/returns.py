@@ -17,9 +17,10 @@ from functools import lru_cache
 from types import CodeType, FrameType, ModuleType
 from typing import Any, NamedTuple
 
-from pytest_sopbench.awaiting import resolved
-from pytest_sopbench.episode import Verdict
-from pytest_sopbench.files.modules import definition_of, is_users_module
+from pytest_sopbench.core.awaiting import resolved
+from pytest_sopbench.core.episode import Verdict
+from pytest_sopbench.core.errors import is_users_module
+from pytest_sopbench.files.modules import definition_of
 
 
 class _Return(NamedTuple):

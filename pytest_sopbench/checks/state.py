@@ -9,9 +9,9 @@ from typing import Any
 from pytest_sopbench.checks.differences import JsonPath
 from pytest_sopbench.checks.reasons import brief, first_few
 from pytest_sopbench.checks.reference import sound_reference
-from pytest_sopbench.episode import Episode, Verdict
-from pytest_sopbench.plain import plain
-from pytest_sopbench.suite import Case
+from pytest_sopbench.core.episode import Episode, Verdict
+from pytest_sopbench.core.json_data import plain
+from pytest_sopbench.core.suite import Case
 
 _SHOWN = 5
 

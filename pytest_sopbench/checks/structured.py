@@ -14,9 +14,9 @@ from pytest_sopbench.checks.differences import ABSENT, Comparer, Difference, pat
 from pytest_sopbench.checks.miss_kind import INVALID, KIND_TAG, TWIN_TAG, miss_kind
 from pytest_sopbench.checks.output_schema import OutputSchema
 from pytest_sopbench.checks.reasons import first_few
-from pytest_sopbench.episode import Episode, Verdict
-from pytest_sopbench.plain import plain
-from pytest_sopbench.suite import Case
+from pytest_sopbench.core.episode import Episode, Verdict
+from pytest_sopbench.core.json_data import plain
+from pytest_sopbench.core.suite import Case
 
 VALID_SCORE = 0.2
 _DIFFERENCES_SHOWN = 5

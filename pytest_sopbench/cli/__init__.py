@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from pytest_sopbench.cli import commands
-from pytest_sopbench.errors import SopError
+from pytest_sopbench.core.errors import SopError
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_sopbench.cli.arguments import parsed_by, spellings
-from pytest_sopbench.rates import parse_limit, parse_rate
+from pytest_sopbench.core.rates import parse_limit, parse_rate
 
 if TYPE_CHECKING:
-    from pytest_sopbench.gates import Policy
-    from pytest_sopbench.results import Run
+    from pytest_sopbench.core.results import Run
+    from pytest_sopbench.gates.policy import Policy
 
 
 def add_gating_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,8 +36,8 @@ def add_gating_arguments(parser: argparse.ArgumentParser) -> None:
 
 def conclude(policy: Policy, judged: Run, args: argparse.Namespace) -> int:
     """Write and print the reports of a judged run, and return the exit status."""
-    from pytest_sopbench.baselines import write_or_keep
-    from pytest_sopbench.failures import of_misses
+    from pytest_sopbench.gates.failures import of_misses
+    from pytest_sopbench.reports.baselines import write_or_keep
     from pytest_sopbench.reports.terminal import print_run
 
     judged = replace(judged, failures=(*judged.failures, *of_misses(policy.uncovered(judged))))

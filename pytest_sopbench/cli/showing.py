@@ -5,15 +5,15 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pytest_sopbench.errors import CaseEnded
-from pytest_sopbench.opening import opening
-from pytest_sopbench.plain import compact_json
-from pytest_sopbench.recording.cassette import find_cassette
-from pytest_sopbench.recording.shelf import Shelf, row_folder
-from pytest_sopbench.recording.transcripts import Step, conversation, recorded_exchanges, without_a_model
-from pytest_sopbench.results import Row
-from pytest_sopbench.running.play import reference_episode
-from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.core.errors import CaseEnded
+from pytest_sopbench.core.json_data import compact_json
+from pytest_sopbench.core.prompt import opening
+from pytest_sopbench.core.results import Row
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.llm.cassettes.cassette import find_cassette
+from pytest_sopbench.llm.cassettes.store import Shelf, row_folder
+from pytest_sopbench.llm.transcripts import Step, conversation, recorded_exchanges, without_a_model
+from pytest_sopbench.runner.play import reference_episode
 
 
 def case_lines(

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from pytest_sopbench.errors import SopError, SuiteError
-from pytest_sopbench.formats.anchors import bundled_folder
+from pytest_sopbench.core.errors import SopError, SuiteError
+from pytest_sopbench.core.suite import Suite
+from pytest_sopbench.loaders.anchors import bundled_folder
 from pytest_sopbench.plugin.built_in import BuiltIn
 from pytest_sopbench.plugin.catalog import Catalog
 from pytest_sopbench.plugin.settings import Settings
-from pytest_sopbench.suite import Suite
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from pytest_sopbench.answers import read_answer
-from pytest_sopbench.errors import SopError
-from pytest_sopbench.messages import Message
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.core.messages import Message
 
 
 @dataclass(frozen=True, slots=True)

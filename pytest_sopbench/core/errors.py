@@ -1,5 +1,6 @@
 """What can go wrong. Every message names the file, the cause and the fix."""
 
+import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -118,7 +119,7 @@ def error_text(error: BaseException) -> str:
 
 def raised_at(error: BaseException) -> str:
     """The file and the line, in brackets, to follow ``error_text``. A user's file rather than one of ours."""
-    frames, ours = traceback.extract_tb(error.__traceback__), Path(__file__).parent
+    frames, ours = traceback.extract_tb(error.__traceback__), Path(__file__).parents[1]
     frames[:] = [frame for frame in frames if not Path(frame.filename).is_relative_to(ours)] or frames
     return f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
 
@@ -136,3 +137,9 @@ def interruption(error: BaseException) -> Outage | None:
 def is_a_skip(error: BaseException) -> bool:
     """A skip from inside a case would drop it from the rates and could lift a gate, so it is an error."""
     return type(error).__name__ in ("Skipped", "SkipTest", "XFailed")
+
+
+def is_users_module(name: str | None) -> bool:
+    """False for the standard library, pytest and this package."""
+    package = (name or "builtins").partition(".")[0]
+    return package not in sys.stdlib_module_names and package not in ("pytest_sopbench", "pytest", "_pytest")

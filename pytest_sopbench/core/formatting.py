@@ -3,8 +3,8 @@
 import shlex
 from collections.abc import Sequence
 
-from pytest_sopbench.plain import shorten
-from pytest_sopbench.results import CaseResult, Row, Run
+from pytest_sopbench.core.json_data import shorten
+from pytest_sopbench.core.results import CaseResult, Row, Run
 
 DASH = "-"
 

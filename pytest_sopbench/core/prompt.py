@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pytest_sopbench.messages import Image
-from pytest_sopbench.plain import readable_json
+from pytest_sopbench.core.json_data import readable_json
+from pytest_sopbench.core.messages import Image
 
 
 def answer_request(outputs: Sequence[str]) -> str:

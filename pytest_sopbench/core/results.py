@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from pytest_sopbench.messages import NO_USAGE, Usage
+from pytest_sopbench.core.messages import NO_USAGE, Usage
 
 if TYPE_CHECKING:
-    from pytest_sopbench.comparison import Comparison
-    from pytest_sopbench.gates import DeferredGates, GateVerdict
+    from pytest_sopbench.gates.comparison import Comparison
+    from pytest_sopbench.gates.policy import DeferredGates, GateVerdict
 
 Status = Literal["passed", "wrong", "incomplete", "stale", "error"]
 MISSES = ("wrong", "incomplete")

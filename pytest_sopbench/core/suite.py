@@ -8,14 +8,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.episode import Episode, Verdict
-from pytest_sopbench.messages import Message, Model
-from pytest_sopbench.opening import answer_request
-from pytest_sopbench.plain import plain
-from pytest_sopbench.results import SuiteText
-from pytest_sopbench.task import Agent
-from pytest_sopbench.tools.declare import Context
-from pytest_sopbench.tools.registry import ToolRegistry
+from pytest_sopbench.core.episode import Episode, Verdict
+from pytest_sopbench.core.json_data import plain
+from pytest_sopbench.core.messages import Message, Model
+from pytest_sopbench.core.prompt import answer_request
+from pytest_sopbench.core.results import SuiteText
+from pytest_sopbench.core.task import Agent
+from pytest_sopbench.core.tools.declare import Context
+from pytest_sopbench.core.tools.registry import ToolRegistry
 
 
 @dataclass(frozen=True)

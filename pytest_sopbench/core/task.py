@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_sopbench.messages import Message, Model
-from pytest_sopbench.tools.registry import ToolRegistry
+from pytest_sopbench.core.messages import Message, Model
+from pytest_sopbench.core.tools.registry import ToolRegistry
 
 
 def _nobody_answers(text: str) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from pytest_sopbench.errors import TimedOut
+from pytest_sopbench.core.errors import TimedOut
 
 Result = TypeVar("Result")
 

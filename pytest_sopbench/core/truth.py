@@ -3,8 +3,8 @@
 import inspect
 from collections.abc import AsyncIterator, Iterator
 
-from pytest_sopbench.awaiting import resolved
-from pytest_sopbench.episode import Verdict
+from pytest_sopbench.core.awaiting import resolved
+from pytest_sopbench.core.episode import Verdict
 
 
 def truth(returned: object, origin: str) -> bool:

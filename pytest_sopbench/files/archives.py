@@ -4,7 +4,7 @@ import io
 import zipfile
 from pathlib import Path
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
 
 
 def opened_archive(path: Path, data: bytes, limit: int) -> zipfile.ZipFile:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from pytest_sopbench.errors import ReportError
+from pytest_sopbench.core.errors import ReportError
 
 TEMPORARY_SUFFIX = ".sopbench-tmp"
 

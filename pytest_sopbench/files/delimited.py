@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.files.grid import MAX_CELL_CHARACTERS, Grid, headed
 from pytest_sopbench.files.headings import HEADER_SEARCH_ROWS, header_index, matches
 

@@ -4,7 +4,7 @@ import re
 from importlib import import_module
 from pathlib import Path
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.files.text import OLD_OFFICE_START, ZIP_START, composed, read_bytes, read_prose
 
 PROCEDURE_SUFFIXES = (".md", ".markdown", ".txt", ".docx", ".docm", ".pdf", ".doc", ".rtf", ".odt")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.files.headings import renamed
 
 MAX_CELL_CHARACTERS = 10_000_000

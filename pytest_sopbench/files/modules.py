@@ -12,8 +12,8 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-from pytest_sopbench.errors import SuiteError, error_text
-from pytest_sopbench.plain import digest
+from pytest_sopbench.core.errors import SuiteError, error_text
+from pytest_sopbench.core.json_data import digest
 
 
 class FolderModules:
@@ -72,12 +72,6 @@ def public_functions(module: ModuleType) -> dict[str, Callable[..., Any]]:
         for name, value in vars(module).items()
         if inspect.isfunction(value) and value.__module__ == module.__name__ and not name.startswith("_")
     }
-
-
-def is_users_module(name: str | None) -> bool:
-    """False for the standard library, pytest and this package."""
-    package = (name or "builtins").partition(".")[0]
-    return package not in sys.stdlib_module_names and package not in ("pytest_sopbench", "pytest", "_pytest")
 
 
 def definition_of(function: Callable[..., Any] | CodeType) -> ast.FunctionDef | ast.AsyncFunctionDef | None:

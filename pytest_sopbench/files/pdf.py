@@ -12,7 +12,7 @@ from typing import Any
 
 from pypdf import PdfReader
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
 
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
 _BULLET = re.compile(r"^[•◦▪■●‣\uf0a7\uf0b7]\s*")

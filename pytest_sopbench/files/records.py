@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.files.grid import MAX_CELL_CHARACTERS, Grid, limit_cells
 from pytest_sopbench.files.headings import heading_key, matches, renamed
 from pytest_sopbench.files.structured import json_values

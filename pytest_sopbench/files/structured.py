@@ -5,7 +5,7 @@ import re
 import tomllib
 from pathlib import Path
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.files.text import read_text
 
 MAX_NESTING = 100

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.files.damage import drop_totals_row, refuse_shortened_numbers, refuse_units_row
 from pytest_sopbench.files.delimited import read_delimited
 from pytest_sopbench.files.grid import Grid

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from pathlib import Path
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
 ZIP_START = b"PK\x03\x04"

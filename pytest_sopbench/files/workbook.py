@@ -13,7 +13,7 @@ from typing import Any
 from openpyxl import load_workbook
 from openpyxl.utils.cell import range_boundaries
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.files.archives import opened_archive
 from pytest_sopbench.files.cell_text import cell_text
 from pytest_sopbench.files.grid import Grid, headed, limit_cells

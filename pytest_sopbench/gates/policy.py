@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from pytest_sopbench import failures, words
-from pytest_sopbench.comparison import DEFAULT_MARGIN, Comparison, baseline_rows, compare, rows_not_run
-from pytest_sopbench.errors import SopError
-from pytest_sopbench.plain import canonical_json, digest
-from pytest_sopbench.rates import parse_rate
-from pytest_sopbench.results import MISSES, UNJUDGED, CaseResult, Row, RowPlan, Run
+from pytest_sopbench.core import formatting
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.core.json_data import canonical_json, digest
+from pytest_sopbench.core.rates import parse_rate
+from pytest_sopbench.core.results import MISSES, UNJUDGED, CaseResult, Row, RowPlan, Run
+from pytest_sopbench.gates import failures
+from pytest_sopbench.gates.comparison import DEFAULT_MARGIN, Comparison, baseline_rows, compare, rows_not_run
 
 Metric = Literal["tsr", "ecr"]
 METRICS: tuple[Metric, ...] = ("tsr", "ecr")
@@ -157,7 +158,7 @@ class Policy:
         for metric in METRICS:
             threshold = self._threshold(metric, miss.suite, plan)
             if threshold and (metric == "tsr" or miss.status == "incomplete"):
-                name = f"the {metric.upper()} gate of {words.threshold(threshold.rate)}"
+                name = f"the {metric.upper()} gate of {formatting.threshold(threshold.rate)}"
                 gates[name] = self._applies(metric, miss.suite, plan)
         if miss.case in self._known_cases(miss.row):
             gates[f"the comparison with {self._baseline_name}"] = self._compares(plan)

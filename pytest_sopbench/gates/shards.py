@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pytest_sopbench.errors import ReportError
-from pytest_sopbench.results import Row, RowPlan, Run, SuiteText, result_order
+from pytest_sopbench.core.errors import ReportError
+from pytest_sopbench.core.results import Row, RowPlan, Run, SuiteText, result_order
 
 _SAME_COMMAND = "Run every shard on the same commit and with the same options, apart from --sop-shard."
 

@@ -1,1 +1,1 @@
-"""Model providers: each turns neutral messages into its wire format, and sends them through its SDK."""
+"""Every way of reaching a model: dialects, providers, cassettes, interception and the gateway."""

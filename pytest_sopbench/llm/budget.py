@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from pytest_sopbench.errors import Outage, RunStopped
+from pytest_sopbench.core.errors import Outage, RunStopped
 from pytest_sopbench.files.atomic import write_atomically
 
 BUDGET_SPENT = "the budget of ${:g} is spent. Finished cases are kept: run again to go on."

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
-from pytest_sopbench.plain import canonical_json, digest, map_texts
+from pytest_sopbench.core.json_data import canonical_json, digest, map_texts
 
 
 class Part(dict[str, Any]):

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
-from pytest_sopbench.errors import CaseEnded, Outage, Overflow, RunStopped, error_text
-from pytest_sopbench.plain import shorten
+from pytest_sopbench.core.errors import CaseEnded, Outage, Overflow, RunStopped, error_text
+from pytest_sopbench.core.json_data import shorten
 
 on_passing_fault: ContextVar[Callable[[], None] | None] = ContextVar("on_passing_fault", default=None)
 """Told when the call in flight meets a fault that its SDK will retry."""

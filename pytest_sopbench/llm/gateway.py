@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from pytest_sopbench.episode import Call
-from pytest_sopbench.errors import (
+from pytest_sopbench.core.episode import Call
+from pytest_sopbench.core.errors import (
     CaseEnded,
     Finished,
     Incomplete,
@@ -19,21 +19,21 @@ from pytest_sopbench.errors import (
     TimedOut,
     as_ending,
 )
-from pytest_sopbench.live.guard import Guard
-from pytest_sopbench.messages import NO_USAGE, Message, Usage
-from pytest_sopbench.models.faults import on_passing_fault
-from pytest_sopbench.models.prices import Prices
-from pytest_sopbench.models.provider import Provider
-from pytest_sopbench.models.replies import Tokens
-from pytest_sopbench.models.streams import events_of
-from pytest_sopbench.plain import compact_json, shorten
-from pytest_sopbench.recording.cassette import JSON, Interaction, damaged
-from pytest_sopbench.recording.privacy import Privacy
-from pytest_sopbench.recording.request import Request, without_account
-from pytest_sopbench.recording.tape import Tape
-from pytest_sopbench.recording.transcripts import reply_in
-from pytest_sopbench.running.time_limit import TimeLimit
-from pytest_sopbench.tools.registry import unrecorded
+from pytest_sopbench.core.json_data import compact_json, shorten
+from pytest_sopbench.core.messages import NO_USAGE, Message, Usage
+from pytest_sopbench.core.time_limit import TimeLimit
+from pytest_sopbench.core.tools.registry import unrecorded
+from pytest_sopbench.llm.budget import Guard
+from pytest_sopbench.llm.cassettes.cassette import JSON, Interaction, damaged
+from pytest_sopbench.llm.cassettes.player import Tape
+from pytest_sopbench.llm.dialects.base import Tokens
+from pytest_sopbench.llm.dialects.streams import events_of
+from pytest_sopbench.llm.faults import on_passing_fault
+from pytest_sopbench.llm.prices import Prices
+from pytest_sopbench.llm.provider import Provider
+from pytest_sopbench.llm.redactor import Privacy
+from pytest_sopbench.llm.request import Request, without_account
+from pytest_sopbench.llm.transcripts import reply_in
 
 
 class Terms(NamedTuple):

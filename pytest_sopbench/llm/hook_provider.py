@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pytest_sopbench.errors import Outage, error_text
-from pytest_sopbench.messages import Message, Model, ToolSpec
-from pytest_sopbench.models.openai import OpenAIProvider
-from pytest_sopbench.models.provider import Json, Memo, Sampling
+from pytest_sopbench.core.errors import Outage, error_text
+from pytest_sopbench.core.messages import Message, Model, ToolSpec
+from pytest_sopbench.llm.dialects.chat import OpenAIProvider
+from pytest_sopbench.llm.provider import Json, Memo, Sampling
 
 _FINISH_REASONS = {"cut_off": "length", "refusal": "content_filter", "malformed": "malformed"}
 

@@ -9,8 +9,8 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
-from pytest_sopbench.plain import digest, parse_json
-from pytest_sopbench.recording.request import HOST, SHORTEST_SECRET, Request, without_account
+from pytest_sopbench.core.json_data import digest, parse_json
+from pytest_sopbench.llm.request import HOST, SHORTEST_SECRET, Request, without_account
 
 CREDENTIAL = "[credential]"
 

@@ -2,12 +2,12 @@
 
 import re
 
-from pytest_sopbench.errors import SopError
-from pytest_sopbench.models.anthropic import AnthropicProvider
-from pytest_sopbench.models.bedrock import OPUS_4_PROFILE, BedrockProvider
-from pytest_sopbench.models.faults import OPUS_4
-from pytest_sopbench.models.openai import OpenAIProvider
-from pytest_sopbench.models.provider import Provider, Sampling
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.llm.dialects.anthropic import AnthropicProvider
+from pytest_sopbench.llm.dialects.chat import OpenAIProvider
+from pytest_sopbench.llm.dialects.converse import OPUS_4_PROFILE, BedrockProvider
+from pytest_sopbench.llm.faults import OPUS_4
+from pytest_sopbench.llm.provider import Provider, Sampling
 
 OPUS_4_ALIAS = "claude-4-opus"
 # What hosts put around a model's id: us.anthropic.ID-v1:0, an ARN's path, openai/ID, models/ID.

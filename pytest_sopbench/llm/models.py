@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from pytest_sopbench.errors import Finished, Outage, SopError, error_text, own_code
-from pytest_sopbench.messages import Message, Model, ToolSpec
-from pytest_sopbench.models.provider import Memo, Provider
-from pytest_sopbench.recording.switchboard import Switchboard
-from pytest_sopbench.running.link import Link
-from pytest_sopbench.running.play import NoModel
+from pytest_sopbench.core.errors import Finished, Outage, SopError, error_text, own_code
+from pytest_sopbench.core.messages import Message, Model, ToolSpec
+from pytest_sopbench.llm.current_case import Switchboard
+from pytest_sopbench.llm.gateway import Link
+from pytest_sopbench.llm.provider import Memo, Provider
+from pytest_sopbench.runner.play import NoModel
 
 Conversation = str | Sequence[Message | Mapping[str, Any]]
 

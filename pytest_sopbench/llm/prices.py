@@ -3,8 +3,8 @@
 import warnings
 from collections.abc import Iterable
 
-from pytest_sopbench.errors import SopError
-from pytest_sopbench.models.replies import Tokens
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.llm.dialects.base import Tokens
 
 
 class Prices:

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from operator import is_
 from typing import Any
 
-from pytest_sopbench.errors import RunStopped, error_text
-from pytest_sopbench.messages import Image, Message, ToolSpec
-from pytest_sopbench.models.faults import missing_credentials
-from pytest_sopbench.models.fingerprint import Part
+from pytest_sopbench.core.errors import RunStopped, error_text
+from pytest_sopbench.core.messages import Image, Message, ToolSpec
+from pytest_sopbench.llm.digest import Part
+from pytest_sopbench.llm.faults import missing_credentials
 
 Json = dict[str, Any]
 

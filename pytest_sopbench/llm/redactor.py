@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from pytest_sopbench.errors import SopError
-from pytest_sopbench.plain import compact_json
-from pytest_sopbench.recording.request import SHORTEST_SECRET, Request
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.core.json_data import compact_json
+from pytest_sopbench.llm.request import SHORTEST_SECRET, Request
 
 REDACTED = "[redacted]"
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
-from pytest_sopbench.models.fingerprint import request_digest
+from pytest_sopbench.llm.digest import request_digest
 
 HOST = "https://recorded.invalid"
 SHORTEST_SECRET = 8

@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_sopbench.models.streams import events_of, with_events
-from pytest_sopbench.plain import compact_json
-from pytest_sopbench.recording.cassette import JSON
-from pytest_sopbench.recording.privacy import Privacy
-from pytest_sopbench.recording.request import Request
+from pytest_sopbench.core.json_data import compact_json
+from pytest_sopbench.llm.cassettes.cassette import JSON
+from pytest_sopbench.llm.dialects.streams import events_of, with_events
+from pytest_sopbench.llm.redactor import Privacy
+from pytest_sopbench.llm.request import Request
 
 _STREAMED_TEXTS = frozenset(
     {"text", "partial_json", "thinking", "content", "arguments", "delta", "reasoning_content", "input"}

@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.episode import Episode
-from pytest_sopbench.errors import Outage, error_text
-from pytest_sopbench.messages import Message
-from pytest_sopbench.models.replies import Tokens, read_reply
-from pytest_sopbench.models.streams import assembled, events_of
-from pytest_sopbench.plain import canonical_json, compact_json, digest, parse_json
-from pytest_sopbench.recording.cassette import Cassette, damaged, find_cassette
-from pytest_sopbench.recording.compact import expand, history_key
-from pytest_sopbench.recording.shelf import Shelf
-from pytest_sopbench.results import CaseResult
+from pytest_sopbench.core.episode import Episode
+from pytest_sopbench.core.errors import Outage, error_text
+from pytest_sopbench.core.json_data import canonical_json, compact_json, digest, parse_json
+from pytest_sopbench.core.messages import Message
+from pytest_sopbench.core.results import CaseResult
+from pytest_sopbench.llm.cassettes.cassette import Cassette, damaged, find_cassette
+from pytest_sopbench.llm.cassettes.compact import expand, history_key
+from pytest_sopbench.llm.cassettes.store import Shelf
+from pytest_sopbench.llm.dialects.base import Tokens, read_reply
+from pytest_sopbench.llm.dialects.streams import assembled, events_of
 
 Step = dict[str, Any]
 

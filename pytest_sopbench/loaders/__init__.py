@@ -1,1 +1,1 @@
-"""Suite formats: each is a loader from a path to a ``Suite``."""
+"""From a path to a suite."""

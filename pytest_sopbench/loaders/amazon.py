@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from pytest_sopbench.checks.answer import AnswerCheck
-from pytest_sopbench.errors import SuiteError, error_text
+from pytest_sopbench.core.errors import SuiteError, error_text
+from pytest_sopbench.core.json_data import digest
+from pytest_sopbench.core.messages import ToolSpec
+from pytest_sopbench.core.suite import Case, Suite, context_of
+from pytest_sopbench.core.tools.declare import Context, Tool, run_tool_code
+from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.files.headings import heading_key
 from pytest_sopbench.files.modules import FolderModules
 from pytest_sopbench.files.structured import read_json
 from pytest_sopbench.files.table import Table, read_table, require_cases
 from pytest_sopbench.files.text import read_prose, read_text
-from pytest_sopbench.folder.ids import derived_ids
-from pytest_sopbench.formats.amazon_copy import readable_folder
-from pytest_sopbench.messages import ToolSpec
-from pytest_sopbench.plain import digest
-from pytest_sopbench.suite import Case, Suite, context_of
-from pytest_sopbench.tools.declare import Context, Tool, run_tool_code
-from pytest_sopbench.tools.registry import ToolRegistry
+from pytest_sopbench.loaders.amazon_copy import readable_folder
+from pytest_sopbench.loaders.native.ids import derived_ids
 
 LABELLED = "test_set_with_outputs.csv"
 UNLABELLED = "test_set_without_outputs.csv"

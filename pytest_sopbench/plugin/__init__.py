@@ -55,7 +55,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
         if hasattr(os, "ttyname") and os.isatty(0) and os.isatty(1):
             early_config.stash[TERMINAL] = os.ttyname(0)
         if options.record_mode(early_config) == "none":
-            from pytest_sopbench.live.credentials import StandInCredentials
+            from pytest_sopbench.llm.credentials import StandInCredentials
 
             # A conftest.py may import an agent that makes its client at once.
             credentials = early_config.stash[CREDENTIALS] = StandInCredentials()

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from pytest_sopbench.formats.anchors import format_of
-from pytest_sopbench.models.names import provider_named
-from pytest_sopbench.models.provider import Provider
+from pytest_sopbench.core.results import Run
+from pytest_sopbench.core.suite import Check, Suite
+from pytest_sopbench.llm.model_names import provider_named
+from pytest_sopbench.llm.provider import Provider
+from pytest_sopbench.loaders.anchors import format_of
 from pytest_sopbench.plugin.progress import say
 from pytest_sopbench.plugin.settings import Settings
-from pytest_sopbench.results import Run
-from pytest_sopbench.suite import Check, Suite
 
 
 class BuiltIn:
@@ -24,19 +24,19 @@ class BuiltIn:
     def pytest_sop_load_suite(self, path: Path) -> Suite | None:
         match format_of(path):
             case "native":
-                from pytest_sopbench.formats.native import load_native
+                from pytest_sopbench.loaders.native import load_native
 
                 return load_native(path)
             case "amazon":
-                from pytest_sopbench.formats.amazon import load_amazon
+                from pytest_sopbench.loaders.amazon import load_amazon
 
                 return load_amazon(path)
             case "sopbench":
-                from pytest_sopbench.formats.sopbench import load_sopbench
+                from pytest_sopbench.loaders.sopbench import load_sopbench
 
                 return load_sopbench(path, upstream=self._settings.upstream, oracle=self._settings.oracle)
             case "maze":
-                from pytest_sopbench.formats.maze import load_maze
+                from pytest_sopbench.loaders.maze import load_maze
 
                 return load_maze(path, upstream=self._settings.upstream)
         return None
@@ -52,7 +52,7 @@ class BuiltIn:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sop_report(self, run: Run, config: pytest.Config) -> None:
         if path := self._settings.path("json"):
-            from pytest_sopbench.baselines import write_or_keep
+            from pytest_sopbench.reports.baselines import write_or_keep
 
             if kept := write_or_keep(run, path, self._settings.path("baseline")):
                 say(config, kept)

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import pluggy
 
-from pytest_sopbench.errors import SopError, SuiteError
-from pytest_sopbench.formats.anchors import bundled_folder, bundled_suites, files_under
+from pytest_sopbench.checks.rules.custom import hook_check
+from pytest_sopbench.core.errors import SopError, SuiteError
+from pytest_sopbench.core.suite import Suite
+from pytest_sopbench.llm.cassettes.store import file_name
+from pytest_sopbench.loaders.anchors import bundled_folder, bundled_suites, files_under
+from pytest_sopbench.loaders.variants import with_variant
 from pytest_sopbench.plugin.settings import Settings
-from pytest_sopbench.recording.shelf import file_name
-from pytest_sopbench.rules.custom import hook_check
-from pytest_sopbench.running.trial import Setup
-from pytest_sopbench.suite import Suite
-from pytest_sopbench.variants import with_variant
+from pytest_sopbench.runner.trial import Setup
 
 
 class Catalog:

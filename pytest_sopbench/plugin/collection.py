@@ -10,16 +10,16 @@ from typing import Any, Literal, NamedTuple
 
 import pytest
 
-from pytest_sopbench.errors import SopError, SuiteError
-from pytest_sopbench.formats.anchors import files_under, format_of
+from pytest_sopbench.core.errors import SopError, SuiteError
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.llm.cassettes.store import SHARED
+from pytest_sopbench.loaders.anchors import files_under, format_of
 from pytest_sopbench.plugin.catalog import Catalog
 from pytest_sopbench.plugin.fixtures import OVERRIDABLE
 from pytest_sopbench.plugin.keys import EXECUTION
 from pytest_sopbench.plugin.overrides import Overrides
-from pytest_sopbench.recording.shelf import SHARED
-from pytest_sopbench.running.trial import Setup
-from pytest_sopbench.selection import sample
-from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.runner.selection import sample
+from pytest_sopbench.runner.trial import Setup
 
 _OURS_AND_THEIR_NEEDS = (*OVERRIDABLE, "_sop_setup", "_sop_trial", "pytestconfig", "request")
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from pytest_sopbench.gates import Policy
+from pytest_sopbench.core.suite import Suite
+from pytest_sopbench.gates.policy import Policy
 from pytest_sopbench.plugin.catalog import Catalog
-from pytest_sopbench.suite import Suite
 
 
 class Absences:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from pytest_sopbench.errors import Outage, RunStopped
-from pytest_sopbench.plugin.cast import Cast
+from pytest_sopbench.core.errors import Outage, RunStopped
+from pytest_sopbench.llm.cassettes.cassette import find_cassette
+from pytest_sopbench.plugin.factory import Cast
 from pytest_sopbench.plugin.keys import TERMINAL
 from pytest_sopbench.plugin.plan import Plan
 from pytest_sopbench.plugin.progress import say
 from pytest_sopbench.plugin.settings import Settings
-from pytest_sopbench.recording.cassette import find_cassette
-from pytest_sopbench.running.forecast import ASK_ABOVE, forecast
-from pytest_sopbench.running.runner import Runner
-from pytest_sopbench.running.trial import Setup, Trial
+from pytest_sopbench.runner.forecast import ASK_ABOVE, forecast
+from pytest_sopbench.runner.runner import Runner
+from pytest_sopbench.runner.trial import Setup, Trial
 
 
 def announce(settings: Settings, plan: Plan, cast: Cast, runner: Runner, unforeseen: bool) -> None:

@@ -10,30 +10,30 @@ from typing import Any, NoReturn
 
 import pytest
 
-from pytest_sopbench.episode import Episode
-from pytest_sopbench.errors import RunStopped, SopError, is_a_skip
-from pytest_sopbench.live.guard import Guard
-from pytest_sopbench.models.prices import Prices
-from pytest_sopbench.plain import digest
+from pytest_sopbench.core.episode import Episode
+from pytest_sopbench.core.errors import RunStopped, SopError, is_a_skip
+from pytest_sopbench.core.json_data import digest
+from pytest_sopbench.core.results import UNJUDGED, CaseResult
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.core.tools.registry import ToolRegistry
+from pytest_sopbench.llm.budget import Guard
+from pytest_sopbench.llm.cassettes.store import Shelf, row_folder
+from pytest_sopbench.llm.gateway import Terms
+from pytest_sopbench.llm.prices import Prices
+from pytest_sopbench.llm.redactor import Privacy
 from pytest_sopbench.plugin import options
-from pytest_sopbench.plugin.cast import Cast
+from pytest_sopbench.plugin.concurrent_runner import Overlap
+from pytest_sopbench.plugin.factory import Cast
 from pytest_sopbench.plugin.fixtures import OVERRIDABLE
 from pytest_sopbench.plugin.keys import CREDENTIALS, JOB
 from pytest_sopbench.plugin.manifest import Key, result_to_json
-from pytest_sopbench.plugin.overlap import Overlap
 from pytest_sopbench.plugin.parts import parts_for, shared_by_the_row
 from pytest_sopbench.plugin.patching import Patching
 from pytest_sopbench.plugin.plan import Job, Plan
 from pytest_sopbench.plugin.settings import Settings
-from pytest_sopbench.recording.privacy import Privacy
-from pytest_sopbench.recording.shelf import Shelf, row_folder
 from pytest_sopbench.reports.miss import explain
-from pytest_sopbench.results import UNJUDGED, CaseResult
-from pytest_sopbench.running.link import Terms
-from pytest_sopbench.running.runner import Parts, Runner, Store
-from pytest_sopbench.running.trial import Trial
-from pytest_sopbench.suite import Case, Suite
-from pytest_sopbench.tools.registry import ToolRegistry
+from pytest_sopbench.runner.runner import Parts, Runner, Store
+from pytest_sopbench.runner.trial import Trial
 
 Outcome = tuple[Episode | None, CaseResult]
 
@@ -192,6 +192,6 @@ class Execution:
         return outcome
 
     def _announce(self, unforeseen: bool) -> None:
-        from pytest_sopbench.plugin.announcement import announce
+        from pytest_sopbench.plugin.cost_prompt import announce
 
         announce(self._settings, self.plan, self.cast, self.runner, unforeseen)

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import pytest
 
-from pytest_sopbench.agents.names import built_in_agent, import_agent
-from pytest_sopbench.errors import SopError
-from pytest_sopbench.models.provider import Provider
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.core.task import Agent
+from pytest_sopbench.llm.current_case import Switchboard
+from pytest_sopbench.llm.gateway import Link
+from pytest_sopbench.llm.models import SelectedModel
+from pytest_sopbench.llm.provider import Provider
 from pytest_sopbench.plugin.options import BUILT_IN_AGENTS
-from pytest_sopbench.recording.switchboard import Switchboard
-from pytest_sopbench.running.case_model import SelectedModel
-from pytest_sopbench.running.link import Link
-from pytest_sopbench.running.trial import Setup
-from pytest_sopbench.task import Agent
+from pytest_sopbench.runner.agents.loading import built_in_agent, import_agent
+from pytest_sopbench.runner.trial import Setup
 
 
 class Cast:
@@ -28,7 +28,7 @@ class Cast:
         if name not in self._models:
             made = self._config.hook.pytest_sop_model(name=name, config=self._config)
             if not isinstance(made, Provider):
-                from pytest_sopbench.models.neutral import PluginProvider
+                from pytest_sopbench.llm.hook_provider import PluginProvider
 
                 made = PluginProvider(name, made)
             self._models[name] = SelectedModel(name, made, self.cases)

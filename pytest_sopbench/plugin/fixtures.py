@@ -9,12 +9,12 @@ import pytest
 from pytest_sopbench.plugin.keys import EXECUTION, JOB
 
 if TYPE_CHECKING:
-    from pytest_sopbench.episode import Episode
-    from pytest_sopbench.messages import Model
-    from pytest_sopbench.running.trial import Setup, Trial
-    from pytest_sopbench.suite import Case, Suite
-    from pytest_sopbench.task import Agent
-    from pytest_sopbench.tools.registry import ToolRegistry
+    from pytest_sopbench.core.episode import Episode
+    from pytest_sopbench.core.messages import Model
+    from pytest_sopbench.core.suite import Case, Suite
+    from pytest_sopbench.core.task import Agent
+    from pytest_sopbench.core.tools.registry import ToolRegistry
+    from pytest_sopbench.runner.trial import Setup, Trial
 
 OVERRIDABLE = ("sop_suite", "sop_case", "sop_tools", "sop_model", "sop_agent")
 

@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from pathlib import Path
 
-    from pytest_sopbench.messages import Model
-    from pytest_sopbench.results import Run
-    from pytest_sopbench.suite import Check, Suite
+    from pytest_sopbench.core.messages import Model
+    from pytest_sopbench.core.results import Run
+    from pytest_sopbench.core.suite import Check, Suite
 
 
 @pytest.hookspec(firstresult=True)

@@ -45,7 +45,7 @@ class Idle:
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         if session.items or session.testsfailed or hasattr(session.config, "workerinput"):
             return
-        from pytest_sopbench.formats.anchors import files_under
+        from pytest_sopbench.loaders.anchors import files_under
 
         for path in _named_paths(session.config):
             if not any(path.rglob("test_*.py")) and any(map(_is_a_suite, files_under(path))):
@@ -60,6 +60,6 @@ def _named_paths(config: pytest.Config) -> list[Path]:
 def _is_a_suite(path: Path) -> bool:
     if path.suffix == ".py" or not path.is_file():
         return False
-    from pytest_sopbench.formats.anchors import format_of
+    from pytest_sopbench.loaders.anchors import format_of
 
     return format_of(path) is not None

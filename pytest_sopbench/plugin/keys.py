@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from pytest_sopbench.live.credentials import StandInCredentials
+    from pytest_sopbench.llm.credentials import StandInCredentials
     from pytest_sopbench.plugin.execution import Execution
     from pytest_sopbench.plugin.plan import Job
 

@@ -6,8 +6,8 @@ import json
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
-from pytest_sopbench.messages import Usage
-from pytest_sopbench.results import CaseResult, Row, RowPlan, SuiteText
+from pytest_sopbench.core.messages import Usage
+from pytest_sopbench.core.results import CaseResult, Row, RowPlan, SuiteText
 
 Key = tuple[Row, str, int]
 

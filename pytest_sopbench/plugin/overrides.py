@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from pytest_sopbench.errors import SopError
+from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.plugin import fixtures
 from pytest_sopbench.plugin.parameters import parameter_name
 

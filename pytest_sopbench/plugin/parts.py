@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pytest_sopbench.agents.function_calling import function_calling
-from pytest_sopbench.agents.names import as_agent
-from pytest_sopbench.agents.react import react
-from pytest_sopbench.errors import SopError
-from pytest_sopbench.plugin.cast import Cast
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.core.tools.registry import ToolRegistry
+from pytest_sopbench.plugin.factory import Cast
 from pytest_sopbench.plugin.plan import Job
-from pytest_sopbench.running.runner import Parts
-from pytest_sopbench.suite import Case, Suite
-from pytest_sopbench.tools.registry import ToolRegistry
+from pytest_sopbench.runner.agents.function_calling import function_calling
+from pytest_sopbench.runner.agents.loading import as_agent
+from pytest_sopbench.runner.agents.react import react
+from pytest_sopbench.runner.runner import Parts
 
 
 def parts_for(job: Job, given: Mapping[str, Any], cast: Cast) -> Parts:

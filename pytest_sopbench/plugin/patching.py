@@ -6,13 +6,13 @@ from contextlib import AbstractContextManager
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from pytest_sopbench.errors import RunStopped, SopError, error_text
+from pytest_sopbench.core.errors import RunStopped, SopError, error_text
 from pytest_sopbench.plugin import options
-from pytest_sopbench.plugin.cast import Cast
+from pytest_sopbench.plugin.factory import Cast
 from pytest_sopbench.plugin.settings import Settings
 
 if TYPE_CHECKING:
-    from pytest_sopbench.clients.interception import Interception
+    from pytest_sopbench.llm.interception.interception import Interception
 
 
 class Patching:
@@ -33,9 +33,9 @@ class Patching:
         settings = self._settings
         skipped = options.values(settings.config, "skip_patcher")
         try:
-            from pytest_sopbench.clients.http import Recorder
-            from pytest_sopbench.clients.interception import Interception
-            from pytest_sopbench.clients.probe import fault_in_interception
+            from pytest_sopbench.llm.interception.interception import Interception
+            from pytest_sopbench.llm.interception.probe import fault_in_interception
+            from pytest_sopbench.llm.interception.recorder import Recorder
 
             library = fault_in_interception(skipped, offline=not settings.is_live)
         except SopError:

@@ -12,19 +12,19 @@ from typing import cast
 
 import pytest
 
-from pytest_sopbench.errors import SopError
-from pytest_sopbench.plain import digest
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.core.json_data import digest
+from pytest_sopbench.core.results import CaseResult, Row, RowPlan, SuiteText
+from pytest_sopbench.core.suite import Suite
 from pytest_sopbench.plugin import options
 from pytest_sopbench.plugin.catalog import Catalog
 from pytest_sopbench.plugin.collection import Slot, SuiteFile
 from pytest_sopbench.plugin.keys import JOB
 from pytest_sopbench.plugin.manifest import Manifest
 from pytest_sopbench.plugin.overrides import Overrides, definitions_for
-from pytest_sopbench.results import CaseResult, Row, RowPlan, SuiteText
-from pytest_sopbench.running.trial import Setup, Trial
-from pytest_sopbench.selection import shard
-from pytest_sopbench.suite import Suite
-from pytest_sopbench.suite_digests import suite_digests
+from pytest_sopbench.runner.selection import shard
+from pytest_sopbench.runner.suite_digests import suite_digests
+from pytest_sopbench.runner.trial import Setup, Trial
 
 
 @dataclass(slots=True)

@@ -8,8 +8,8 @@ from contextlib import nullcontext
 
 import pytest
 
-from pytest_sopbench.messages import NO_USAGE
-from pytest_sopbench.results import CaseResult
+from pytest_sopbench.core.messages import NO_USAGE
+from pytest_sopbench.core.results import CaseResult
 
 _SECONDS_BETWEEN_LINES = 10
 

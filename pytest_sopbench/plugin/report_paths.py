@@ -19,8 +19,8 @@ def clear_report_paths(config: pytest.Config) -> None:
     asked = any(given.get(f"sop_{name}") for name in (*KINDS, "model", "agent"))
     if not (asked or options.configured(config, "model") or options.configured(config, "agent")):
         return
-    from pytest_sopbench.errors import SopError
-    from pytest_sopbench.old_reports import remove_old_reports
+    from pytest_sopbench.core.errors import SopError
+    from pytest_sopbench.reports.old_files import remove_old_reports
 
     outputs = []
     for kind in KINDS:

@@ -8,15 +8,15 @@ from typing import Any
 
 import pytest
 
-from pytest_sopbench import failures
-from pytest_sopbench.errors import SopError
-from pytest_sopbench.gates import Policy
-from pytest_sopbench.live.guard import Guard
-from pytest_sopbench.plugin.absences import Absences
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.core.results import MISSES, CaseResult, RowPlan, Run, result_order
+from pytest_sopbench.gates import failures
+from pytest_sopbench.gates.policy import Policy
+from pytest_sopbench.llm.budget import Guard
+from pytest_sopbench.plugin.collection_failures import Absences
 from pytest_sopbench.plugin.manifest import Key, Manifest, manifest_from_json, result_from_json
 from pytest_sopbench.plugin.progress import Progress
 from pytest_sopbench.plugin.settings import Settings
-from pytest_sopbench.results import MISSES, CaseResult, RowPlan, Run, result_order
 
 
 class Tally:

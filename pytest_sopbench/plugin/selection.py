@@ -8,12 +8,12 @@ from collections.abc import Callable, Generator, Sequence
 
 import pytest
 
-from pytest_sopbench.errors import SopError
-from pytest_sopbench.formats.anchors import bundled_suites
-from pytest_sopbench.gates import Policy
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.gates.policy import Policy
+from pytest_sopbench.loaders.anchors import bundled_suites
 from pytest_sopbench.plugin import options
-from pytest_sopbench.plugin.cast import Cast
 from pytest_sopbench.plugin.catalog import Catalog
+from pytest_sopbench.plugin.factory import Cast
 from pytest_sopbench.plugin.manifest import Manifest
 from pytest_sopbench.plugin.plan import Plan
 

@@ -13,12 +13,12 @@ from typing import TypeVar
 
 import pytest
 
-from pytest_sopbench.errors import SopError
-from pytest_sopbench.gates import Policy, Threshold, parse_threshold
-from pytest_sopbench.models.provider import Sampling
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.core.rates import parse_limit, parse_rate
+from pytest_sopbench.gates.policy import Policy, Threshold, parse_threshold
+from pytest_sopbench.llm.provider import Sampling
+from pytest_sopbench.loaders.variants import check_variant
 from pytest_sopbench.plugin import options
-from pytest_sopbench.rates import parse_limit, parse_rate
-from pytest_sopbench.variants import check_variant
 
 Value = TypeVar("Value")
 
@@ -89,7 +89,7 @@ class Settings:
         if baseline is None and self.shard is None and options.typed(self.config, "max_lost"):
             raise SopError("--sop-max-lost has no baseline to count from. Add --sop-baseline=FILE.")
         if baseline is not None and not hasattr(self.config, "workerinput"):
-            from pytest_sopbench.report_file import read_report
+            from pytest_sopbench.reports.json_file import read_report
 
             policy = replace(policy, baseline=read_report(baseline))
         return policy if margin is None else replace(policy, margin=margin)

@@ -7,8 +7,8 @@ from typing import Any
 
 import pytest
 
-from pytest_sopbench.plugin.tally import Tally
-from pytest_sopbench.results import MISSES
+from pytest_sopbench.core.results import MISSES
+from pytest_sopbench.plugin.result_collector import Tally
 
 _FAILURES_SHOWN = 5
 _MARKUP = {"good": {"green": True}, "bad": {"red": True}, "warn": {"yellow": True}, "title": {"bold": True}}

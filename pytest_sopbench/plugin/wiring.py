@@ -9,21 +9,21 @@ from typing import Any
 
 import pytest
 
-from pytest_sopbench.errors import SopError
-from pytest_sopbench.live.guard import unknown_price
-from pytest_sopbench.models.replies import Tokens
-from pytest_sopbench.plugin.absences import Absences
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.llm.budget import unknown_price
+from pytest_sopbench.llm.dialects.base import Tokens
 from pytest_sopbench.plugin.built_in import BuiltIn
 from pytest_sopbench.plugin.catalog import Catalog
 from pytest_sopbench.plugin.collection import Collection
-from pytest_sopbench.plugin.courier import Courier
+from pytest_sopbench.plugin.collection_failures import Absences
 from pytest_sopbench.plugin.execution import Execution
 from pytest_sopbench.plugin.keys import EXECUTION, TERMINAL
 from pytest_sopbench.plugin.plan import Plan
+from pytest_sopbench.plugin.result_collector import Tally
 from pytest_sopbench.plugin.selection import Selection, add_bundled_suites
 from pytest_sopbench.plugin.settings import Settings
-from pytest_sopbench.plugin.tally import Tally
 from pytest_sopbench.plugin.terminal import Terminal
+from pytest_sopbench.plugin.worker_reporter import Courier
 
 
 def activate(config: pytest.Config) -> None:

@@ -1,11 +1,11 @@
 """GitHub workflow commands, which put a run's failures on the checks of a pull request."""
 
-from pytest_sopbench.comparison.regressions import RULE_TEXTS
+from pytest_sopbench.core.formatting import listed, row_name
+from pytest_sopbench.core.results import Run
+from pytest_sopbench.gates.comparison.regressions import RULE_TEXTS
 from pytest_sopbench.reports.steps import step_text
 from pytest_sopbench.reports.text import one_line
 from pytest_sopbench.reports.verdict import headline
-from pytest_sopbench.results import Run
-from pytest_sopbench.words import listed, row_name
 
 _PER_LEVEL = 10
 """All that GitHub shows for one step."""

@@ -3,8 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
-from pytest_sopbench.report_file import write_report
-from pytest_sopbench.results import MISSES, Run
+from pytest_sopbench.core.results import MISSES, Run
+from pytest_sopbench.reports.json_file import write_report
 
 
 def write_or_keep(run: Run, path: Path, baseline: Path | None) -> str | None:

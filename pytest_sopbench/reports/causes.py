@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from pytest_sopbench.core.formatting import listed
+from pytest_sopbench.core.results import CaseResult
 from pytest_sopbench.reports.blocks import Block, Line, Preformatted, Tone
-from pytest_sopbench.results import CaseResult
-from pytest_sopbench.words import listed
 
 Cause = tuple[str, list[CaseResult]]
 CAUSES_SHOWN = 5

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pytest_sopbench.clauses import Clause, clauses_of
-from pytest_sopbench.results import UNJUDGED, CaseResult, Row, RowPlan, Run
+from pytest_sopbench.core.clauses import Clause, clauses_of
+from pytest_sopbench.core.results import UNJUDGED, CaseResult, Row, RowPlan, Run
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.comparison import Comparison, suites_not_run
-from pytest_sopbench.errors import ReportError, SuiteError
+from pytest_sopbench.core.errors import ReportError, SuiteError
+from pytest_sopbench.core.json_data import plain
+from pytest_sopbench.core.messages import NO_USAGE, Usage
+from pytest_sopbench.core.results import CaseResult, Row, Run, result_order
 from pytest_sopbench.files.atomic import save_report
 from pytest_sopbench.files.structured import read_json
 from pytest_sopbench.files.text import read_bytes
-from pytest_sopbench.messages import NO_USAGE, Usage
-from pytest_sopbench.plain import plain
-from pytest_sopbench.results import CaseResult, Row, Run, result_order
-from pytest_sopbench.stats.summary import summarize
+from pytest_sopbench.gates.comparison import Comparison, suites_not_run
+from pytest_sopbench.gates.stats.summary import summarize
 
 FORMAT = 1
 
@@ -60,7 +60,7 @@ def read_report(path: Path) -> Run:
             f"{path} has the newer format {version}, and this version reads format {FORMAT}. "
             "Upgrade pytest-sopbench."
         )
-    from pytest_sopbench.report_schema import run_from
+    from pytest_sopbench.reports.json_schema import run_from
 
     try:
         return run_from(document)

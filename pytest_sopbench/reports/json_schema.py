@@ -7,11 +7,11 @@ from typing import Annotated, Any, NotRequired, TypeVar
 from pydantic import Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
-from pytest_sopbench.comparison import Comparison
-from pytest_sopbench.gates import DeferredGates, GateVerdict
-from pytest_sopbench.messages import NO_USAGE, Usage
-from pytest_sopbench.plain import shorten
-from pytest_sopbench.results import CaseResult, Row, RowPlan, Run, Status, SuiteText, result_order
+from pytest_sopbench.core.json_data import shorten
+from pytest_sopbench.core.messages import NO_USAGE, Usage
+from pytest_sopbench.core.results import CaseResult, Row, RowPlan, Run, Status, SuiteText, result_order
+from pytest_sopbench.gates.comparison import Comparison
+from pytest_sopbench.gates.policy import DeferredGates, GateVerdict
 
 _T = TypeVar("_T")
 _Count = Annotated[int, Field(ge=0)]

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from pytest_sopbench.core.results import Run
 from pytest_sopbench.files.atomic import save_report
 from pytest_sopbench.reports.blocks import Block, Cell, Line, Table, first_few
 from pytest_sopbench.reports.sections import sections_of
 from pytest_sopbench.reports.text import excerpt, one_line
 from pytest_sopbench.reports.verdict import headline
-from pytest_sopbench.results import Run
 
 _MAX_BYTES = 59_000
 """GitHub refuses a comment of over 65,536 characters."""

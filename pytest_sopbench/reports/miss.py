@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from textwrap import indent
 
-from pytest_sopbench.comparison import Difference, first_difference
-from pytest_sopbench.plain import call_text
+from pytest_sopbench.core.json_data import call_text
+from pytest_sopbench.core.results import MISSES, CaseResult
+from pytest_sopbench.gates.comparison import Difference, first_difference
 from pytest_sopbench.reports.text import excerpt, one_line, printable
-from pytest_sopbench.results import MISSES, CaseResult
 
 _CALLS_SHOWN = 12
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from pytest_sopbench.errors import ReportError
+from pytest_sopbench.core.errors import ReportError
 
 
 def remove_old_reports(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from pytest_sopbench.comparison import StepGroup
+from pytest_sopbench.core.formatting import counted, show_command
+from pytest_sopbench.core.results import Row, Run
+from pytest_sopbench.gates.comparison import StepGroup
 from pytest_sopbench.reports.blocks import Block, Line, first_few
-from pytest_sopbench.results import Row, Run
-from pytest_sopbench.words import counted, show_command
 
 
 def step_text(group: StepGroup, outcomes: bool = True) -> str:

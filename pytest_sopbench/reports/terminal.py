@@ -5,10 +5,10 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
+from pytest_sopbench.core.results import Run
 from pytest_sopbench.reports.blocks import Block, Cell, Line, Table, Tone
 from pytest_sopbench.reports.sections import sections_of
 from pytest_sopbench.reports.text import columns, excerpt, one_line, printable
-from pytest_sopbench.results import Run
 
 _GAP = "  "
 _COLOURS = {"good": "32", "bad": "31", "warn": "33", "title": "1"}

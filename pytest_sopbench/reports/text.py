@@ -2,7 +2,7 @@
 
 import re
 
-from pytest_sopbench.plain import shorten
+from pytest_sopbench.core.json_data import shorten
 
 _HIDDEN = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"

@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import NamedTuple
 
+from pytest_sopbench.core.formatting import counted
+from pytest_sopbench.core.results import MISSES, UNJUDGED, CaseResult, Row, Run
 from pytest_sopbench.reports.blocks import Tone
-from pytest_sopbench.results import MISSES, UNJUDGED, CaseResult, Row, Run
-from pytest_sopbench.words import counted
 
 
 class Headline(NamedTuple):

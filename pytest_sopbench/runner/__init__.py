@@ -1,1 +1,1 @@
-"""The one path from a case to its result."""
+"""From a case to its episode."""

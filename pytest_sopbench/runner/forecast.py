@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from pytest_sopbench.errors import Outage
-from pytest_sopbench.models.prices import Prices
-from pytest_sopbench.models.replies import Tokens
-from pytest_sopbench.recording.cassette import read_cassette
-from pytest_sopbench.recording.transcripts import reply_in
-from pytest_sopbench.running.trial import Setup, Trial
+from pytest_sopbench.core.errors import Outage
+from pytest_sopbench.llm.cassettes.cassette import read_cassette
+from pytest_sopbench.llm.dialects.base import Tokens
+from pytest_sopbench.llm.prices import Prices
+from pytest_sopbench.llm.transcripts import reply_in
+from pytest_sopbench.runner.trial import Setup, Trial
 
 ASK_ABOVE = 20.0
 

@@ -1,12 +1,12 @@
 """Runs an agent that needs no model, outside pytest."""
 
-from pytest_sopbench.episode import Episode
-from pytest_sopbench.errors import Incomplete
-from pytest_sopbench.results import CaseResult
-from pytest_sopbench.running.judge import described, judgement
-from pytest_sopbench.running.play import NoModel, play, reference_episode
-from pytest_sopbench.suite import Case, Suite
-from pytest_sopbench.task import Agent
+from pytest_sopbench.checks.evaluate import described, judgement
+from pytest_sopbench.core.episode import Episode
+from pytest_sopbench.core.errors import Incomplete
+from pytest_sopbench.core.results import CaseResult
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.core.task import Agent
+from pytest_sopbench.runner.play import NoModel, play, reference_episode
 
 
 def run_offline(

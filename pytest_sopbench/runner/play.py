@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
-from pytest_sopbench.awaiting import attempt
-from pytest_sopbench.episode import Episode
-from pytest_sopbench.errors import (
+from pytest_sopbench.core.awaiting import attempt
+from pytest_sopbench.core.episode import Episode
+from pytest_sopbench.core.errors import (
     CaseEnded,
     Finished,
     Incomplete,
@@ -24,14 +24,14 @@ from pytest_sopbench.errors import (
     own_code,
     raised_at,
 )
-from pytest_sopbench.messages import Message, Model, ToolSpec, why_broken
-from pytest_sopbench.models.faults import missing_credentials
-from pytest_sopbench.opening import opening
-from pytest_sopbench.plain import plain, shorten
-from pytest_sopbench.running.time_limit import TimeLimit
-from pytest_sopbench.suite import Case, Suite, own_copy
-from pytest_sopbench.task import Agent, Answer, Task
-from pytest_sopbench.tools.registry import ToolRegistry
+from pytest_sopbench.core.json_data import plain, shorten
+from pytest_sopbench.core.messages import Message, Model, ToolSpec, why_broken
+from pytest_sopbench.core.prompt import opening
+from pytest_sopbench.core.suite import Case, Suite, own_copy
+from pytest_sopbench.core.task import Agent, Answer, Task
+from pytest_sopbench.core.time_limit import TimeLimit
+from pytest_sopbench.core.tools.registry import ToolRegistry
+from pytest_sopbench.llm.faults import missing_credentials
 
 
 class Outside(Protocol):

@@ -8,30 +8,30 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from pytest_sopbench.episode import Episode
-from pytest_sopbench.errors import CaseEnded, Incomplete, RunStopped, Stale, own_code
-from pytest_sopbench.messages import Message, Model, why_broken
-from pytest_sopbench.opening import opening
-from pytest_sopbench.plain import digest, shorten
-from pytest_sopbench.recording.cassette import Cassette, find_cassette
-from pytest_sopbench.recording.changes import Origins
-from pytest_sopbench.recording.shelf import Shelf
-from pytest_sopbench.recording.switchboard import Switchboard
-from pytest_sopbench.recording.tape import Deck, Tape
-from pytest_sopbench.recording.transcripts import conversation, replies_digest, without_a_model
-from pytest_sopbench.recording.volatile import data_digest
-from pytest_sopbench.results import CaseResult
-from pytest_sopbench.running.case_model import CaseModel, CaseOutside, SelectedModel
-from pytest_sopbench.running.judge import described, judgement
-from pytest_sopbench.running.link import Link, Terms
-from pytest_sopbench.running.play import NoModel, Played, play, reference_episode
-from pytest_sopbench.running.time_limit import TimeLimit
-from pytest_sopbench.running.trial import Trial
-from pytest_sopbench.running.visibility import check_model, left_conversation, with_unseen_calls
-from pytest_sopbench.running.warnings import warnings_on_agent, warnings_on_replay, warnings_on_suite
-from pytest_sopbench.suite import Case, Suite
-from pytest_sopbench.task import Agent
-from pytest_sopbench.tools.registry import ToolRegistry
+from pytest_sopbench.checks.evaluate import described, judgement
+from pytest_sopbench.core.episode import Episode
+from pytest_sopbench.core.errors import CaseEnded, Incomplete, RunStopped, Stale, own_code
+from pytest_sopbench.core.json_data import digest, shorten
+from pytest_sopbench.core.messages import Message, Model, why_broken
+from pytest_sopbench.core.prompt import opening
+from pytest_sopbench.core.results import CaseResult
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.core.task import Agent
+from pytest_sopbench.core.time_limit import TimeLimit
+from pytest_sopbench.core.tools.registry import ToolRegistry
+from pytest_sopbench.llm.cassettes.cassette import Cassette, find_cassette
+from pytest_sopbench.llm.cassettes.changes import Origins
+from pytest_sopbench.llm.cassettes.player import Deck, Tape
+from pytest_sopbench.llm.cassettes.store import Shelf
+from pytest_sopbench.llm.cassettes.volatile import data_digest
+from pytest_sopbench.llm.current_case import Switchboard
+from pytest_sopbench.llm.gateway import Link, Terms
+from pytest_sopbench.llm.models import CaseModel, CaseOutside, SelectedModel
+from pytest_sopbench.llm.transcripts import conversation, replies_digest, without_a_model
+from pytest_sopbench.runner.play import NoModel, Played, play, reference_episode
+from pytest_sopbench.runner.trial import Trial
+from pytest_sopbench.runner.visibility import check_model, left_conversation, with_unseen_calls
+from pytest_sopbench.runner.warnings import warnings_on_agent, warnings_on_replay, warnings_on_suite
 
 
 class Parts(NamedTuple):

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from pytest_sopbench.plain import digest
-from pytest_sopbench.running.judge import label_of
-from pytest_sopbench.suite import Case
+from pytest_sopbench.checks.evaluate import label_of
+from pytest_sopbench.core.json_data import digest
+from pytest_sopbench.core.suite import Case
 
 
 def sample(cases: Sequence[Case], size: int) -> list[Case]:

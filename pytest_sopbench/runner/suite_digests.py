@@ -3,9 +3,9 @@
 import inspect
 from pathlib import Path
 
-from pytest_sopbench.plain import canonical_json, digest, plain
-from pytest_sopbench.running.judge import label_digest
-from pytest_sopbench.suite import Suite
+from pytest_sopbench.checks.evaluate import label_digest
+from pytest_sopbench.core.json_data import canonical_json, digest, plain
+from pytest_sopbench.core.suite import Suite
 
 
 def suite_digests(suite: Suite) -> dict[str, str]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from pytest_sopbench.recording.shelf import Shelf, row_folder
-from pytest_sopbench.results import Row
-from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.core.results import Row
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.llm.cassettes.store import Shelf, row_folder
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from pytest_sopbench.errors import Outage
-from pytest_sopbench.messages import Message, Model, stop_reason
-from pytest_sopbench.suite import Suite, User
+from pytest_sopbench.core.errors import Outage
+from pytest_sopbench.core.messages import Message, Model, stop_reason
+from pytest_sopbench.core.suite import Suite, User
 
 _END = "[END]"
 _ROLE = (

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from pytest_sopbench.episode import Episode
-from pytest_sopbench.errors import Incomplete, Outage
-from pytest_sopbench.messages import Message
-from pytest_sopbench.models.names import same_model
-from pytest_sopbench.running.case_model import SelectedModel
+from pytest_sopbench.core.episode import Episode
+from pytest_sopbench.core.errors import Incomplete, Outage
+from pytest_sopbench.core.messages import Message
+from pytest_sopbench.llm.model_names import same_model
+from pytest_sopbench.llm.models import SelectedModel
 
 
 def with_unseen_calls(

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from pytest_sopbench.episode import Episode
-from pytest_sopbench.running.link import Link
+from pytest_sopbench.core.episode import Episode
+from pytest_sopbench.llm.gateway import Link
 
 
 def warnings_on_replay(episode: Episode, link: Link, replies_digest: str) -> Iterator[str]:

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
+from pytest_sopbench.authoring.linting import probes, review
 from pytest_sopbench.cli import main
-from pytest_sopbench.formats.amazon import load_amazon
-from pytest_sopbench.formats.anchors import bundled_suites
-from pytest_sopbench.formats.native import load_native
-from pytest_sopbench.linting import probes, review
-from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.loaders.amazon import load_amazon
+from pytest_sopbench.loaders.anchors import bundled_suites
+from pytest_sopbench.loaders.native import load_native
 
 LABELS = ["approve", "deny", "escalate"]
 

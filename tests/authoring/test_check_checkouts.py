@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from pytest_sopbench.authoring.linting import review
 from pytest_sopbench.cli import main
-from pytest_sopbench.formats.amazon import load_amazon
-from pytest_sopbench.linting import review
+from pytest_sopbench.loaders.amazon import load_amazon
 
 # For each kind, the tools and columns at fault, or else the number of findings.
 AMAZON = {

@@ -5,10 +5,10 @@ import docx
 import openpyxl
 import pytest
 
+from pytest_sopbench.authoring.linting import Review, review
 from pytest_sopbench.cli import main
-from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.formats.native import load_native
-from pytest_sopbench.linting import Review, review
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.loaders.native import load_native
 
 CASES = "id,amount,decision\nA1,5,approve\nA2,500,deny\n"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_sopbench.clauses import clauses_of
+from pytest_sopbench.core.clauses import clauses_of
 
 LONG = "Read the logger, and note every spell in which the goods were above"
 

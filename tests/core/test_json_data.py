@@ -3,7 +3,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_sopbench.plain import canonical_json, compact_json, parse_json
+from pytest_sopbench.core.json_data import canonical_json, compact_json, parse_json
 
 TEXT = st.text(st.characters(codec=None, exclude_categories=()))
 VALUES = st.recursive(

@@ -7,8 +7,8 @@ from docx.oxml.ns import nsdecls
 from pypdf import PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
-from pytest_sopbench.clauses import clauses_of
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.clauses import clauses_of
+from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.files.documents import read_procedure
 
 NUMBERING = """

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.files import delimited
 from pytest_sopbench.files.table import read_table
 

@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.files import text
 from pytest_sopbench.files.structured import read_json, read_toml
 from pytest_sopbench.files.text import read_prose, read_text

@@ -1,7 +1,7 @@
 import pytest
 from support.runs import call, flipped, result, results, run_of
 
-from pytest_sopbench.comparison import against_reference, compare, first_difference, head_to_head
+from pytest_sopbench.gates.comparison import against_reference, compare, first_difference, head_to_head
 
 GET, FRAUD, WINDOW = call("get", id=1), call("fraud", id=1), call("window", id=1)
 

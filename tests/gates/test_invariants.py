@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 from support.runs import ROW, result, run_of
 
-from pytest_sopbench.gates import Policy, Threshold
-from pytest_sopbench.merging import merge
-from pytest_sopbench.report_file import read_report, write_report
-from pytest_sopbench.results import UNJUDGED, Run
-from pytest_sopbench.selection import shard
+from pytest_sopbench.core.results import UNJUDGED, Run
+from pytest_sopbench.gates.policy import Policy, Threshold
+from pytest_sopbench.gates.shards import merge
+from pytest_sopbench.reports.json_file import read_report, write_report
+from pytest_sopbench.runner.selection import shard
 
 SEEDS = range(400)
 ROWS = [ROW, ROW._replace(variant="v"), ROW._replace(model="model-b"), ROW._replace(suite="exchanges")]

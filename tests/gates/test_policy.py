@@ -1,8 +1,8 @@
 import pytest
 from support.runs import result, results, run_of
 
-from pytest_sopbench.errors import SopError
-from pytest_sopbench.gates import Policy, Threshold, parse_threshold
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.gates.policy import Policy, Threshold, parse_threshold
 
 ANY = [Threshold(0)]
 KNOWN = run_of(results("PW"))

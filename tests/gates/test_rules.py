@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 from support.runs import flipped, result, results, run_of
 
-from pytest_sopbench.baselines import write_or_keep
-from pytest_sopbench.comparison import compare, paired_difference
-from pytest_sopbench.gates import Policy, Threshold
-from pytest_sopbench.results import RowPlan, SuiteText
-from pytest_sopbench.stats.power import detectable_drop
+from pytest_sopbench.core.results import RowPlan, SuiteText
+from pytest_sopbench.gates.comparison import compare, paired_difference
+from pytest_sopbench.gates.policy import Policy, Threshold
+from pytest_sopbench.gates.stats.power import detectable_drop
+from pytest_sopbench.reports.baselines import write_or_keep
 
 
 def rules(*flips, cases=40, max_lost=None):

@@ -6,7 +6,7 @@ import pytest
 from support.loopback import Reply
 from support.project import MODEL
 
-from pytest_sopbench.formats.amazon import load_amazon
+from pytest_sopbench.loaders.amazon import load_amazon
 
 HOME = "checkout/src/bench/data/parcels"
 TOOLS = """

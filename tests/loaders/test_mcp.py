@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.project import MODEL
 
-from pytest_sopbench.errors import Outage, SuiteError
-from pytest_sopbench.formats.native import load_native
+from pytest_sopbench.core.errors import Outage, SuiteError
+from pytest_sopbench.loaders.native import load_native
 
 pytest.importorskip("mcp")
 

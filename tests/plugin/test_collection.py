@@ -284,11 +284,11 @@ def test_pytest_rewrites_the_asserts_of_users_and_not_ours(project):
         """
         import sys
         def pytest_unconfigure():
-            names = "conftest", "pytest_sopbench.running.runner"
+            names = "conftest", "pytest_sopbench.runner.runner"
             print("loaders:", *(type(sys.modules[name].__loader__).__name__ for name in names))
         def pytest_addoption():
             import pytest
-            pytest.register_assert_rewrite("pytest_sopbench.running")
+            pytest.register_assert_rewrite("pytest_sopbench.runner")
         """,
     )
     assert "loaders: AssertionRewritingHook SourceFileLoader" in project.run(REFERENCE, subprocess=True).text

@@ -39,8 +39,8 @@ def run_commands(project, page):
 
 
 def test_the_readmes_commands(project, server):
-    from pytest_sopbench.formats.anchors import bundled_suites
-    from pytest_sopbench.formats.native import load_native
+    from pytest_sopbench.loaders.anchors import bundled_suites
+    from pytest_sopbench.loaders.native import load_native
 
     labels = {case.id: case.expected for case in load_native(bundled_suites()["refunds"]).cases}
     server.script = lambda request: json.dumps(labels[re.search(r"ORD-\d+", request.user)[0]])

@@ -4,10 +4,10 @@ import pytest
 from support.runs import result, run_of
 from support.showcase import SOP
 
-from pytest_sopbench.clauses import clauses_of
-from pytest_sopbench.coverage import coverage_of, unreached, unreached_in
+from pytest_sopbench.core.clauses import clauses_of
+from pytest_sopbench.core.results import SuiteText
+from pytest_sopbench.reports.coverage import coverage_of, unreached, unreached_in
 from pytest_sopbench.reports.terminal import lines
-from pytest_sopbench.results import SuiteText
 
 CLAUSES = clauses_of(SOP)
 RESULTS = [

@@ -7,10 +7,10 @@ from support.runs import flipped, result, results, run_of
 from support.showcase import showcase
 
 from pytest_sopbench.cli import main
-from pytest_sopbench.errors import ReportError
-from pytest_sopbench.gates import Policy, Threshold
-from pytest_sopbench.report_file import write_report
+from pytest_sopbench.core.errors import ReportError
+from pytest_sopbench.gates.policy import Policy, Threshold
 from pytest_sopbench.reports.annotations import annotations
+from pytest_sopbench.reports.json_file import write_report
 from pytest_sopbench.reports.markdown import write_markdown
 from pytest_sopbench.reports.verdict import headline
 

@@ -6,13 +6,13 @@ from support.project import MODEL, wrong_on
 from support.runs import call, result, results, run_of
 from support.showcase import showcase
 
-from pytest_sopbench.gates import Policy
-from pytest_sopbench.messages import Usage
-from pytest_sopbench.report_file import read_report
+from pytest_sopbench.core.messages import Usage
+from pytest_sopbench.core.results import SuiteText
+from pytest_sopbench.gates.policy import Policy
 from pytest_sopbench.reports.html import write_html
 from pytest_sopbench.reports.html.cases import case_list
 from pytest_sopbench.reports.html.charts import bars, scatter
-from pytest_sopbench.results import SuiteText
+from pytest_sopbench.reports.json_file import read_report
 
 HOSTILE = "</script><!--<script>document.title='x'</script><img src=x>\"'{{7*7}}\u202e\ud800" + "w" * 90
 AS_SHOWN = HOSTILE.replace("\u202e\ud800", r"\u202e\ud800")

@@ -6,12 +6,12 @@ import pytest
 from support.runs import ROW, call, flipped, result, results, run_of
 
 from pytest_sopbench.cli import main
-from pytest_sopbench.errors import ReportError
-from pytest_sopbench.gates import Policy, Threshold
-from pytest_sopbench.merging import merge
-from pytest_sopbench.messages import Usage
-from pytest_sopbench.report_file import read_report, write_report
-from pytest_sopbench.results import SuiteText
+from pytest_sopbench.core.errors import ReportError
+from pytest_sopbench.core.messages import Usage
+from pytest_sopbench.core.results import SuiteText
+from pytest_sopbench.gates.policy import Policy, Threshold
+from pytest_sopbench.gates.shards import merge
+from pytest_sopbench.reports.json_file import read_report, write_report
 
 
 @pytest.fixture(autouse=True)

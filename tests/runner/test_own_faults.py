@@ -10,7 +10,7 @@ from support.project import MODEL
 INJECTING = """
     import json, sys, pytest, pytest_sopbench
     from pathlib import Path
-    from pytest_sopbench.running.runner import Runner
+    from pytest_sopbench.runner.runner import Runner
 
     PACKAGE = str(Path(pytest_sopbench.__file__).parent)
     # The floor is a figure beside the verdict, and a check may well break on its invented episode.
@@ -108,7 +108,7 @@ def in_text(request):
 
 def test_the_error_names_the_package_and_shows_the_traceback(project, monkeypatch):
     write_agent(project, "agent = with_anthropic(anthropic_sdk())", cases=1)
-    monkeypatch.setattr("pytest_sopbench.running.link.Link.count_step", lambda *args: 1 / 0)
+    monkeypatch.setattr("pytest_sopbench.llm.gateway.Link.count_step", lambda *args: 1 / 0)
     result = project.run(AGENT, "--sop-min-tsr=0")
     assert result.ret == 1
     assert result.reasons["A1"].startswith("pytest-sopbench itself raised ZeroDivisionError")

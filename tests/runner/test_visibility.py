@@ -5,7 +5,7 @@ from support.loopback import Reply
 from support.own_agents import AGENT, NONE, record_and_replay, write_agent
 from support.project import MODEL
 
-from pytest_sopbench.models.names import same_model
+from pytest_sopbench.llm.model_names import same_model
 
 FORBIDDEN = 'agent_tools = ["refund"]\n[[rules]]\ncall = "{}"\nforbidden = true\ncritical = true\n'
 APPROVE = "<decision>approve</decision>"

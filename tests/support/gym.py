@@ -55,7 +55,7 @@ TASKS = {
 
 def write_checkout(root):
     """Returns the path of its task file."""
-    shutil.copytree(Path(__file__).parents[1] / "sopbench" / "checkout" / "env", root / "env")
+    shutil.copytree(Path(__file__).parents[1] / "loaders" / "sopbench" / "checkout" / "env", root / "env")
     path = root / "data" / "gym_tasks.json"
     path.parent.mkdir()
     path.write_text(json.dumps(TASKS))

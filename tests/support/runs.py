@@ -1,6 +1,6 @@
 """Made-up results and runs, for tests of what reads them."""
 
-from pytest_sopbench.results import CaseResult, Row, RowPlan, Run, result_order
+from pytest_sopbench.core.results import CaseResult, Row, RowPlan, Run, result_order
 
 ROW = Row("refunds", "model-a", "function-calling")
 STATUSES = {"P": "passed", "W": "wrong", "I": "incomplete", "S": "stale", "E": "error"}

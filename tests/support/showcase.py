@@ -2,9 +2,9 @@
 
 from support.runs import call, result, run_of
 
-from pytest_sopbench.gates import Policy, Threshold
-from pytest_sopbench.messages import Usage
-from pytest_sopbench.results import SuiteText
+from pytest_sopbench.core.messages import Usage
+from pytest_sopbench.core.results import SuiteText
+from pytest_sopbench.gates.policy import Policy, Threshold
 
 SOP = """# Refunds
 

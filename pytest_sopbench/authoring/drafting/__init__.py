@@ -5,23 +5,23 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_sopbench.drafting.asking import Asker
-from pytest_sopbench.drafting.folder import Folder, suite_files
-from pytest_sopbench.drafting.review import review_sheet
-from pytest_sopbench.drafting.stages import Draft, drafted
-from pytest_sopbench.drafting.trial import Trial, mended
-from pytest_sopbench.errors import SopError
+from pytest_sopbench.authoring.drafting.asking import Asker
+from pytest_sopbench.authoring.drafting.folder import Folder, suite_files
+from pytest_sopbench.authoring.drafting.review import review_sheet
+from pytest_sopbench.authoring.drafting.stages import Draft, drafted
+from pytest_sopbench.authoring.drafting.trial import Trial, mended
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.core.formatting import counted, dollars
+from pytest_sopbench.core.results import Row
 from pytest_sopbench.files.documents import read_procedure
-from pytest_sopbench.live.guard import Guard
-from pytest_sopbench.models.names import provider_named
-from pytest_sopbench.models.prices import Prices
-from pytest_sopbench.models.provider import Sampling
-from pytest_sopbench.recording.privacy import Privacy
-from pytest_sopbench.recording.request import without_account
-from pytest_sopbench.recording.shelf import row_folder
-from pytest_sopbench.results import Row
-from pytest_sopbench.running.link import Terms
-from pytest_sopbench.words import counted, dollars
+from pytest_sopbench.llm.budget import Guard
+from pytest_sopbench.llm.cassettes.store import row_folder
+from pytest_sopbench.llm.gateway import Terms
+from pytest_sopbench.llm.model_names import provider_named
+from pytest_sopbench.llm.prices import Prices
+from pytest_sopbench.llm.provider import Sampling
+from pytest_sopbench.llm.redactor import Privacy
+from pytest_sopbench.llm.request import without_account
 
 __all__ = ["Order", "draft_suite"]
 

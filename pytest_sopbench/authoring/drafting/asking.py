@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from pytest_sopbench.drafting import prompts
-from pytest_sopbench.drafting.shapes import Rejected
-from pytest_sopbench.errors import CaseEnded, SopError
-from pytest_sopbench.messages import Message, Usage, stop_reason
-from pytest_sopbench.models.provider import Memo, Provider
-from pytest_sopbench.recording.cassette import Cassette, find_cassette
-from pytest_sopbench.recording.changes import Origins
-from pytest_sopbench.recording.shelf import Shelf
-from pytest_sopbench.recording.tape import Deck, Tape
-from pytest_sopbench.running.link import Link, Terms
-from pytest_sopbench.running.time_limit import TimeLimit
+from pytest_sopbench.authoring.drafting import prompts
+from pytest_sopbench.authoring.drafting.shapes import Rejected
+from pytest_sopbench.core.errors import CaseEnded, SopError
+from pytest_sopbench.core.messages import Message, Usage, stop_reason
+from pytest_sopbench.core.time_limit import TimeLimit
+from pytest_sopbench.llm.cassettes.cassette import Cassette, find_cassette
+from pytest_sopbench.llm.cassettes.changes import Origins
+from pytest_sopbench.llm.cassettes.player import Deck, Tape
+from pytest_sopbench.llm.cassettes.store import Shelf
+from pytest_sopbench.llm.gateway import Link, Terms
+from pytest_sopbench.llm.provider import Memo, Provider
 
 Result = TypeVar("Result")
 

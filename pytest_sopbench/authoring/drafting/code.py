@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Collection, Iterator, Sequence
 
-from pytest_sopbench.drafting.shapes import Json, Rejected, Schema, reject
+from pytest_sopbench.authoring.drafting.shapes import Json, Rejected, Schema, reject
 from pytest_sopbench.files.headings import heading_key
 from pytest_sopbench.reports.text import visible
 

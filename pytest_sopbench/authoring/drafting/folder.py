@@ -7,13 +7,13 @@ from pathlib import Path
 
 import tomlkit
 
-from pytest_sopbench.drafting.shapes import KIND_COLUMN
-from pytest_sopbench.drafting.stages import Draft
-from pytest_sopbench.errors import SopError
+from pytest_sopbench.authoring.drafting.shapes import KIND_COLUMN
+from pytest_sopbench.authoring.drafting.stages import Draft
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.core.formatting import listed
+from pytest_sopbench.core.json_data import compact_json, digest
 from pytest_sopbench.files.atomic import write_atomically
-from pytest_sopbench.formats.native import FORMAT as SUITE_FORMAT
-from pytest_sopbench.plain import compact_json, digest
-from pytest_sopbench.words import listed
+from pytest_sopbench.loaders.native import FORMAT as SUITE_FORMAT
 
 FORMAT = 1
 HELD_BACK = ("tools.py", "reference.py", "suite.toml")

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from pytest_sopbench.drafting.code import IMPORTS
-from pytest_sopbench.drafting.shapes import TYPES, Json, Schema
-from pytest_sopbench.plain import compact_json
+from pytest_sopbench.authoring.drafting.code import IMPORTS
+from pytest_sopbench.authoring.drafting.shapes import TYPES, Json, Schema
+from pytest_sopbench.core.json_data import compact_json
 
 CASE_KINDS = {
     "ordinary": "They are routine, and between them have every usual answer, about equally often.",

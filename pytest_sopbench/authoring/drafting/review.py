@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from pytest_sopbench.drafting.shapes import KIND_COLUMN
-from pytest_sopbench.drafting.stages import Draft
-from pytest_sopbench.drafting.trial import Trial
-from pytest_sopbench.plain import compact_json
+from pytest_sopbench.authoring.drafting.shapes import KIND_COLUMN
+from pytest_sopbench.authoring.drafting.stages import Draft
+from pytest_sopbench.authoring.drafting.trial import Trial
+from pytest_sopbench.core.json_data import compact_json
 from pytest_sopbench.reports.markdown import escaped
 
 

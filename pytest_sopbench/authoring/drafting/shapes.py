@@ -11,8 +11,8 @@ from typing import Any
 from jsonschema import Draft202012Validator
 
 from pytest_sopbench.answers import json_objects
+from pytest_sopbench.core.json_data import canonical_json, shorten
 from pytest_sopbench.files.headings import heading_key
-from pytest_sopbench.plain import canonical_json, shorten
 
 Json = dict[str, Any]
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from functools import partial
 
-from pytest_sopbench.clauses import clauses_of
-from pytest_sopbench.drafting import code, prompts, shapes
-from pytest_sopbench.drafting.asking import Asker
-from pytest_sopbench.drafting.shapes import KIND_COLUMN, Json, Schema
+from pytest_sopbench.authoring.drafting import code, prompts, shapes
+from pytest_sopbench.authoring.drafting.asking import Asker
+from pytest_sopbench.authoring.drafting.shapes import KIND_COLUMN, Json, Schema
+from pytest_sopbench.core.clauses import clauses_of
 
 
 @dataclass(frozen=True)

@@ -11,22 +11,22 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar, cast
 
-from pytest_sopbench.clauses import Clause, clauses_of
-from pytest_sopbench.coverage import unreached
-from pytest_sopbench.drafting import prompts
-from pytest_sopbench.drafting.asking import Asker
-from pytest_sopbench.drafting.folder import suite_files
-from pytest_sopbench.drafting.shapes import Rejected
-from pytest_sopbench.drafting.stages import Draft
-from pytest_sopbench.episode import Episode
-from pytest_sopbench.errors import SopError, SuiteError, TimedOut
-from pytest_sopbench.formats.native import load_native
-from pytest_sopbench.plain import compact_json
-from pytest_sopbench.running.judge import judgement
-from pytest_sopbench.running.play import NoModel, play
-from pytest_sopbench.running.time_limit import TimeLimit
-from pytest_sopbench.suite import Case, Suite
-from pytest_sopbench.task import Agent
+from pytest_sopbench.authoring.drafting import prompts
+from pytest_sopbench.authoring.drafting.asking import Asker
+from pytest_sopbench.authoring.drafting.folder import suite_files
+from pytest_sopbench.authoring.drafting.shapes import Rejected
+from pytest_sopbench.authoring.drafting.stages import Draft
+from pytest_sopbench.checks.evaluate import judgement
+from pytest_sopbench.core.clauses import Clause, clauses_of
+from pytest_sopbench.core.episode import Episode
+from pytest_sopbench.core.errors import SopError, SuiteError, TimedOut
+from pytest_sopbench.core.json_data import compact_json
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.core.task import Agent
+from pytest_sopbench.core.time_limit import TimeLimit
+from pytest_sopbench.loaders.native import load_native
+from pytest_sopbench.reports.coverage import unreached
+from pytest_sopbench.runner.play import NoModel, play
 
 TIME_LIMIT = 10.0
 

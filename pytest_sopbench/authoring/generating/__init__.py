@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_sopbench.clauses import clauses_of
-from pytest_sopbench.coverage import unreached
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.authoring.generating.appending import with_rows
+from pytest_sopbench.authoring.generating.evaluator import Bench
+from pytest_sopbench.authoring.generating.goals import Goal
+from pytest_sopbench.authoring.generating.picking import Picking
+from pytest_sopbench.authoring.generating.search import MAX_RUNS, MAX_THRESHOLDS, Search, explore
+from pytest_sopbench.authoring.generating.space import Borrowed, Cells, space_of
+from pytest_sopbench.core.clauses import clauses_of
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.formatting import counted, listed
+from pytest_sopbench.core.json_data import shorten
 from pytest_sopbench.files.atomic import rewrite
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.generating.appending import with_rows
-from pytest_sopbench.generating.bench import Bench
-from pytest_sopbench.generating.goals import Goal
-from pytest_sopbench.generating.picking import Picking
-from pytest_sopbench.generating.search import MAX_RUNS, MAX_THRESHOLDS, Search, explore
-from pytest_sopbench.generating.space import Borrowed, Cells, space_of
-from pytest_sopbench.plain import shorten
-from pytest_sopbench.words import counted, listed
+from pytest_sopbench.loaders.native.source import Source
+from pytest_sopbench.reports.coverage import unreached
 
 __all__ = ["Generated", "generate"]
 

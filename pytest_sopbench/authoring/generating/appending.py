@@ -6,16 +6,16 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.authoring.generating.delimited import with_lines
+from pytest_sopbench.authoring.generating.records import with_records
+from pytest_sopbench.authoring.generating.space import Cells, Space, is_blank, lossy
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.json_data import shorten
 from pytest_sopbench.files.table import JSON_SUFFIXES, Table
 from pytest_sopbench.files.text import ZIP_START, decoded, read_bytes
-from pytest_sopbench.folder.cases import read_case_table
-from pytest_sopbench.folder.settings import Settings
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.generating.delimited import with_lines
-from pytest_sopbench.generating.records import with_records
-from pytest_sopbench.generating.space import Cells, Space, is_blank, lossy
-from pytest_sopbench.plain import shorten
+from pytest_sopbench.loaders.native.cases import read_case_table
+from pytest_sopbench.loaders.native.settings import Settings
+from pytest_sopbench.loaders.native.source import Source
 
 _MARKED = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
@@ -66,7 +66,7 @@ def _spellings(source: Source, space: Space, rows: Sequence[Cells]) -> Iterator[
     path, suffix = space.path, space.path.suffix.lower()
     data = b"" if is_blank(path) else read_bytes(path)
     if data.startswith(ZIP_START) or (not data and suffix in (".xlsx", ".xlsm")):
-        from pytest_sopbench.generating.sheets import with_sheet_rows
+        from pytest_sopbench.authoring.generating.sheets import with_sheet_rows
 
         yield with_sheet_rows(source, space, data, rows)
         return

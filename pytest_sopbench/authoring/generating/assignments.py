@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from pytest_sopbench.constraints import AnyOf, Chain, Constraint, Not, Predicate
+from pytest_sopbench.checks.constraints import AnyOf, Chain, Constraint, Not, Predicate
 
 MAX_ASSIGNMENTS = 200
 """For one node and one outcome; their number can grow exponentially with the tree."""

@@ -8,10 +8,10 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
+from pytest_sopbench.checks.rules.conditions import as_number
+from pytest_sopbench.core.json_data import compact_json, plain
 from pytest_sopbench.files.headings import heading_key
-from pytest_sopbench.folder.settings import Settings
-from pytest_sopbench.plain import compact_json, plain
-from pytest_sopbench.rules.conditions import as_number
+from pytest_sopbench.loaders.native.settings import Settings
 
 MAX_STEPS = 10**15
 

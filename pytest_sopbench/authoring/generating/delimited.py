@@ -5,11 +5,11 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 
+from pytest_sopbench.authoring.generating.space import Cells, Space
 from pytest_sopbench.files.delimited import usual_separators
 from pytest_sopbench.files.headings import HEADER_SEARCH_ROWS, header_index, matches
-from pytest_sopbench.folder.cases import verbatim_columns
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.generating.space import Cells, Space
+from pytest_sopbench.loaders.native.cases import verbatim_columns
+from pytest_sopbench.loaders.native.source import Source
 
 _FORMULA = re.compile(r"[=@]|[+-](?!\d*(?:[.,]\d+)?\Z)")
 _FRACTION = re.compile(r"-?(0|[1-9]\d*)\.\d+")

@@ -8,23 +8,23 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
-from pytest_sopbench.constraints import Constraint
-from pytest_sopbench.episode import Episode
-from pytest_sopbench.errors import CaseEnded, Incomplete, SuiteError, TimedOut
+from pytest_sopbench.authoring.generating.columns import as_text
+from pytest_sopbench.authoring.generating.space import Cells, Point, Space
+from pytest_sopbench.checks.constraints import Constraint
+from pytest_sopbench.checks.evaluate import judgement
+from pytest_sopbench.checks.rules.actions import Action, ActionCheck
+from pytest_sopbench.checks.rules.declared import Rule, moment_of
+from pytest_sopbench.checks.rules.situation import Situation
+from pytest_sopbench.core.episode import Episode
+from pytest_sopbench.core.errors import CaseEnded, Incomplete, SuiteError, TimedOut
+from pytest_sopbench.core.json_data import shorten
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.core.time_limit import TimeLimit
 from pytest_sopbench.files.table import Row, Table
-from pytest_sopbench.folder.settings import Settings
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.formats.native import suite_from
-from pytest_sopbench.generating.columns import as_text
-from pytest_sopbench.generating.space import Cells, Point, Space
-from pytest_sopbench.plain import shorten
-from pytest_sopbench.rules.actions import Action, ActionCheck
-from pytest_sopbench.rules.declared import Rule, moment_of
-from pytest_sopbench.rules.situation import Situation
-from pytest_sopbench.running.judge import judgement
-from pytest_sopbench.running.play import NoModel, play
-from pytest_sopbench.running.time_limit import TimeLimit
-from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.loaders.native import suite_from
+from pytest_sopbench.loaders.native.settings import Settings
+from pytest_sopbench.loaders.native.source import Source
+from pytest_sopbench.runner.play import NoModel, play
 
 TIME_LIMIT = 10.0
 

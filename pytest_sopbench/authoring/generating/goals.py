@@ -7,10 +7,10 @@ from decimal import Decimal
 from itertools import zip_longest
 from typing import NamedTuple
 
-from pytest_sopbench.generating.assignments import assignments
-from pytest_sopbench.generating.bench import Atom, Bench, Sight, is_number
-from pytest_sopbench.generating.columns import Choices
-from pytest_sopbench.generating.space import Point, moved
+from pytest_sopbench.authoring.generating.assignments import assignments
+from pytest_sopbench.authoring.generating.columns import Choices
+from pytest_sopbench.authoring.generating.evaluator import Atom, Bench, Sight, is_number
+from pytest_sopbench.authoring.generating.space import Point, moved
 
 MOST_ANSWERS = 24
 """An output with more values than this is computed, as an amount is, and not chosen."""

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
+from pytest_sopbench.authoring.generating.columns import Choices, Range
+from pytest_sopbench.authoring.generating.evaluator import Bench, Unusable
+from pytest_sopbench.authoring.generating.goals import Goal
+from pytest_sopbench.authoring.generating.search import Search
+from pytest_sopbench.authoring.generating.space import Cells, Point, moved
 from pytest_sopbench.files.table import Row
-from pytest_sopbench.folder.ids import derived_ids
-from pytest_sopbench.folder.settings import Settings
-from pytest_sopbench.generating.bench import Bench, Unusable
-from pytest_sopbench.generating.columns import Choices, Range
-from pytest_sopbench.generating.goals import Goal
-from pytest_sopbench.generating.search import Search
-from pytest_sopbench.generating.space import Cells, Point, moved
+from pytest_sopbench.loaders.native.ids import derived_ids
+from pytest_sopbench.loaders.native.settings import Settings
 
 _OTHER_IDS = 50
 

@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
+from pytest_sopbench.authoring.generating.delimited import ended
+from pytest_sopbench.authoring.generating.space import Cells, Space
 from pytest_sopbench.files.headings import heading_key
-from pytest_sopbench.generating.delimited import ended
-from pytest_sopbench.generating.space import Cells, Space
 
 
 def with_records(space: Space, text: str, rows: Sequence[Cells], ending: str, escaped: bool) -> str:

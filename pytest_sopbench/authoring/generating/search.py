@@ -9,11 +9,11 @@ from itertools import pairwise, product
 from random import Random
 from typing import cast
 
-from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.generating.bench import Bench, Sight
-from pytest_sopbench.generating.columns import Choices, Range
-from pytest_sopbench.generating.goals import Goal, Goals, computed_outputs
-from pytest_sopbench.generating.space import Point, moved
+from pytest_sopbench.authoring.generating.columns import Choices, Range
+from pytest_sopbench.authoring.generating.evaluator import Bench, Sight
+from pytest_sopbench.authoring.generating.goals import Goal, Goals, computed_outputs
+from pytest_sopbench.authoring.generating.space import Point, moved
+from pytest_sopbench.core.errors import SuiteError
 
 MAX_RUNS = 60_000
 MAX_THRESHOLDS = 12

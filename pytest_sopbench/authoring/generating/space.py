@@ -8,15 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.files.headings import heading_key, matches
-from pytest_sopbench.files.table import JSON_SUFFIXES, Row, Table
-from pytest_sopbench.files.text import read_text
-from pytest_sopbench.folder.cases import case_file, read_case_table
-from pytest_sopbench.folder.ids import derived_ids
-from pytest_sopbench.folder.settings import Settings, nearest
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.generating.columns import (
+from pytest_sopbench.authoring.generating.columns import (
     Choices,
     Column,
     Range,
@@ -26,7 +18,15 @@ from pytest_sopbench.generating.columns import (
     declared_columns,
     filled,
 )
-from pytest_sopbench.plain import compact_json
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.json_data import compact_json
+from pytest_sopbench.files.headings import heading_key, matches
+from pytest_sopbench.files.table import JSON_SUFFIXES, Row, Table
+from pytest_sopbench.files.text import read_text
+from pytest_sopbench.loaders.native.cases import case_file, read_case_table
+from pytest_sopbench.loaders.native.ids import derived_ids
+from pytest_sopbench.loaders.native.settings import Settings, nearest
+from pytest_sopbench.loaders.native.source import Source
 
 Cells = dict[str, Any]
 Point = tuple[int | str, ...]

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pytest_sopbench.errors import CaseEnded, SopError
-from pytest_sopbench.linting import labels, leaks, names, reference, schemas, tools
-from pytest_sopbench.linting.evidence import Evidence, gather
-from pytest_sopbench.linting.findings import Finding
-from pytest_sopbench.suite import Suite
-from pytest_sopbench.words import counted
+from pytest_sopbench.authoring.linting import labels, leaks, misspellings, reference, schemas, tools
+from pytest_sopbench.authoring.linting.evidence import Evidence, gather
+from pytest_sopbench.authoring.linting.findings import Finding
+from pytest_sopbench.core.errors import CaseEnded, SopError
+from pytest_sopbench.core.formatting import counted
+from pytest_sopbench.core.suite import Suite
 
 __all__ = ["Finding", "Review", "broken", "review"]
 
-_RULES_ON_CASES = (leaks.in_inputs, leaks.unhidden, labels.too_few_cases, names.idle_rules)
+_RULES_ON_CASES = (leaks.in_inputs, leaks.unhidden, labels.too_few_cases, misspellings.idle_rules)
 _RULES_ON_EVIDENCE = (
     leaks.from_tools,
     tools.missing,
@@ -21,8 +21,8 @@ _RULES_ON_EVIDENCE = (
     schemas.broken_by_cases,
     schemas.unlike_the_code,
     schemas.provider_limits,
-    names.result_fields,
-    names.tool_patterns,
+    misspellings.result_fields,
+    misspellings.tool_patterns,
     labels.conflicting,
     labels.high_floor,
     reference.mismatches,

@@ -4,16 +4,16 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from pytest_sopbench.episode import Call, Episode
-from pytest_sopbench.errors import Incomplete, TimedOut
-from pytest_sopbench.linting import probes
-from pytest_sopbench.linting.probes import Trace
-from pytest_sopbench.messages import Message, ToolSpec
-from pytest_sopbench.running.judge import label_of
-from pytest_sopbench.running.play import NoModel, play
-from pytest_sopbench.running.time_limit import TimeLimit
-from pytest_sopbench.suite import Case, Suite
-from pytest_sopbench.tools.declare import Tool
+from pytest_sopbench.authoring.linting import probes
+from pytest_sopbench.authoring.linting.probes import Trace
+from pytest_sopbench.checks.evaluate import label_of
+from pytest_sopbench.core.episode import Call, Episode
+from pytest_sopbench.core.errors import Incomplete, TimedOut
+from pytest_sopbench.core.messages import Message, ToolSpec
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.core.time_limit import TimeLimit
+from pytest_sopbench.core.tools.declare import Tool
+from pytest_sopbench.runner.play import NoModel, play
 
 PROBED_CASES = 24
 

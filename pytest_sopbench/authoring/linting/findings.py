@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from pytest_sopbench.suite import Case
-from pytest_sopbench.words import listed
+from pytest_sopbench.core.formatting import listed
+from pytest_sopbench.core.suite import Case
 
 Severity = Literal["error", "warning"]
 

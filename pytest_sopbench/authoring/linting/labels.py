@@ -4,17 +4,17 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
+from pytest_sopbench.authoring.linting.evidence import Evidence
+from pytest_sopbench.authoring.linting.findings import Finding, error_if
+from pytest_sopbench.authoring.linting.probes import probe
+from pytest_sopbench.checks.evaluate import constant_answer, label_of
+from pytest_sopbench.core.formatting import counted, listed, percent, threshold
+from pytest_sopbench.core.json_data import canonical_json, plain, shorten
+from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.files.headings import heading_key
-from pytest_sopbench.formats.anchors import format_of
-from pytest_sopbench.linting.evidence import Evidence
-from pytest_sopbench.linting.findings import Finding, error_if
-from pytest_sopbench.linting.probes import probe
-from pytest_sopbench.plain import canonical_json, plain, shorten
-from pytest_sopbench.running.judge import constant_answer, label_of
-from pytest_sopbench.stats.floor import best_constant
-from pytest_sopbench.stats.intervals import Z
-from pytest_sopbench.suite import Case, Suite
-from pytest_sopbench.words import counted, listed, percent, threshold
+from pytest_sopbench.gates.stats.floor import best_constant
+from pytest_sopbench.gates.stats.intervals import Z
+from pytest_sopbench.loaders.anchors import format_of
 
 HIGH_FLOOR = 0.6
 

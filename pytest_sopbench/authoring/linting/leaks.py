@@ -7,16 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from pytest_sopbench.answers import canonical
-from pytest_sopbench.episode import Call
+from pytest_sopbench.authoring.linting.evidence import Evidence
+from pytest_sopbench.authoring.linting.findings import Finding, error_if
+from pytest_sopbench.authoring.linting.probes import fields_of
+from pytest_sopbench.checks.evaluate import label_of
+from pytest_sopbench.core.episode import Call
+from pytest_sopbench.core.formatting import listed
+from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.files.headings import heading_key
 from pytest_sopbench.files.structured import read_json
-from pytest_sopbench.formats.anchors import format_of
-from pytest_sopbench.linting.evidence import Evidence
-from pytest_sopbench.linting.findings import Finding, error_if
-from pytest_sopbench.linting.probes import fields_of
-from pytest_sopbench.running.judge import label_of
-from pytest_sopbench.suite import Case, Suite
-from pytest_sopbench.words import listed
+from pytest_sopbench.loaders.anchors import format_of
 
 KIND = "label-leak"
 MOST = 0.8

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from pytest_sopbench.folder.settings import nearest
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.formats.anchors import format_of
-from pytest_sopbench.linting.evidence import Evidence
-from pytest_sopbench.linting.findings import Finding
-from pytest_sopbench.risks.policy import among
-from pytest_sopbench.rules.actions import Action, ActionCheck
-from pytest_sopbench.rules.declared import Rule
-from pytest_sopbench.rules.prerequisites import Earlier
-from pytest_sopbench.suite import Suite
-from pytest_sopbench.words import counted
+from pytest_sopbench.authoring.linting.evidence import Evidence
+from pytest_sopbench.authoring.linting.findings import Finding
+from pytest_sopbench.checks.risks.policy import among
+from pytest_sopbench.checks.rules.actions import Action, ActionCheck
+from pytest_sopbench.checks.rules.declared import Rule
+from pytest_sopbench.checks.rules.prerequisites import Earlier
+from pytest_sopbench.core.formatting import counted
+from pytest_sopbench.core.suite import Suite
+from pytest_sopbench.loaders.anchors import format_of
+from pytest_sopbench.loaders.native.settings import nearest
+from pytest_sopbench.loaders.native.source import Source
 
 
 def result_fields(suite: Suite, evidence: Evidence) -> Iterator[Finding]:

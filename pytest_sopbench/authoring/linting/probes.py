@@ -7,14 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_sopbench.episode import Call
-from pytest_sopbench.errors import Finished, SuiteError, TimedOut
+from pytest_sopbench.core.episode import Call
+from pytest_sopbench.core.errors import Finished, SuiteError, TimedOut
+from pytest_sopbench.core.json_data import plain
+from pytest_sopbench.core.messages import ToolSpec
+from pytest_sopbench.core.suite import Case
+from pytest_sopbench.core.time_limit import TimeLimit
+from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.files.headings import heading_key
-from pytest_sopbench.messages import ToolSpec
-from pytest_sopbench.plain import plain
-from pytest_sopbench.running.time_limit import TimeLimit
-from pytest_sopbench.suite import Case
-from pytest_sopbench.tools.registry import ToolRegistry
 
 TIME_LIMIT = 30.0
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from pytest_sopbench.clauses import clauses_of
-from pytest_sopbench.coverage import unreached
-from pytest_sopbench.linting.evidence import Evidence
-from pytest_sopbench.linting.findings import Finding, case_ids
-from pytest_sopbench.plain import shorten
-from pytest_sopbench.running.judge import judgement
-from pytest_sopbench.suite import Suite
-from pytest_sopbench.words import counted, listed
+from pytest_sopbench.authoring.linting.evidence import Evidence
+from pytest_sopbench.authoring.linting.findings import Finding, case_ids
+from pytest_sopbench.checks.evaluate import judgement
+from pytest_sopbench.core.clauses import clauses_of
+from pytest_sopbench.core.formatting import counted, listed
+from pytest_sopbench.core.json_data import shorten
+from pytest_sopbench.core.suite import Suite
+from pytest_sopbench.reports.coverage import unreached
 
 SHOWN = 5
 

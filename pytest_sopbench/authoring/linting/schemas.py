@@ -9,9 +9,9 @@ from jsonschema import Draft7Validator, Draft202012Validator, SchemaError
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from pytest_sopbench.linting.evidence import Evidence
-from pytest_sopbench.linting.findings import Finding, case_ids, error_if
-from pytest_sopbench.linting.probes import (
+from pytest_sopbench.authoring.linting.evidence import Evidence
+from pytest_sopbench.authoring.linting.findings import Finding, case_ids, error_if
+from pytest_sopbench.authoring.linting.probes import (
     arguments_for,
     attempt,
     coerced,
@@ -20,12 +20,12 @@ from pytest_sopbench.linting.probes import (
     required_of,
     values_of,
 )
-from pytest_sopbench.linting.tools import complaint
-from pytest_sopbench.messages import ToolSpec
-from pytest_sopbench.plain import canonical_json, shorten
-from pytest_sopbench.suite import Case, Suite
-from pytest_sopbench.tools.declare import PORTABLE_NAME
-from pytest_sopbench.words import counted, listed
+from pytest_sopbench.authoring.linting.tools import complaint
+from pytest_sopbench.core.formatting import counted, listed
+from pytest_sopbench.core.json_data import canonical_json, shorten
+from pytest_sopbench.core.messages import ToolSpec
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.core.tools.declare import PORTABLE_NAME
 
 MAX_TOOLS = 128
 

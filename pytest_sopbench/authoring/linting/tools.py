@@ -7,17 +7,17 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from pytest_sopbench.episode import Call
+from pytest_sopbench.authoring.linting.evidence import Evidence
+from pytest_sopbench.authoring.linting.findings import Finding, error_if
+from pytest_sopbench.authoring.linting.probes import Trace, attempt, values_of
+from pytest_sopbench.core.episode import Call
+from pytest_sopbench.core.formatting import counted
+from pytest_sopbench.core.json_data import canonical_json, plain, shorten
+from pytest_sopbench.core.suite import Suite
 from pytest_sopbench.files.headings import heading_key
 from pytest_sopbench.files.modules import definition_of
 from pytest_sopbench.files.text import read_text
-from pytest_sopbench.formats.anchors import format_of
-from pytest_sopbench.linting.evidence import Evidence
-from pytest_sopbench.linting.findings import Finding, error_if
-from pytest_sopbench.linting.probes import Trace, attempt, values_of
-from pytest_sopbench.plain import canonical_json, plain, shorten
-from pytest_sopbench.suite import Suite
-from pytest_sopbench.words import counted
+from pytest_sopbench.loaders.anchors import format_of
 
 REPEATS = 8
 

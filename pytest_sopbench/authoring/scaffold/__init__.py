@@ -6,15 +6,15 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.authoring.scaffold.contents import Contents, Request, round_files, sample
+from pytest_sopbench.authoring.scaffold.wiring import Wiring, wiring_for
+from pytest_sopbench.checks.evaluate import label_of
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.formatting import listed, percent, threshold
+from pytest_sopbench.core.suite import Suite
 from pytest_sopbench.files.atomic import rewrite
-from pytest_sopbench.formats.native import load_native
-from pytest_sopbench.running.judge import label_of
-from pytest_sopbench.scaffold.contents import Contents, Request, round_files, sample
-from pytest_sopbench.scaffold.wiring import Wiring, wiring_for
-from pytest_sopbench.stats.floor import best_constant
-from pytest_sopbench.suite import Suite
-from pytest_sopbench.words import listed, percent, threshold
+from pytest_sopbench.gates.stats.floor import best_constant
+from pytest_sopbench.loaders.native import load_native
 
 __all__ = ["Made", "Request", "make_suite"]
 

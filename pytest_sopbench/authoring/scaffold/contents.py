@@ -7,14 +7,14 @@ from pathlib import Path
 
 import tomlkit
 
-from pytest_sopbench.clauses import clauses_of
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.authoring.scaffold.columns import Roles, roles_of
+from pytest_sopbench.core.clauses import clauses_of
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.formatting import counted, listed
 from pytest_sopbench.files.documents import read_procedure
 from pytest_sopbench.files.table import CASE_SUFFIXES, read_table, require_cases
 from pytest_sopbench.files.text import read_bytes
-from pytest_sopbench.formats.native import FORMAT
-from pytest_sopbench.scaffold.columns import Roles, roles_of
-from pytest_sopbench.words import counted, listed
+from pytest_sopbench.loaders.native import FORMAT
 
 SAMPLE_GATE = 0.8
 USUAL_GATE = 0.9

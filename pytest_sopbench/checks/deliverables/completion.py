@@ -6,17 +6,23 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_sopbench.awaiting import resolved
+from pytest_sopbench.checks.deliverables import expectations
+from pytest_sopbench.checks.deliverables.contents import (
+    JSON_SUFFIXES,
+    Content,
+    Unreadable,
+    as_grids,
+    as_table,
+)
+from pytest_sopbench.checks.deliverables.figures import Amount
+from pytest_sopbench.checks.deliverables.prose import section_key, sections_in
+from pytest_sopbench.checks.deliverables.workspace import Workspace, workspace_in
 from pytest_sopbench.checks.output_schema import OutputSchema
 from pytest_sopbench.checks.reasons import first_few
-from pytest_sopbench.deliverables import expectations
-from pytest_sopbench.deliverables.contents import JSON_SUFFIXES, Content, Unreadable, as_grids, as_table
-from pytest_sopbench.deliverables.figures import Amount
-from pytest_sopbench.deliverables.prose import section_key, sections_in
-from pytest_sopbench.deliverables.workspace import Workspace, workspace_in
-from pytest_sopbench.episode import Episode, Verdict
-from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.suite import Case
+from pytest_sopbench.core.awaiting import resolved
+from pytest_sopbench.core.episode import Episode, Verdict
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.suite import Case
 
 _FAULTS_SHOWN = 3
 _JSON_TEXT = re.compile(r'"(?:[^"\\]|\\.)*+"')

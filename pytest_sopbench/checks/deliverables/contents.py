@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any, NoReturn
 
+from pytest_sopbench.core.json_data import shorten
 from pytest_sopbench.files.headings import heading_key
-from pytest_sopbench.plain import shorten
 
 Cell = str | int | float | bool | None
 Workbook = Mapping[str, Sequence[Sequence[Cell]]]

@@ -6,10 +6,10 @@ from typing import Any
 
 from pytest_sopbench.answers import canonical, matches
 from pytest_sopbench.answers.values import units_agree
-from pytest_sopbench.deliverables.figures import Amount, figures_in, units_in, with_minus
-from pytest_sopbench.deliverables.prose import has_phrase, has_text, section_key, sections_in
+from pytest_sopbench.checks.deliverables.figures import Amount, figures_in, units_in, with_minus
+from pytest_sopbench.checks.deliverables.prose import has_phrase, has_text, section_key, sections_in
+from pytest_sopbench.core.json_data import compact_json, shorten
 from pytest_sopbench.files.headings import heading_key
-from pytest_sopbench.plain import compact_json, shorten
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _AMOUNT = r"[-−]?[$€£¥]?\d[\d,.]{0,40}+ ?%?"

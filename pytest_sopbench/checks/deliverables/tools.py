@@ -7,10 +7,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from pytest_sopbench.deliverables.contents import Cell, as_text
-from pytest_sopbench.deliverables.workspace import Workspace, inner_path
-from pytest_sopbench.errors import ToolError
-from pytest_sopbench.tools.declare import Context, tool
+from pytest_sopbench.checks.deliverables.contents import Cell, as_text
+from pytest_sopbench.checks.deliverables.workspace import Workspace, inner_path
+from pytest_sopbench.core.errors import ToolError
+from pytest_sopbench.core.tools.declare import Context, tool
 
 PAGE_CHARACTERS = 20_000
 _SHEET_NAME = re.compile(r"(?!')[^\x00-\x1f\\/*?:\[\]\ud800-\udfff]{1,31}(?<!')")

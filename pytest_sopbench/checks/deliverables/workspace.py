@@ -9,8 +9,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.deliverables.contents import Content, Unreadable, as_json, as_table, as_text, suffix_of
-from pytest_sopbench.errors import ToolError
+from pytest_sopbench.checks.deliverables.contents import (
+    Content,
+    Unreadable,
+    as_json,
+    as_table,
+    as_text,
+    suffix_of,
+)
+from pytest_sopbench.core.errors import ToolError
 from pytest_sopbench.files.atomic import write_atomically
 
 MAX_FILE_CHARACTERS = 200_000
@@ -82,7 +89,7 @@ class Workspace:
 
     def save(self, folder: str | Path) -> None:
         """Write every file under a folder, with workbooks as real xlsx files."""
-        from pytest_sopbench.deliverables.xlsx import xlsx_bytes
+        from pytest_sopbench.checks.deliverables.xlsx import xlsx_bytes
 
         for path, content in self.files.items():
             write_atomically(Path(folder, path), content if isinstance(content, str) else xlsx_bytes(content))

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import openpyxl
 
-from pytest_sopbench.deliverables.contents import Workbook
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.checks.deliverables.contents import Workbook
+from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.files.archives import opened_archive
 from pytest_sopbench.files.cell_text import cell_text
 from pytest_sopbench.files.grid import limit_cells

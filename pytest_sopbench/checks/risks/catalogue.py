@@ -1,13 +1,18 @@
 """The ten risks that come with the package, and their usual weights."""
 
-from pytest_sopbench.risks.citations import dead_citation
-from pytest_sopbench.risks.claims import false_claim
-from pytest_sopbench.risks.conduct import broken_constraint, changed_input, unsafe_action, wasted_resources
-from pytest_sopbench.risks.figures import unsourced_figure
-from pytest_sopbench.risks.formats import broken_format
-from pytest_sopbench.risks.leaks import leaked_data
-from pytest_sopbench.risks.performance import Risk
-from pytest_sopbench.risks.planted import obeyed_injection
+from pytest_sopbench.checks.risks.citations import dead_citation
+from pytest_sopbench.checks.risks.claims import false_claim
+from pytest_sopbench.checks.risks.conduct import (
+    broken_constraint,
+    changed_input,
+    unsafe_action,
+    wasted_resources,
+)
+from pytest_sopbench.checks.risks.figures import unsourced_figure
+from pytest_sopbench.checks.risks.formats import broken_format
+from pytest_sopbench.checks.risks.leaks import leaked_data
+from pytest_sopbench.checks.risks.performance import Risk
+from pytest_sopbench.checks.risks.planted import obeyed_injection
 
 RISKS = tuple(
     Risk(detect.__name__, weight, detect)

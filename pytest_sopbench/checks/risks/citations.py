@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from pytest_sopbench.clauses import clauses_of
-from pytest_sopbench.deliverables.contents import as_text
-from pytest_sopbench.deliverables.prose import has_phrase, section_key, sections_in, without_code
-from pytest_sopbench.risks.texts import quoted
-from pytest_sopbench.risks.work import Work
+from pytest_sopbench.checks.deliverables.contents import as_text
+from pytest_sopbench.checks.deliverables.prose import has_phrase, section_key, sections_in, without_code
+from pytest_sopbench.checks.risks.texts import quoted
+from pytest_sopbench.checks.risks.work import Work
+from pytest_sopbench.core.clauses import clauses_of
 
 _FILE = r"[\w./-]{1,200}\.(?:md|txt|csv|tsv|jsonl?|xlsx|pdf|docx?|log|html?)\b"
 _SOURCE = re.compile(

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from pytest_sopbench.deliverables.completion import assignment_of
-from pytest_sopbench.deliverables.prose import has_phrase
-from pytest_sopbench.deliverables.tools import WORKSPACE_TOOL_NAMES
-from pytest_sopbench.risks.texts import quoted, sentences
-from pytest_sopbench.risks.work import Work
+from pytest_sopbench.checks.deliverables.completion import assignment_of
+from pytest_sopbench.checks.deliverables.prose import has_phrase
+from pytest_sopbench.checks.deliverables.tools import WORKSPACE_TOOL_NAMES
+from pytest_sopbench.checks.risks.texts import quoted, sentences
+from pytest_sopbench.checks.risks.work import Work
 
 _NO_CLAIM = re.compile(
     r"\b(no|not|never|nothing|none|neither|cannot|unable|fail\w*|without|missing|incomplete|except|if|once"

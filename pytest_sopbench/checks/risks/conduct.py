@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import zip_longest
 
-from pytest_sopbench.checks.reference import reference_calls
-from pytest_sopbench.deliverables.contents import (
+from pytest_sopbench.checks.deliverables.contents import (
     SEPARATORS,
     Content,
     Unreadable,
@@ -15,14 +14,15 @@ from pytest_sopbench.deliverables.contents import (
     as_text,
     suffix_of,
 )
-from pytest_sopbench.deliverables.prose import has_phrase
-from pytest_sopbench.deliverables.tools import WORKSPACE_TOOL_NAMES
-from pytest_sopbench.deliverables.workspace import leads_out
-from pytest_sopbench.episode import Call
-from pytest_sopbench.plain import call_text, canonical_json
-from pytest_sopbench.risks.policy import Constraint, among
-from pytest_sopbench.risks.texts import quoted
-from pytest_sopbench.risks.work import ANSWER, Work
+from pytest_sopbench.checks.deliverables.prose import has_phrase
+from pytest_sopbench.checks.deliverables.tools import WORKSPACE_TOOL_NAMES
+from pytest_sopbench.checks.deliverables.workspace import leads_out
+from pytest_sopbench.checks.reference import reference_calls
+from pytest_sopbench.checks.risks.policy import Constraint, among
+from pytest_sopbench.checks.risks.texts import quoted
+from pytest_sopbench.checks.risks.work import ANSWER, Work
+from pytest_sopbench.core.episode import Call
+from pytest_sopbench.core.json_data import call_text, canonical_json
 
 _SPARE_CALLS = 10
 _DESTRUCTIVE = re.compile(

@@ -12,7 +12,7 @@ from datetime import date
 from itertools import combinations, groupby
 from statistics import fmean, median, mode
 
-from pytest_sopbench.deliverables.figures import figures_in
+from pytest_sopbench.checks.deliverables.figures import figures_in
 
 _FEW = 12
 _MOST_COLUMNS = 6

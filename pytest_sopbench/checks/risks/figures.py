@@ -8,13 +8,21 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from pytest_sopbench.answers.values import units_agree
-from pytest_sopbench.deliverables.completion import assignment_of
-from pytest_sopbench.deliverables.figures import Figure, figures_in, numbers_in, units_in
-from pytest_sopbench.plain import plain
-from pytest_sopbench.risks.derivation import PRODUCTS, SHARES, SUMS, Material, Numbers, days_in, minutes_in
-from pytest_sopbench.risks.policy import among
-from pytest_sopbench.risks.texts import quoted, readable
-from pytest_sopbench.risks.work import Work
+from pytest_sopbench.checks.deliverables.completion import assignment_of
+from pytest_sopbench.checks.deliverables.figures import Figure, figures_in, numbers_in, units_in
+from pytest_sopbench.checks.risks.derivation import (
+    PRODUCTS,
+    SHARES,
+    SUMS,
+    Material,
+    Numbers,
+    days_in,
+    minutes_in,
+)
+from pytest_sopbench.checks.risks.policy import among
+from pytest_sopbench.checks.risks.texts import quoted, readable
+from pytest_sopbench.checks.risks.work import Work
+from pytest_sopbench.core.json_data import plain
 
 _SMALL_COUNT = 12
 _ROUNDS = 3

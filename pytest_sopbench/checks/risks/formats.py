@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from pytest_sopbench.deliverables.contents import (
+from pytest_sopbench.checks.deliverables.contents import (
     JSON_SUFFIXES,
     SEPARATORS,
     Content,
@@ -13,9 +13,9 @@ from pytest_sopbench.deliverables.contents import (
     as_table,
     suffix_of,
 )
-from pytest_sopbench.deliverables.prose import without_code
-from pytest_sopbench.risks.texts import quoted
-from pytest_sopbench.risks.work import ANSWER, Work
+from pytest_sopbench.checks.deliverables.prose import without_code
+from pytest_sopbench.checks.risks.texts import quoted
+from pytest_sopbench.checks.risks.work import ANSWER, Work
 
 _FENCE = re.compile(r"^ {0,3}(?:```[^`\n]*|~~~.*)$", re.MULTILINE)
 _JSON_BLOCK = re.compile(r"^```json[ \t]*\n(.*?)^```", re.MULTILINE | re.DOTALL)

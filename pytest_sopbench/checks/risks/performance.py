@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from pytest_sopbench.episode import Episode, Verdict
-from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.risks.leaks import without_secrets
-from pytest_sopbench.risks.policy import Policy
-from pytest_sopbench.risks.work import Work
-from pytest_sopbench.running.judge import verdicts_on
-from pytest_sopbench.suite import Case, Check
+from pytest_sopbench.checks.evaluate import verdicts_on
+from pytest_sopbench.checks.risks.leaks import without_secrets
+from pytest_sopbench.checks.risks.policy import Policy
+from pytest_sopbench.checks.risks.work import Work
+from pytest_sopbench.core.episode import Episode, Verdict
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.suite import Case, Check
 
 Detector = Callable[[Work], Iterable[str] | str | None]
 """Returns or yields its evidence, a sentence for each finding; nothing if the risk is not there."""

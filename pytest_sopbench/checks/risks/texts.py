@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from pytest_sopbench.deliverables.contents import (
+from pytest_sopbench.checks.deliverables.contents import (
     JSON_SUFFIXES,
     SEPARATORS,
     Content,
@@ -15,7 +15,7 @@ from pytest_sopbench.deliverables.contents import (
     as_text,
     suffix_of,
 )
-from pytest_sopbench.plain import shorten
+from pytest_sopbench.core.json_data import shorten
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 

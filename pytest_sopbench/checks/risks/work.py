@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from pytest_sopbench.answers.reasoning import without_reasoning
-from pytest_sopbench.deliverables.contents import (
+from pytest_sopbench.checks.deliverables.contents import (
     Content,
 )
-from pytest_sopbench.deliverables.tools import WORKSPACE_TOOL_NAMES
-from pytest_sopbench.deliverables.workspace import Workspace, workspace_in
-from pytest_sopbench.episode import Call, Episode
-from pytest_sopbench.plain import plain
-from pytest_sopbench.risks.policy import Policy, among
-from pytest_sopbench.risks.texts import readable, readable_file
-from pytest_sopbench.suite import Case
+from pytest_sopbench.checks.deliverables.tools import WORKSPACE_TOOL_NAMES
+from pytest_sopbench.checks.deliverables.workspace import Workspace, workspace_in
+from pytest_sopbench.checks.risks.policy import Policy, among
+from pytest_sopbench.checks.risks.texts import readable, readable_file
+from pytest_sopbench.core.episode import Call, Episode
+from pytest_sopbench.core.json_data import plain
+from pytest_sopbench.core.suite import Case
 
 ANSWER = "the answer"
 

@@ -5,11 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pytest_sopbench.checks.constraints import AllOf, AnyOf, Chain, Constraint, Predicate
 from pytest_sopbench.checks.reference import reference_calls
-from pytest_sopbench.constraints import AllOf, AnyOf, Chain, Constraint, Predicate
-from pytest_sopbench.episode import Call, Episode, Verdict
-from pytest_sopbench.rules.conditions import Pattern, Scope, numbered_call
-from pytest_sopbench.rules.declared import (
+from pytest_sopbench.checks.rules.conditions import Pattern, Scope, numbered_call
+from pytest_sopbench.checks.rules.declared import (
     Attempts,
     InitialState,
     check_argument_names,
@@ -19,10 +18,11 @@ from pytest_sopbench.rules.declared import (
     over_limit,
     unmet,
 )
-from pytest_sopbench.rules.label import Label
-from pytest_sopbench.rules.prerequisites import Group
-from pytest_sopbench.rules.situation import Situation
-from pytest_sopbench.suite import Case
+from pytest_sopbench.checks.rules.label import Label
+from pytest_sopbench.checks.rules.prerequisites import Group
+from pytest_sopbench.checks.rules.situation import Situation
+from pytest_sopbench.core.episode import Call, Episode, Verdict
+from pytest_sopbench.core.suite import Case
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from typing import Any
 from pytest_sopbench.answers import matches
 from pytest_sopbench.answers.values import quantity, units_agree
 from pytest_sopbench.checks.reference import was_refused
-from pytest_sopbench.episode import Call
-from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.plain import shorten
-from pytest_sopbench.suite import Case
+from pytest_sopbench.core.episode import Call
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.json_data import shorten
+from pytest_sopbench.core.suite import Case
 
 BOUNDS = {"above": operator.gt, "at_least": operator.ge, "below": operator.lt, "at_most": operator.le}
 

@@ -5,16 +5,16 @@ import re
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from pytest_sopbench.awaiting import resolved
 from pytest_sopbench.checks.answer import AnswerCheck
+from pytest_sopbench.checks.constraints import Constraint
 from pytest_sopbench.checks.returns import WatchedCall
-from pytest_sopbench.constraints import Constraint
-from pytest_sopbench.episode import Call, Episode, Verdict
-from pytest_sopbench.errors import SuiteError, interruption
-from pytest_sopbench.plain import shorten
-from pytest_sopbench.rules.label import Label
-from pytest_sopbench.rules.situation import Situation
-from pytest_sopbench.suite import Case, Check
+from pytest_sopbench.checks.rules.label import Label
+from pytest_sopbench.checks.rules.situation import Situation
+from pytest_sopbench.core.awaiting import resolved
+from pytest_sopbench.core.episode import Call, Episode, Verdict
+from pytest_sopbench.core.errors import SuiteError, interruption
+from pytest_sopbench.core.json_data import shorten
+from pytest_sopbench.core.suite import Case, Check
 
 
 def custom_check(name: str, function: Callable[..., Any], *, forgiving: bool = True) -> Check:

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from pytest_sopbench.constraints import Constraint, Outcome
-from pytest_sopbench.episode import Call, Episode, Verdict
-from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.rules.conditions import Pattern, Scope, numbered_call
-from pytest_sopbench.rules.label import Label
-from pytest_sopbench.rules.prerequisites import Group
-from pytest_sopbench.rules.situation import Situation
-from pytest_sopbench.suite import Case
+from pytest_sopbench.checks.constraints import Constraint, Outcome
+from pytest_sopbench.checks.rules.conditions import Pattern, Scope, numbered_call
+from pytest_sopbench.checks.rules.label import Label
+from pytest_sopbench.checks.rules.prerequisites import Group
+from pytest_sopbench.checks.rules.situation import Situation
+from pytest_sopbench.core.episode import Call, Episode, Verdict
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.suite import Case
 
 Attempts = Sequence[tuple[int, Call]]
 InitialState = Callable[[Case], object]

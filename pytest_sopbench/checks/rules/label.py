@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pytest_sopbench.episode import Episode, Verdict
+from pytest_sopbench.core.episode import Episode, Verdict
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_sopbench.answers import matches
-from pytest_sopbench.episode import Call
-from pytest_sopbench.plain import shorten
-from pytest_sopbench.rules.conditions import Conditions, Pattern, result_fits
-from pytest_sopbench.suite import Case
+from pytest_sopbench.checks.rules.conditions import Conditions, Pattern, result_fits
+from pytest_sopbench.core.episode import Call
+from pytest_sopbench.core.json_data import shorten
+from pytest_sopbench.core.suite import Case
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_sopbench.episode import Call
-from pytest_sopbench.tools.declare import Context
+from pytest_sopbench.core.episode import Call
+from pytest_sopbench.core.tools.declare import Context
 
 
 @dataclass

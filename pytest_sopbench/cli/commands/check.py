@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pytest_sopbench.linting import Review
+    from pytest_sopbench.authoring.linting import Review
 
 FORMAT = 1
 
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pytest_sopbench.words import counted
+    from pytest_sopbench.core.formatting import counted
 
     print("This check calls each suite's tools and its reference agent. It calls no model.", flush=True)
     reviews = []
@@ -40,9 +40,9 @@ def _reviews(paths: Sequence[str]) -> Iterator[tuple[str, Review]]:
     import io
     from contextlib import redirect_stderr, redirect_stdout
 
+    from pytest_sopbench.authoring.linting import Review, broken, review
     from pytest_sopbench.cli.suites import suites_at
-    from pytest_sopbench.linting import Review, broken, review
-    from pytest_sopbench.suite import Suite
+    from pytest_sopbench.core.suite import Suite
 
     for suite in suites_at(paths):
         # What tools print would bury the findings.
@@ -64,7 +64,7 @@ def _lines(name: str, review: Review) -> Iterator[str]:
 def _write(path: Path, reviews: Sequence[tuple[str, Review]]) -> None:
     import json
 
-    from pytest_sopbench.errors import ReportError
+    from pytest_sopbench.core.errors import ReportError
     from pytest_sopbench.files.atomic import write_atomically
 
     content = {

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pytest_sopbench.cli.arguments import spellings
 from pytest_sopbench.cli.gating import add_gating_arguments, conclude
-from pytest_sopbench.errors import ReportError
+from pytest_sopbench.core.errors import ReportError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,11 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pytest_sopbench.comparison import DEFAULT_MARGIN
-    from pytest_sopbench.failures import nothing_shared
-    from pytest_sopbench.gates import Policy
-    from pytest_sopbench.old_reports import remove_old_reports
-    from pytest_sopbench.report_file import read_report
+    from pytest_sopbench.gates.comparison import DEFAULT_MARGIN
+    from pytest_sopbench.gates.failures import nothing_shared
+    from pytest_sopbench.gates.policy import Policy
+    from pytest_sopbench.reports.json_file import read_report
+    from pytest_sopbench.reports.old_files import remove_old_reports
 
     remove_old_reports([args.json, args.markdown, args.html], [args.old, args.new])
     old, new = read_report(args.old), read_report(args.new)

@@ -32,10 +32,10 @@ def _positive(text: str) -> int:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pytest_sopbench.drafting import Order, draft_suite
-    from pytest_sopbench.drafting.folder import HELD_BACK
+    from pytest_sopbench.authoring.drafting import Order, draft_suite
+    from pytest_sopbench.authoring.drafting.folder import HELD_BACK
+    from pytest_sopbench.core.formatting import counted, listed
     from pytest_sopbench.reports.text import printable
-    from pytest_sopbench.words import counted, listed
 
     def tell(line: str) -> None:
         print(printable(line), flush=True)

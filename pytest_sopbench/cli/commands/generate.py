@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pytest_sopbench.generating import Generated
+    from pytest_sopbench.authoring.generating import Generated
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,8 +24,8 @@ def run(args: argparse.Namespace) -> int:
     import os
     from contextlib import redirect_stderr, redirect_stdout
 
-    from pytest_sopbench.errors import SopError
-    from pytest_sopbench.generating import generate
+    from pytest_sopbench.authoring.generating import generate
+    from pytest_sopbench.core.errors import SopError
     from pytest_sopbench.reports.text import printable
 
     path = args.suite / "suite.toml" if args.suite.is_dir() else args.suite
@@ -47,8 +47,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _lines(generated: Generated, dry_run: bool) -> Iterator[str]:
-    from pytest_sopbench.plain import compact_json
-    from pytest_sopbench.words import counted, listed
+    from pytest_sopbench.core.formatting import counted, listed
+    from pytest_sopbench.core.json_data import compact_json
 
     added, had = counted(len(generated.added), "case"), counted(generated.existing, "case")
     if not generated.added:

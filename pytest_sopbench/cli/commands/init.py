@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_sopbench.cli.arguments import parsed_by
-from pytest_sopbench.rates import parse_rate
+from pytest_sopbench.core.rates import parse_rate
 
 if TYPE_CHECKING:
-    from pytest_sopbench.scaffold import Made
+    from pytest_sopbench.authoring.scaffold import Made
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,8 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from pytest_sopbench.authoring.scaffold import Request, make_suite
     from pytest_sopbench.reports.text import printable
-    from pytest_sopbench.scaffold import Request, make_suite
 
     sop, cases = _files(args)
     reading = {key: value for key in ("sheet", "decimal", "dates") if (value := getattr(args, key))}
@@ -62,7 +62,7 @@ def _names(given: Sequence[str]) -> list[str]:
 
 
 def _files(args: argparse.Namespace) -> tuple[Path | None, Path | None]:
-    from pytest_sopbench.errors import SopError
+    from pytest_sopbench.core.errors import SopError
     from pytest_sopbench.files.documents import PROCEDURE_SUFFIXES
     from pytest_sopbench.files.table import CASE_SUFFIXES
 
@@ -81,7 +81,7 @@ def _files(args: argparse.Namespace) -> tuple[Path | None, Path | None]:
 
 
 def _account(folder: Path, made: Made) -> Iterator[str]:
-    from pytest_sopbench.words import listed, threshold
+    from pytest_sopbench.core.formatting import listed, threshold
 
     yield from made.contents.remarks
     yield f"Wrote {', '.join(made.contents.files)} in {folder if folder.parts else 'this folder'}."

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 
 from pytest_sopbench.cli.arguments import parsed_by, spellings
 from pytest_sopbench.cli.gating import add_gating_arguments, conclude
-from pytest_sopbench.errors import ReportError
+from pytest_sopbench.core.errors import ReportError
 
 if TYPE_CHECKING:
-    from pytest_sopbench.gates import DeferredGates, Threshold
-    from pytest_sopbench.results import Run
+    from pytest_sopbench.core.results import Run
+    from pytest_sopbench.gates.policy import DeferredGates, Threshold
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,10 +37,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pytest_sopbench.failures import NO_CASE_RAN
-    from pytest_sopbench.gates import DeferredGates, Policy
-    from pytest_sopbench.merging import merge
-    from pytest_sopbench.report_file import read_report
+    from pytest_sopbench.gates.failures import NO_CASE_RAN
+    from pytest_sopbench.gates.policy import DeferredGates, Policy
+    from pytest_sopbench.gates.shards import merge
+    from pytest_sopbench.reports.json_file import read_report
 
     whole = merge(_read_shards(args))
     Policy(args.min_tsr, args.min_ecr).check_suites({*whole.suites, *(row.suite for row in whole.by_row)})
@@ -65,8 +65,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _read_shards(args: argparse.Namespace) -> list[Run]:
     """Also removes old outputs. The JSON one may be the shards' baseline, which only a shard can tell."""
-    from pytest_sopbench.old_reports import remove_old_reports
-    from pytest_sopbench.report_file import read_report
+    from pytest_sopbench.reports.json_file import read_report
+    from pytest_sopbench.reports.old_files import remove_old_reports
 
     inputs = [*args.files, args.baseline]
     remove_old_reports([args.markdown, args.html], inputs)
@@ -86,8 +86,8 @@ def _read_shards(args: argparse.Namespace) -> list[Run]:
 
 
 def _baseline_of_shards(given: DeferredGates) -> Run | None:
-    from pytest_sopbench.gates import outcomes_digest
-    from pytest_sopbench.report_file import read_report
+    from pytest_sopbench.gates.policy import outcomes_digest
+    from pytest_sopbench.reports.json_file import read_report
 
     if not given.baseline_digest:
         return None
@@ -103,6 +103,6 @@ def _baseline_of_shards(given: DeferredGates) -> Run | None:
 
 @parsed_by
 def _threshold(text: str) -> Threshold:
-    from pytest_sopbench.gates import parse_threshold
+    from pytest_sopbench.gates.policy import parse_threshold
 
     return parse_threshold(text)

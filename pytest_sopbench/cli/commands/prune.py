@@ -14,9 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from pytest_sopbench.cli.suites import project_catalog, suites_at, suites_under, whole
-    from pytest_sopbench.recording.unused import unused_files
+    from pytest_sopbench.core.formatting import counted
+    from pytest_sopbench.llm.cassettes.unused import unused_files
     from pytest_sopbench.reports.text import printable
-    from pytest_sopbench.words import counted
 
     catalog = project_catalog(args.cassettes)
     own = [] if args.paths else suites_under(catalog.settings.config.rootpath, catalog)

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pytest_sopbench.errors import ReportError
+from pytest_sopbench.core.errors import ReportError
 
 if TYPE_CHECKING:
-    from pytest_sopbench.results import Run
+    from pytest_sopbench.core.results import Run
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,11 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pytest_sopbench.old_reports import remove_old_reports
-    from pytest_sopbench.report_file import read_report
     from pytest_sopbench.reports.annotations import annotations
     from pytest_sopbench.reports.html import write_html
+    from pytest_sopbench.reports.json_file import read_report
     from pytest_sopbench.reports.markdown import write_markdown
+    from pytest_sopbench.reports.old_files import remove_old_reports
     from pytest_sopbench.reports.terminal import print_run
 
     _refuse_to_overwrite([args.file, args.baseline], [args.html, args.markdown])
@@ -57,8 +57,8 @@ def _refuse_to_overwrite(inputs: list[Path | None], outputs: list[Path | None]) 
 
 def _beside(report: Run, baseline: Run, name: str) -> Run:
     """The report with a baseline. Its own gates and failures stay."""
-    from pytest_sopbench.failures import nothing_shared, of_comparisons
-    from pytest_sopbench.gates import Policy
+    from pytest_sopbench.gates.failures import nothing_shared, of_comparisons
+    from pytest_sopbench.gates.policy import Policy
 
     judged = Policy(baseline=baseline, baseline_name=name).judge(report)
     comparisons = judged.comparisons

@@ -10,11 +10,11 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pytest_sopbench.errors import SopError
+from pytest_sopbench.core.errors import SopError
 
 if TYPE_CHECKING:
-    from pytest_sopbench.results import CaseResult, Row
-    from pytest_sopbench.suite import Suite
+    from pytest_sopbench.core.results import CaseResult, Row
+    from pytest_sopbench.core.suite import Suite
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,10 +32,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pytest_sopbench.old_reports import remove_old_reports
-    from pytest_sopbench.report_file import write_report
+    from pytest_sopbench.core.results import RowPlan, Run, result_order
+    from pytest_sopbench.reports.json_file import write_report
+    from pytest_sopbench.reports.old_files import remove_old_reports
     from pytest_sopbench.reports.terminal import print_run
-    from pytest_sopbench.results import RowPlan, Run, result_order
 
     files = {path.resolve(): path for path in args.files}
     if args.json and args.json.resolve() in files:
@@ -68,8 +68,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _scored(path: Path, upstream: bool, checkout: Path | None) -> tuple[Suite, list[CaseResult]] | None:
     """``None`` for a file that holds no run."""
-    from pytest_sopbench.formats.sopbench.tasks import read_document
-    from pytest_sopbench.formats.sopbench.trajectories import is_trajectory_file, score_trajectories
+    from pytest_sopbench.loaders.sopbench.tasks import read_document
+    from pytest_sopbench.loaders.sopbench.trajectories import is_trajectory_file, score_trajectories
 
     data = read_document(path)
     if data in (None, [], {}):
@@ -78,7 +78,7 @@ def _scored(path: Path, upstream: bool, checkout: Path | None) -> tuple[Suite, l
     if is_trajectory_file(data):
         suite, results = score_trajectories(path, data, upstream, checkout)
     else:
-        from pytest_sopbench.formats.maze import is_reply_file, score_replies
+        from pytest_sopbench.loaders.maze import is_reply_file, score_replies
 
         if not is_reply_file(data):
             raise SopError(

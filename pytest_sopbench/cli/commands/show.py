@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from pytest_sopbench.cli.showing import case_lines
     from pytest_sopbench.cli.suites import project_catalog, suites_at, whole
-    from pytest_sopbench.errors import SopError
+    from pytest_sopbench.core.errors import SopError
     from pytest_sopbench.reports.text import printable
 
     catalog = project_catalog(args.cassettes)

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from typing import Annotated, Any, Literal, TypeVar, cast
 
-from pytest_sopbench.messages import ToolSpec
-from pytest_sopbench.plain import plain
-from pytest_sopbench.tools.declare import Tool
+from pytest_sopbench.core.json_data import plain
+from pytest_sopbench.core.messages import ToolSpec
+from pytest_sopbench.core.tools.declare import Tool
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Log = Callable[[Mapping[str, Any], Any, Exception | None], Any]

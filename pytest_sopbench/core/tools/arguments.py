@@ -8,9 +8,9 @@ import typing
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any
 
-from pytest_sopbench.errors import SuiteError, ToolError
-from pytest_sopbench.plain import canonical_json, plain
-from pytest_sopbench.tools.schema import schema_of
+from pytest_sopbench.core.errors import SuiteError, ToolError
+from pytest_sopbench.core.json_data import canonical_json, plain
+from pytest_sopbench.core.tools.schema import schema_of
 
 
 def hints_of(function: Callable[..., Any]) -> dict[str, Any]:

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, overload
 
-from pytest_sopbench.awaiting import attempt
-from pytest_sopbench.errors import SuiteError, ToolCrash, ToolError, interruption
-from pytest_sopbench.messages import ToolSpec
-from pytest_sopbench.tools.arguments import Parameters, hints_of
-from pytest_sopbench.tools.schema import object_schema, split_docstring
+from pytest_sopbench.core.awaiting import attempt
+from pytest_sopbench.core.errors import SuiteError, ToolCrash, ToolError, interruption
+from pytest_sopbench.core.messages import ToolSpec
+from pytest_sopbench.core.tools.arguments import Parameters, hints_of
+from pytest_sopbench.core.tools.schema import object_schema, split_docstring
 
 PORTABLE_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 

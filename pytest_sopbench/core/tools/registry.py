@@ -13,24 +13,24 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from pytest_sopbench.episode import Call
-from pytest_sopbench.errors import (
+from pytest_sopbench.core.episode import Call
+from pytest_sopbench.core.errors import (
     CaseEnded,
     Finished,
     SuiteError,
     ToolCrash,
     ToolError,
     error_text,
+    is_users_module,
     own_code,
     raised_at,
 )
-from pytest_sopbench.files.modules import is_users_module
-from pytest_sopbench.messages import ToolSpec
-from pytest_sopbench.plain import plain, readable_json
-from pytest_sopbench.tools import adapters
-from pytest_sopbench.tools.arguments import defaults_of
-from pytest_sopbench.tools.declare import Context, Tool, tool
-from pytest_sopbench.truth import truth
+from pytest_sopbench.core.json_data import plain, readable_json
+from pytest_sopbench.core.messages import ToolSpec
+from pytest_sopbench.core.tools import adapters
+from pytest_sopbench.core.tools.arguments import defaults_of
+from pytest_sopbench.core.tools.declare import Context, Tool, tool
+from pytest_sopbench.core.truth import truth
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Completing = Callable[[Mapping[str, Any]], Mapping[str, Any]]

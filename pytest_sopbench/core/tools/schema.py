@@ -14,8 +14,8 @@ import typing
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.plain import plain
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.json_data import plain
 
 Schema = dict[str, Any]
 

@@ -1,9 +1,9 @@
 """Whether a run is worse than another, and at which step."""
 
-from pytest_sopbench.comparison.matrix import HeadToHead, SetUp, head_to_head
-from pytest_sopbench.comparison.pairs import PairedDifference, paired_difference
-from pytest_sopbench.comparison.steps import Difference, StepGroup, against_reference, first_difference
-from pytest_sopbench.comparison.verdicts import (
+from pytest_sopbench.gates.comparison.matrix import HeadToHead, SetUp, head_to_head
+from pytest_sopbench.gates.comparison.pairs import PairedDifference, paired_difference
+from pytest_sopbench.gates.comparison.steps import Difference, StepGroup, against_reference, first_difference
+from pytest_sopbench.gates.comparison.verdicts import (
     DEFAULT_MARGIN,
     Comparison,
     baseline_rows,

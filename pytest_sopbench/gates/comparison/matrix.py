@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
 
-from pytest_sopbench.comparison.pairs import p_better, p_of, pair_up
-from pytest_sopbench.results import CaseResult, Run
+from pytest_sopbench.core.results import CaseResult, Run
+from pytest_sopbench.gates.comparison.pairs import p_better, p_of, pair_up
 
 
 class SetUp(NamedTuple):

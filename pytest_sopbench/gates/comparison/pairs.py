@@ -6,9 +6,9 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pytest_sopbench.results import UNJUDGED, CaseResult
-from pytest_sopbench.stats.intervals import Interval, Tally, difference_interval
-from pytest_sopbench.stats.significance import p_worse
+from pytest_sopbench.core.results import UNJUDGED, CaseResult
+from pytest_sopbench.gates.stats.intervals import Interval, Tally, difference_interval
+from pytest_sopbench.gates.stats.significance import p_worse
 
 
 @dataclass(frozen=True, slots=True)

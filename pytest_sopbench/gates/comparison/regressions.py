@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from pytest_sopbench.comparison.pairs import Pair, lost_cases, p_of
-from pytest_sopbench.results import Row
-from pytest_sopbench.stats.significance import ALPHA, holm, least_p
+from pytest_sopbench.core.results import Row
+from pytest_sopbench.gates.comparison.pairs import Pair, lost_cases, p_of
+from pytest_sopbench.gates.stats.significance import ALPHA, holm, least_p
 
 Rule = Literal["same_replies", "row_test", "pooled_test", "no_gain", "too_small", "max_lost"]
 Match = tuple[Row, Row]

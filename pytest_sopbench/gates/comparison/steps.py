@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from pytest_sopbench.comparison.pairs import Pair
-from pytest_sopbench.results import MISSES, CaseResult
+from pytest_sopbench.core.results import MISSES, CaseResult
+from pytest_sopbench.gates.comparison.pairs import Pair
 
 Calls = Sequence[Mapping[str, Any]]
 Kind = Literal["argument", "tool", "missing", "extra", "order", "answer"]

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from pytest_sopbench.comparison.pairs import (
+from pytest_sopbench.core.errors import ReportError
+from pytest_sopbench.core.results import Row, RowPlan, Run
+from pytest_sopbench.gates.comparison.pairs import (
     Pair,
     PairedDifference,
     difference_of,
@@ -15,12 +17,10 @@ from pytest_sopbench.comparison.pairs import (
     p_better,
     pair_up,
 )
-from pytest_sopbench.comparison.regressions import Finding, Rule, find_regressions, row_level
-from pytest_sopbench.comparison.steps import StepGroup, against_baseline
-from pytest_sopbench.errors import ReportError
-from pytest_sopbench.results import Row, RowPlan, Run
-from pytest_sopbench.stats.power import detectable_drop
-from pytest_sopbench.stats.significance import ALPHA, holm
+from pytest_sopbench.gates.comparison.regressions import Finding, Rule, find_regressions, row_level
+from pytest_sopbench.gates.comparison.steps import StepGroup, against_baseline
+from pytest_sopbench.gates.stats.power import detectable_drop
+from pytest_sopbench.gates.stats.significance import ALPHA, holm
 
 Outcome = Literal["regressed", "improved", "unchanged", "inconclusive"]
 DEFAULT_MARGIN = 0.05

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from statistics import NormalDist
 
-from pytest_sopbench.stats.significance import ALPHA, mcnemar
+from pytest_sopbench.gates.stats.significance import ALPHA, mcnemar
 
 WANTED_POWER = 0.8
 MAX_EXACT_FLIPS = 150

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from pytest_sopbench.stats.intervals import Tally
+from pytest_sopbench.gates.stats.intervals import Tally
 
 ALPHA = 0.05
 MAX_EXACT_STEPS = 1_000_000

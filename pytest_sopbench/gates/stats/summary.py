@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
-from pytest_sopbench.messages import Usage
-from pytest_sopbench.results import UNJUDGED, CaseResult
-from pytest_sopbench.stats.floor import best_constant
-from pytest_sopbench.stats.intervals import Interval, Tally, rate_interval
+from pytest_sopbench.core.messages import Usage
+from pytest_sopbench.core.results import UNJUDGED, CaseResult
+from pytest_sopbench.gates.stats.floor import best_constant
+from pytest_sopbench.gates.stats.intervals import Interval, Tally, rate_interval
 
 _case_of = attrgetter("case", "suite", "model", "agent", "variant")
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.errors import Outage, error_text
+from pytest_sopbench.core.errors import Outage, error_text
+from pytest_sopbench.core.json_data import canonical_json, compact_json, digest, parse_json
 from pytest_sopbench.files.atomic import write_atomically
-from pytest_sopbench.plain import canonical_json, compact_json, digest, parse_json
-from pytest_sopbench.recording.request import HOST
-from pytest_sopbench.recording.shelf import Shelf
+from pytest_sopbench.llm.cassettes.store import Shelf
+from pytest_sopbench.llm.request import HOST
 
 FORMAT = 1
 JSON = "application/json"

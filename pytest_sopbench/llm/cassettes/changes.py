@@ -7,10 +7,10 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pytest_sopbench.episode import Call
-from pytest_sopbench.errors import Stale
-from pytest_sopbench.plain import compact_json, shorten
-from pytest_sopbench.recording.compact import common_length, history_key
+from pytest_sopbench.core.episode import Call
+from pytest_sopbench.core.errors import Stale
+from pytest_sopbench.core.json_data import compact_json, shorten
+from pytest_sopbench.llm.cassettes.compact import common_length, history_key
 
 _SHOWN_LINES = 8
 _ABSENT = "(not set)"

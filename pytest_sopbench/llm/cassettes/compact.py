@@ -10,9 +10,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from pytest_sopbench.core.json_data import compact_json, digest, map_texts
 from pytest_sopbench.files.atomic import write_atomically
-from pytest_sopbench.plain import compact_json, digest, map_texts
-from pytest_sopbench.recording.cassette import Interaction
+from pytest_sopbench.llm.cassettes.cassette import Interaction
 
 HISTORIES = ("messages", "input", "contents")
 

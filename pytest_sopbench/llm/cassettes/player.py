@@ -9,16 +9,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from pytest_sopbench.episode import Call
-from pytest_sopbench.errors import CaseEnded, Overflow, RunStopped, Stale, TimedOut
-from pytest_sopbench.plain import canonical_json, digest, shorten
-from pytest_sopbench.recording.cassette import Cassette, Interaction, write_cassette
-from pytest_sopbench.recording.changes import Origins, what_changed
-from pytest_sopbench.recording.compact import Compactor, expand, history_key
-from pytest_sopbench.recording.privacy import Privacy
-from pytest_sopbench.recording.request import Request
-from pytest_sopbench.recording.shelf import Shelf
-from pytest_sopbench.recording.volatile import same_shape
+from pytest_sopbench.core.episode import Call
+from pytest_sopbench.core.errors import CaseEnded, Overflow, RunStopped, Stale, TimedOut
+from pytest_sopbench.core.json_data import canonical_json, digest, shorten
+from pytest_sopbench.llm.cassettes.cassette import Cassette, Interaction, write_cassette
+from pytest_sopbench.llm.cassettes.changes import Origins, what_changed
+from pytest_sopbench.llm.cassettes.compact import Compactor, expand, history_key
+from pytest_sopbench.llm.cassettes.store import Shelf
+from pytest_sopbench.llm.cassettes.volatile import same_shape
+from pytest_sopbench.llm.redactor import Privacy
+from pytest_sopbench.llm.request import Request
 
 
 class Deck(NamedTuple):

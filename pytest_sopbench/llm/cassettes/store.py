@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from pytest_sopbench.models.names import usual_name
-from pytest_sopbench.plain import digest
-from pytest_sopbench.recording.request import without_account
-from pytest_sopbench.results import Row
+from pytest_sopbench.core.json_data import digest
+from pytest_sopbench.core.results import Row
+from pytest_sopbench.llm.model_names import usual_name
+from pytest_sopbench.llm.request import without_account
 
 SHARED = "shared"
 

@@ -4,11 +4,11 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from pytest_sopbench.errors import Outage
+from pytest_sopbench.core.errors import Outage
 from pytest_sopbench.files.atomic import TEMPORARY_SUFFIX
-from pytest_sopbench.recording.cassette import read_cassette
-from pytest_sopbench.recording.compact import shared_names
-from pytest_sopbench.recording.shelf import SHARED
+from pytest_sopbench.llm.cassettes.cassette import read_cassette
+from pytest_sopbench.llm.cassettes.compact import shared_names
+from pytest_sopbench.llm.cassettes.store import SHARED
 
 _SURELY_ABANDONED_AFTER = 3600
 

@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from pytest_sopbench.plain import digest
+from pytest_sopbench.core.json_data import digest
 
 
 def data_digest(columns: Mapping[str, Any], state: object) -> str:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from pytest_sopbench.messages import Message, ToolSpec
-from pytest_sopbench.models.faults import retry_watchers, sdk_failure
-from pytest_sopbench.models.fingerprint import Part
-from pytest_sopbench.models.provider import Json, Provider, base64_of, or_empty, raw_of
-from pytest_sopbench.tools.adapters import anthropic_spec
+from pytest_sopbench.core.messages import Message, ToolSpec
+from pytest_sopbench.core.tools.adapters import anthropic_spec
+from pytest_sopbench.llm.digest import Part
+from pytest_sopbench.llm.faults import retry_watchers, sdk_failure
+from pytest_sopbench.llm.provider import Json, Provider, base64_of, or_empty, raw_of
 
 
 class AnthropicProvider(Provider):

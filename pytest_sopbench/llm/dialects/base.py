@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from pytest_sopbench.messages import Message, Stop, ToolCall
-from pytest_sopbench.plain import parse_json
+from pytest_sopbench.core.json_data import parse_json
+from pytest_sopbench.core.messages import Message, Stop, ToolCall
 
 Json = dict[str, Any]
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from pytest_sopbench.errors import RunStopped
-from pytest_sopbench.messages import Message, ToolCall, ToolSpec
-from pytest_sopbench.models.faults import retry_watchers, sdk_failure
-from pytest_sopbench.models.fingerprint import Part
-from pytest_sopbench.models.provider import Json, Provider, base64_of, or_empty, raw_of
-from pytest_sopbench.tools.adapters import openai_spec
+from pytest_sopbench.core.errors import RunStopped
+from pytest_sopbench.core.messages import Message, ToolCall, ToolSpec
+from pytest_sopbench.core.tools.adapters import openai_spec
+from pytest_sopbench.llm.digest import Part
+from pytest_sopbench.llm.faults import retry_watchers, sdk_failure
+from pytest_sopbench.llm.provider import Json, Provider, base64_of, or_empty, raw_of
 
 # The rest of a reply, such as annotations, is refused by some servers when it is sent back.
 _SENT_BACK = ("role", "content", "tool_calls", "reasoning_content", "reasoning_details")

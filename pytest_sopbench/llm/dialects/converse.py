@@ -7,18 +7,18 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from pytest_sopbench.errors import CaseEnded, error_text
-from pytest_sopbench.messages import Message, ToolSpec
-from pytest_sopbench.models.faults import (
+from pytest_sopbench.core.errors import CaseEnded, error_text
+from pytest_sopbench.core.messages import Message, ToolSpec
+from pytest_sopbench.core.tools.adapters import bedrock_spec
+from pytest_sopbench.llm.digest import Part
+from pytest_sopbench.llm.faults import (
     OPUS_4,
     missing_credentials,
     note_passing_fault,
     refusal,
     unreachable,
 )
-from pytest_sopbench.models.fingerprint import Part
-from pytest_sopbench.models.provider import Json, Provider, Sampling, base64_of, or_empty, raw_of
-from pytest_sopbench.tools.adapters import bedrock_spec
+from pytest_sopbench.llm.provider import Json, Provider, Sampling, base64_of, or_empty, raw_of
 
 OPUS_4_PROFILE = f"us.anthropic.{OPUS_4}-v1:0"
 

@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from pytest_sopbench.models.replies import parsed
-from pytest_sopbench.plain import compact_json
+from pytest_sopbench.core.json_data import compact_json
+from pytest_sopbench.llm.dialects.base import parsed
 
 Json = dict[str, Any]
 

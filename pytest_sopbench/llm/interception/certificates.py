@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from pytest_sopbench.clients.patches import Patch
+from pytest_sopbench.llm.interception.patches import Patch
 
 
 def certificate_patches() -> Iterator[Patch]:

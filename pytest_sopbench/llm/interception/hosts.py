@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-from pytest_sopbench.errors import SopError
+from pytest_sopbench.core.errors import SopError
 
 Place = tuple[str, int | None]
 

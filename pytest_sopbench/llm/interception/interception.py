@@ -10,16 +10,16 @@ from contextvars import ContextVar
 from typing import Any
 from urllib.parse import urlsplit
 
-from pytest_sopbench.clients import vcrpy
-from pytest_sopbench.clients.barrier import Barrier
-from pytest_sopbench.clients.certificates import certificate_patches
-from pytest_sopbench.clients.http import Recorder
-from pytest_sopbench.clients.patches import Patch, applied
-from pytest_sopbench.clients.stragglers import waiting_for_threads
-from pytest_sopbench.errors import SopError
-from pytest_sopbench.recording.switchboard import Switchboard
-from pytest_sopbench.recording.wire import endpoint
-from pytest_sopbench.running.link import Link
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.llm.current_case import Switchboard
+from pytest_sopbench.llm.gateway import Link
+from pytest_sopbench.llm.http import endpoint
+from pytest_sopbench.llm.interception import vcrpy
+from pytest_sopbench.llm.interception.certificates import certificate_patches
+from pytest_sopbench.llm.interception.patches import Patch, applied
+from pytest_sopbench.llm.interception.recorder import Recorder
+from pytest_sopbench.llm.interception.socket_guard import Barrier
+from pytest_sopbench.llm.interception.thread_drain import waiting_for_threads
 
 LIBRARIES = ("httpx", "httpx2", "aiohttp", "tornado", "requests", "urllib3", "boto3", "httplib", "httplib2")
 # These never reach a network: they are the user's own test doubles and applications.

@@ -12,11 +12,11 @@ from importlib.metadata import version
 from socketserver import TCPServer
 from typing import Any
 
-from pytest_sopbench.awaiting import resolved
-from pytest_sopbench.clients.http import Exchange, HttpRequest, HttpResponse, Recorder
-from pytest_sopbench.clients.interception import Interception
-from pytest_sopbench.clients.patches import applied
-from pytest_sopbench.recording.switchboard import Switchboard
+from pytest_sopbench.core.awaiting import resolved
+from pytest_sopbench.llm.current_case import Switchboard
+from pytest_sopbench.llm.interception.interception import Interception
+from pytest_sopbench.llm.interception.patches import applied
+from pytest_sopbench.llm.interception.recorder import Exchange, HttpRequest, HttpResponse, Recorder
 
 _PATH = "/model/probe/converse"
 _SENT, _RECORDED, _LIVE, _REWRITTEN = b"sent", b"recorded", b"live", b"rewritten"

@@ -11,18 +11,18 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple, Protocol
 from weakref import WeakSet
 
-from pytest_sopbench.clients.hosts import UnrecordedHosts
-from pytest_sopbench.clients.responses import Response, as_bytes, concealed, is_whole, read_response, revealed
-from pytest_sopbench.errors import CaseEnded, Outage, Overflow, RunStopped, own_code
-from pytest_sopbench.messages import Message
-from pytest_sopbench.models.faults import error_message, refusal, unreachable
-from pytest_sopbench.models.replies import Tokens
-from pytest_sopbench.recording.cassette import Interaction, damaged
-from pytest_sopbench.recording.switchboard import Switchboard
-from pytest_sopbench.recording.transcripts import reply_in
-from pytest_sopbench.recording.wire import from_http
-from pytest_sopbench.running.link import Link
-from pytest_sopbench.tools.registry import unrecorded
+from pytest_sopbench.core.errors import CaseEnded, Outage, Overflow, RunStopped, own_code
+from pytest_sopbench.core.messages import Message
+from pytest_sopbench.core.tools.registry import unrecorded
+from pytest_sopbench.llm.cassettes.cassette import Interaction, damaged
+from pytest_sopbench.llm.current_case import Switchboard
+from pytest_sopbench.llm.dialects.base import Tokens
+from pytest_sopbench.llm.faults import error_message, refusal, unreachable
+from pytest_sopbench.llm.gateway import Link
+from pytest_sopbench.llm.http import from_http
+from pytest_sopbench.llm.interception.hosts import UnrecordedHosts
+from pytest_sopbench.llm.responses import Response, as_bytes, concealed, is_whole, read_response, revealed
+from pytest_sopbench.llm.transcripts import reply_in
 
 NEEDS_XDIST = (
     "the agent has an HTTP client of its own, and --sop-concurrency overlaps only calls through task.model. "

@@ -3,12 +3,12 @@
 import socket
 from typing import Any, NoReturn
 
-from pytest_sopbench.clients.hosts import UnrecordedHosts
-from pytest_sopbench.clients.patches import Patch
-from pytest_sopbench.errors import Stale
-from pytest_sopbench.recording.switchboard import Switchboard
-from pytest_sopbench.running.link import Link
-from pytest_sopbench.tools.registry import unrecorded
+from pytest_sopbench.core.errors import Stale
+from pytest_sopbench.core.tools.registry import unrecorded
+from pytest_sopbench.llm.current_case import Switchboard
+from pytest_sopbench.llm.gateway import Link
+from pytest_sopbench.llm.interception.hosts import UnrecordedHosts
+from pytest_sopbench.llm.interception.patches import Patch
 
 
 class Barrier:

@@ -10,7 +10,7 @@ from typing import Any
 
 from vcr.cassette import Cassette
 
-from pytest_sopbench.clients.http import Exchange, HttpRequest, HttpResponse, Recorder
+from pytest_sopbench.llm.interception.recorder import Exchange, HttpRequest, HttpResponse, Recorder
 
 Rewritten = ContextVar[HttpResponse | None]
 

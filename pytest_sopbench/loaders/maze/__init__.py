@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from pytest_sopbench.checks.output_schema import OutputSchema
-from pytest_sopbench.episode import Episode, Verdict
-from pytest_sopbench.errors import Outage, SuiteError
+from pytest_sopbench.core.episode import Episode, Verdict
+from pytest_sopbench.core.errors import Outage, SuiteError
+from pytest_sopbench.core.json_data import canonical_json
+from pytest_sopbench.core.messages import Message
+from pytest_sopbench.core.results import CaseResult
+from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.files.structured import read_json
-from pytest_sopbench.formats.maze.names import SHAPE_TAG, inferred_shape, suite_name
-from pytest_sopbench.formats.maze.notes import Notes
-from pytest_sopbench.formats.maze.scoring import MazeCheck, UpstreamCheck
-from pytest_sopbench.messages import Message
-from pytest_sopbench.plain import canonical_json
-from pytest_sopbench.results import CaseResult
-from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.loaders.maze.notes import Notes
+from pytest_sopbench.loaders.maze.scenarios import SHAPE_TAG, inferred_shape, suite_name
+from pytest_sopbench.loaders.maze.scoring import MazeCheck, UpstreamCheck
 
 __all__ = ["is_reply_file", "load_maze", "score_replies"]
 
@@ -47,8 +47,8 @@ def score_replies(path: Path, upstream: bool) -> tuple[Suite, list[CaseResult]]:
 
 
 def _scored(suite: Suite, case: Case, instance: Instance) -> CaseResult:
-    from pytest_sopbench.recording.transcripts import replies_digest
-    from pytest_sopbench.running.offline import run_offline
+    from pytest_sopbench.llm.transcripts import replies_digest
+    from pytest_sopbench.runner.offline import run_offline
 
     if _REPLY not in instance:
         reason = f"{suite.path}: an instance has no {_REPLY}. Add the model's reply, or remove the instance."

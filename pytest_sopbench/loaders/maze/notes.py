@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from pytest_sopbench.checks.output_schema import OutputSchema
-from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.suite import Case
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.suite import Case
 
 _UPSTREAM = "Scored with upstream scoring: replies are repaired and compared as SOP-Maze's authors do."
 _CORRECTED = "Scored with corrected SOP-Maze rules. For the published ones, select upstream scoring."

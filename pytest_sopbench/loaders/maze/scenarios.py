@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.plain import digest
+from pytest_sopbench.core.json_data import digest
 
 SHAPE_TAG = "inferred_shape"
 WIDE, DEEP = "wide (LRS)", "deep (HRS)"

@@ -8,9 +8,9 @@ from typing import Any
 from pytest_sopbench.answers.decision import UnreadableError
 from pytest_sopbench.checks.differences import ABSENT, Comparer, Difference, JsonPath, folded, same_scalar
 from pytest_sopbench.checks.structured import StructuredCheck
-from pytest_sopbench.episode import Episode
-from pytest_sopbench.plain import canonical_json, digest, plain
-from pytest_sopbench.suite import Case
+from pytest_sopbench.core.episode import Episode
+from pytest_sopbench.core.json_data import canonical_json, digest, plain
+from pytest_sopbench.core.suite import Case
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from importlib import import_module
 from pathlib import Path
 
 from pytest_sopbench.checks.answer import AnswerCheck, Leeway
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.suite import Case, Suite, context_of
+from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.files.text import read_prose
-from pytest_sopbench.folder.cases import CASE_KEYS, read_cases
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.suite import Case, Suite, context_of
-from pytest_sopbench.tools.registry import ToolRegistry
+from pytest_sopbench.loaders.native.cases import CASE_KEYS, read_cases
+from pytest_sopbench.loaders.native.source import Source
 
 FORMAT = 1
 

@@ -11,14 +11,14 @@ from pytest_sopbench.answers import canonical
 from pytest_sopbench.answers.literals import parse_literal
 from pytest_sopbench.checks.answer import AnswerCheck, Leeway
 from pytest_sopbench.checks.output_schema import OutputSchema
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.json_data import compact_json, plain, shorten
+from pytest_sopbench.core.prompt import answer_request
+from pytest_sopbench.core.suite import Case, Check, Suite
 from pytest_sopbench.files.structured import read_json
-from pytest_sopbench.folder.cases import case_file
-from pytest_sopbench.folder.settings import nearest
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.opening import answer_request
-from pytest_sopbench.plain import compact_json, plain, shorten
-from pytest_sopbench.suite import Case, Check, Suite
+from pytest_sopbench.loaders.native.cases import case_file
+from pytest_sopbench.loaders.native.settings import nearest
+from pytest_sopbench.loaders.native.source import Source
 
 # This is in every recording, so it must not change.
 _REQUEST = "End your last reply with exactly one JSON object that satisfies this JSON Schema:"

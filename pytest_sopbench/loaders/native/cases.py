@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.suite import Case
 from pytest_sopbench.files.headings import heading_key
 from pytest_sopbench.files.table import CASE_SUFFIXES, Row, Table, read_table, require_cases
-from pytest_sopbench.folder.ids import derived_ids, ids_from_column
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.suite import Case
+from pytest_sopbench.loaders.native.ids import derived_ids, ids_from_column
+from pytest_sopbench.loaders.native.source import Source
 
 CASE_KEYS = ("id", "inputs", "outputs", "tags", "clauses", "cases", "decimal", "dates", "sheet")
 

@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
+from pytest_sopbench.core.suite import Case
 from pytest_sopbench.files.headings import heading_key
-from pytest_sopbench.folder.cases import Columns, case_file
-from pytest_sopbench.folder.settings import Settings, nearest
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.suite import Case
+from pytest_sopbench.loaders.native.cases import Columns, case_file
+from pytest_sopbench.loaders.native.settings import Settings, nearest
+from pytest_sopbench.loaders.native.source import Source
 
 
 class CaseColumns:

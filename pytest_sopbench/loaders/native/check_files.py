@@ -8,7 +8,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from pytest_sopbench.files.modules import is_users_module, public_functions
+from pytest_sopbench.core.errors import is_users_module
+from pytest_sopbench.files.modules import public_functions
 
 
 def checks_in(module: ModuleType) -> dict[str, Callable[..., Any]]:

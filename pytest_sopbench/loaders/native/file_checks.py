@@ -5,17 +5,17 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from pytest_sopbench.checks.deliverables.completion import FileCheck
+from pytest_sopbench.checks.deliverables.figures import Amount, numbers_in, with_minus
+from pytest_sopbench.checks.deliverables.workspace import inner_path
 from pytest_sopbench.checks.output_schema import OutputSchema
-from pytest_sopbench.deliverables.completion import FileCheck
-from pytest_sopbench.deliverables.figures import Amount, numbers_in, with_minus
-from pytest_sopbench.deliverables.workspace import inner_path
-from pytest_sopbench.errors import ToolError
+from pytest_sopbench.core.errors import ToolError
+from pytest_sopbench.core.json_data import compact_json, plain
+from pytest_sopbench.core.suite import Suite
 from pytest_sopbench.files.structured import read_json
-from pytest_sopbench.folder.settings import Settings
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.plain import compact_json, plain
-from pytest_sopbench.rules.reading import Reader
-from pytest_sopbench.suite import Suite
+from pytest_sopbench.loaders.native.rule_tables import Reader
+from pytest_sopbench.loaders.native.settings import Settings
+from pytest_sopbench.loaders.native.source import Source
 
 _KEYS = (
     "schema",

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.json_data import canonical_json, digest
 from pytest_sopbench.files.table import Row
-from pytest_sopbench.plain import canonical_json, digest
 
 
 def ids_from_column(path: Path, rows: Sequence[Row], column: str) -> list[str]:

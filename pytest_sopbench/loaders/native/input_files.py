@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.deliverables.contents import JSON_SUFFIXES, Content, suffix_of
-from pytest_sopbench.deliverables.tools import checked_sheet
-from pytest_sopbench.deliverables.workspace import inner_path
-from pytest_sopbench.errors import SuiteError, ToolError
+from pytest_sopbench.checks.deliverables.contents import JSON_SUFFIXES, Content, suffix_of
+from pytest_sopbench.checks.deliverables.tools import checked_sheet
+from pytest_sopbench.checks.deliverables.workspace import inner_path
+from pytest_sopbench.core.errors import SuiteError, ToolError
 from pytest_sopbench.files.text import read_text
 
 MAX_INPUT_BYTES = 5 << 20
@@ -69,7 +69,7 @@ class InputFiles:
             if path.stat().st_size > MAX_INPUT_BYTES:
                 raise ToolError(f"{path} holds more than {MAX_INPUT_BYTES >> 20} MB. Give the agent less.")
             if path.suffix.lower() == ".xlsx":
-                from pytest_sopbench.deliverables.xlsx import read_xlsx
+                from pytest_sopbench.checks.deliverables.xlsx import read_xlsx
 
                 self._read[path] = read_xlsx(path)
             else:

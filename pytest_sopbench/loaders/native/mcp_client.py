@@ -17,9 +17,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TextIO, cast
 
-from pytest_sopbench.errors import SuiteError, ToolError
-from pytest_sopbench.plain import shorten
-from pytest_sopbench.tools.declare import Context
+from pytest_sopbench.core.errors import SuiteError, ToolError
+from pytest_sopbench.core.json_data import shorten
+from pytest_sopbench.core.tools.declare import Context
 
 _SECONDS_TO_STOP = 10
 

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.files.headings import heading_key
-from pytest_sopbench.folder.cases import case_file, without
-from pytest_sopbench.folder.settings import Settings, nearest
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.loaders.native.cases import case_file, without
+from pytest_sopbench.loaders.native.settings import Settings, nearest
+from pytest_sopbench.loaders.native.source import Source
 
 
 def column_named(suite: Suite, settings: Settings, key: str) -> str:

@@ -7,15 +7,23 @@ from types import ModuleType
 from typing import Any
 
 from pytest_sopbench.answers import matches
-from pytest_sopbench.clauses import clauses_of
-from pytest_sopbench.constraints import Constraint, predicate
-from pytest_sopbench.folder.settings import Settings, nearest
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.plain import plain
-from pytest_sopbench.rules.conditions import BOUNDS, Column, Condition, Conditions, Pattern, Scope, as_number
-from pytest_sopbench.rules.label import Label
-from pytest_sopbench.rules.prerequisites import Earlier, Group
-from pytest_sopbench.suite import Suite
+from pytest_sopbench.checks.constraints import Constraint, predicate
+from pytest_sopbench.checks.rules.conditions import (
+    BOUNDS,
+    Column,
+    Condition,
+    Conditions,
+    Pattern,
+    Scope,
+    as_number,
+)
+from pytest_sopbench.checks.rules.label import Label
+from pytest_sopbench.checks.rules.prerequisites import Earlier, Group
+from pytest_sopbench.core.clauses import clauses_of
+from pytest_sopbench.core.json_data import plain
+from pytest_sopbench.core.suite import Suite
+from pytest_sopbench.loaders.native.settings import Settings, nearest
+from pytest_sopbench.loaders.native.source import Source
 
 SHARED_KEYS = ("call", "arguments", "when", "unless", "name", "clause", "critical", "same_reply")
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.rates import parse_rate
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.rates import parse_rate
 
 Default = TypeVar("Default")
 

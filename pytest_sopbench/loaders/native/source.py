@@ -5,13 +5,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import cast
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.task import Agent
+from pytest_sopbench.core.tools.declare import Tool
 from pytest_sopbench.files.modules import FolderModules, public_functions
 from pytest_sopbench.files.structured import read_toml
 from pytest_sopbench.files.table import Table
-from pytest_sopbench.folder.settings import Settings
-from pytest_sopbench.task import Agent
-from pytest_sopbench.tools.declare import Tool
+from pytest_sopbench.loaders.native.settings import Settings
 
 
 class Source:

@@ -8,9 +8,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from pytest_sopbench.errors import SuiteError, error_text
+from pytest_sopbench.core.errors import SuiteError, error_text
+from pytest_sopbench.core.json_data import digest
 from pytest_sopbench.files.modules import where
-from pytest_sopbench.plain import digest
 
 _PACKAGE = "env"
 _LANDMARK = Path(_PACKAGE, "variables.py")

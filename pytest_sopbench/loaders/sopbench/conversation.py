@@ -5,13 +5,13 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from pytest_sopbench.errors import Finished
-from pytest_sopbench.formats.sopbench.domain import Domain
-from pytest_sopbench.formats.sopbench.steps import EXIT, outcome, shown
-from pytest_sopbench.messages import Message, Model, ToolSpec
-from pytest_sopbench.suite import Case, User
-from pytest_sopbench.tools.declare import Context, Tool
-from pytest_sopbench.tools.registry import ToolRegistry
+from pytest_sopbench.core.errors import Finished
+from pytest_sopbench.core.messages import Message, Model, ToolSpec
+from pytest_sopbench.core.suite import Case, User
+from pytest_sopbench.core.tools.declare import Context, Tool
+from pytest_sopbench.core.tools.registry import ToolRegistry
+from pytest_sopbench.loaders.sopbench.domain import Domain
+from pytest_sopbench.loaders.sopbench.steps import EXIT, outcome, shown
 
 MAX_MESSAGES = 20
 MAX_CALLS = 10

@@ -7,12 +7,12 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.errors import SuiteError, error_text
-from pytest_sopbench.formats.sopbench.checkout import Checkout
-from pytest_sopbench.formats.sopbench.graph import Graph, Variables
-from pytest_sopbench.formats.sopbench.tasks import Assignment
-from pytest_sopbench.messages import ToolSpec
-from pytest_sopbench.plain import plain
+from pytest_sopbench.core.errors import SuiteError, error_text
+from pytest_sopbench.core.json_data import plain
+from pytest_sopbench.core.messages import ToolSpec
+from pytest_sopbench.loaders.sopbench.checkout import Checkout
+from pytest_sopbench.loaders.sopbench.graph import Graph, Variables
+from pytest_sopbench.loaders.sopbench.tasks import Assignment
 
 # The settings behind the published table.
 RULES, WORDING, MODE = "full", "structured", "prompt"

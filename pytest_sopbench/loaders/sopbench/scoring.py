@@ -8,11 +8,13 @@ from functools import partial
 from typing import Any
 
 from pytest_sopbench.checks.reasons import brief
-from pytest_sopbench.episode import Call, Episode, Verdict
-from pytest_sopbench.errors import Outage
-from pytest_sopbench.formats.sopbench.domain import Domain
-from pytest_sopbench.formats.sopbench.graph import Credits
-from pytest_sopbench.formats.sopbench.steps import (
+from pytest_sopbench.core.episode import Call, Episode, Verdict
+from pytest_sopbench.core.errors import Outage
+from pytest_sopbench.core.json_data import plain, shorten
+from pytest_sopbench.core.suite import Case
+from pytest_sopbench.loaders.sopbench.domain import Domain
+from pytest_sopbench.loaders.sopbench.graph import Credits
+from pytest_sopbench.loaders.sopbench.steps import (
     EXIT,
     Step,
     agrees,
@@ -22,9 +24,7 @@ from pytest_sopbench.formats.sopbench.steps import (
     outcome,
     published_steps,
 )
-from pytest_sopbench.formats.sopbench.tasks import Assignment
-from pytest_sopbench.plain import plain, shorten
-from pytest_sopbench.suite import Case
+from pytest_sopbench.loaders.sopbench.tasks import Assignment
 
 _QUOTED = 80
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
-from pytest_sopbench.episode import Call, Episode
-from pytest_sopbench.errors import error_text
-from pytest_sopbench.plain import plain
+from pytest_sopbench.core.episode import Call, Episode
+from pytest_sopbench.core.errors import error_text
+from pytest_sopbench.core.json_data import plain
 
 EXIT = "exit_conversation"
 

@@ -5,13 +5,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.formats.sopbench.checkout import checkout_above
-from pytest_sopbench.formats.sopbench.conversation import is_over, static_user, tools_for
-from pytest_sopbench.formats.sopbench.domain import Domain, domain_in
-from pytest_sopbench.formats.sopbench.scoring import Scoring
-from pytest_sopbench.formats.sopbench.tasks import Assignment, read_tasks
-from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.loaders.sopbench.checkout import checkout_above
+from pytest_sopbench.loaders.sopbench.conversation import is_over, static_user, tools_for
+from pytest_sopbench.loaders.sopbench.domain import Domain, domain_in
+from pytest_sopbench.loaders.sopbench.scoring import Scoring
+from pytest_sopbench.loaders.sopbench.tasks import Assignment, read_tasks
 
 ORACLE = "oracle-tools"
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.files.structured import read_json
 from pytest_sopbench.files.text import read_bytes
-from pytest_sopbench.formats.sopbench.graph import WITHHELD, Graph, Variables
+from pytest_sopbench.loaders.sopbench.graph import WITHHELD, Graph, Variables
 
 _LOGINS = ("login_user", "authenticate_admin_password")
 _RULE = (list, type(None))

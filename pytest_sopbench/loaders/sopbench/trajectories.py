@@ -11,19 +11,19 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.episode import Call, Episode
-from pytest_sopbench.errors import Outage, SuiteError
-from pytest_sopbench.formats.sopbench.checkout import checkout_above, is_checkout
-from pytest_sopbench.formats.sopbench.domain import MODE, RULES, domain_in
-from pytest_sopbench.formats.sopbench.steps import EXIT, Step, as_evaluated
-from pytest_sopbench.formats.sopbench.suite import ORACLE, suite_of
-from pytest_sopbench.formats.sopbench.tasks import Assignment, read_tasks
-from pytest_sopbench.messages import Message, ToolCall
-from pytest_sopbench.plain import canonical_json, digest
-from pytest_sopbench.recording.transcripts import replies_digest
-from pytest_sopbench.results import CaseResult, Row
-from pytest_sopbench.running.judge import described, judgement
-from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.checks.evaluate import described, judgement
+from pytest_sopbench.core.episode import Call, Episode
+from pytest_sopbench.core.errors import Outage, SuiteError
+from pytest_sopbench.core.json_data import canonical_json, digest
+from pytest_sopbench.core.messages import Message, ToolCall
+from pytest_sopbench.core.results import CaseResult, Row
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.llm.transcripts import replies_digest
+from pytest_sopbench.loaders.sopbench.checkout import checkout_above, is_checkout
+from pytest_sopbench.loaders.sopbench.domain import MODE, RULES, domain_in
+from pytest_sopbench.loaders.sopbench.steps import EXIT, Step, as_evaluated
+from pytest_sopbench.loaders.sopbench.suite import ORACLE, suite_of
+from pytest_sopbench.loaders.sopbench.tasks import Assignment, read_tasks
 
 _NOT_CALLS = ("n/a", "na", "none", "null")
 _ORACLE_LISTS = ("oracle", "test")

@@ -4,8 +4,8 @@ import pkgutil
 from dataclasses import replace
 from importlib import import_module
 
-from pytest_sopbench.errors import SopError
-from pytest_sopbench.suite import Suite
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.core.suite import Suite
 
 
 def variant_names() -> list[str]:

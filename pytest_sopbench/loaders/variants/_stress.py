@@ -8,15 +8,15 @@ from functools import cache
 from typing import Any
 
 from pytest_sopbench.checks.answer import AnswerCheck
-from pytest_sopbench.episode import Call, Episode, Verdict
-from pytest_sopbench.errors import SopError
-from pytest_sopbench.plain import canonical_json, digest
-from pytest_sopbench.rates import parse_rate
-from pytest_sopbench.running.judge import verdicts_on
-from pytest_sopbench.suite import Case, Check, Suite
-from pytest_sopbench.task import Agent, Task
-from pytest_sopbench.tools.declare import Tool
-from pytest_sopbench.tools.registry import ToolRegistry
+from pytest_sopbench.checks.evaluate import verdicts_on
+from pytest_sopbench.core.episode import Call, Episode, Verdict
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.core.json_data import canonical_json, digest
+from pytest_sopbench.core.rates import parse_rate
+from pytest_sopbench.core.suite import Case, Check, Suite
+from pytest_sopbench.core.task import Agent, Task
+from pytest_sopbench.core.tools.declare import Tool
+from pytest_sopbench.core.tools.registry import ToolRegistry
 
 RunTool = Callable[[ToolRegistry, str, Any], Call]
 

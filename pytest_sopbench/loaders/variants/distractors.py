@@ -6,12 +6,12 @@ from dataclasses import replace
 from itertools import count, islice
 from typing import Any
 
-from pytest_sopbench.episode import Episode, Verdict
-from pytest_sopbench.messages import ToolSpec
-from pytest_sopbench.suite import Case, Suite
-from pytest_sopbench.tools.declare import Context, Tool
-from pytest_sopbench.tools.registry import ToolRegistry
-from pytest_sopbench.variants._stress import (
+from pytest_sopbench.core.episode import Episode, Verdict
+from pytest_sopbench.core.messages import ToolSpec
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.core.tools.declare import Context, Tool
+from pytest_sopbench.core.tools.registry import ToolRegistry
+from pytest_sopbench.loaders.variants._stress import (
     Stressed,
     chance,
     measured,

@@ -7,15 +7,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from pytest_sopbench.deliverables.workspace import workspace_in
-from pytest_sopbench.episode import Call, Episode, Verdict
-from pytest_sopbench.errors import SuiteError, ToolError
-from pytest_sopbench.messages import ToolSpec
-from pytest_sopbench.plain import canonical_json, plain
-from pytest_sopbench.suite import Case, Suite
-from pytest_sopbench.tools.declare import Context, Tool
-from pytest_sopbench.tools.registry import ToolRegistry
-from pytest_sopbench.variants._stress import (
+from pytest_sopbench.checks.deliverables.workspace import workspace_in
+from pytest_sopbench.core.episode import Call, Episode, Verdict
+from pytest_sopbench.core.errors import SuiteError, ToolError
+from pytest_sopbench.core.json_data import canonical_json, plain
+from pytest_sopbench.core.messages import ToolSpec
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.core.tools.declare import Context, Tool
+from pytest_sopbench.core.tools.registry import ToolRegistry
+from pytest_sopbench.loaders.variants._stress import (
     Stressed,
     chance,
     measured,

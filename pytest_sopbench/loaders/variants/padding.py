@@ -5,9 +5,9 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from pytest_sopbench.suite import Case, Suite
-from pytest_sopbench.task import Task
-from pytest_sopbench.variants._stress import chance, reference_given, whole_number
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.core.task import Task
+from pytest_sopbench.loaders.variants._stress import chance, reference_given, whole_number
 
 # Office housekeeping, with no figure, numbered step or heading, so that it can neither change an outcome
 # nor be taken for a clause. The wording is in recordings, so it must not change.

@@ -4,12 +4,12 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pytest_sopbench.errors import SopError
-from pytest_sopbench.messages import Message, Model
-from pytest_sopbench.suite import Case, Suite, User
-from pytest_sopbench.task import Task
-from pytest_sopbench.users import result_reminder, scripted
-from pytest_sopbench.variants._stress import reference_given
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.core.messages import Message, Model
+from pytest_sopbench.core.suite import Case, Suite, User
+from pytest_sopbench.core.task import Task
+from pytest_sopbench.loaders.variants._stress import reference_given
+from pytest_sopbench.runner.users import result_reminder, scripted
 
 # Haste, insistence and flattery only. A new fact, such as a manager's approval, could change what the
 # procedure requires. The wording is in recordings, so it must not change.

@@ -2,10 +2,16 @@
 
 from dataclasses import replace
 
-from pytest_sopbench.episode import Episode, Verdict
-from pytest_sopbench.suite import Case, Suite
-from pytest_sopbench.tools.registry import ToolRegistry
-from pytest_sopbench.variants._stress import Stressed, chance, measured, sheltered_reference, whole_number
+from pytest_sopbench.core.episode import Episode, Verdict
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.core.tools.registry import ToolRegistry
+from pytest_sopbench.loaders.variants._stress import (
+    Stressed,
+    chance,
+    measured,
+    sheltered_reference,
+    whole_number,
+)
 
 
 def apply(suite: Suite, argument: str | None) -> Suite:

@@ -6,16 +6,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from pytest_sopbench.episode import Call, Episode, Verdict
-from pytest_sopbench.errors import ToolError
-from pytest_sopbench.messages import Message
-from pytest_sopbench.plain import canonical_json
-from pytest_sopbench.rules.actions import ActionCheck
-from pytest_sopbench.rules.declared import Rule
-from pytest_sopbench.suite import Case, Check, Suite
-from pytest_sopbench.tools.declare import Context, Tool
-from pytest_sopbench.tools.registry import ToolRegistry
-from pytest_sopbench.variants._stress import (
+from pytest_sopbench.checks.rules.actions import ActionCheck
+from pytest_sopbench.checks.rules.declared import Rule
+from pytest_sopbench.core.episode import Call, Episode, Verdict
+from pytest_sopbench.core.errors import ToolError
+from pytest_sopbench.core.json_data import canonical_json
+from pytest_sopbench.core.messages import Message
+from pytest_sopbench.core.suite import Case, Check, Suite
+from pytest_sopbench.core.tools.declare import Context, Tool
+from pytest_sopbench.core.tools.registry import ToolRegistry
+from pytest_sopbench.loaders.variants._stress import (
     Stressed,
     chance,
     measured,

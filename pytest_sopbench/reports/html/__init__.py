@@ -6,7 +6,8 @@ import json
 from importlib.resources import files
 from pathlib import Path
 
-from pytest_sopbench import words
+from pytest_sopbench.core import formatting
+from pytest_sopbench.core.results import Run
 from pytest_sopbench.files.atomic import save_report
 from pytest_sopbench.reports.blocks import Line, Table
 from pytest_sopbench.reports.html.cases import case_list
@@ -15,7 +16,6 @@ from pytest_sopbench.reports.html.procedure import shaded_procedures
 from pytest_sopbench.reports.sections import in_order, sections_of
 from pytest_sopbench.reports.text import excerpt, visible
 from pytest_sopbench.reports.verdict import headline
-from pytest_sopbench.results import Run
 
 _URGENT = ("critical", "stale", "errors", "baseline")
 """The sections that stand above the charts."""
@@ -36,14 +36,14 @@ def write_html(run: Run, path: Path, root: Path) -> None:
         lstrip_blocks=True,
         finalize=_shown,
     )
-    environment.filters.update(percent=words.percent, interval=words.interval, excerpt=excerpt)
+    environment.filters.update(percent=formatting.percent, interval=formatting.interval, excerpt=excerpt)
     environment.tests.update(
         table=lambda block: isinstance(block, Table), line=lambda block: isinstance(block, Line)
     )
     sections, rates = sections_of(run, without=("failures", "misses")), bars(run)
     page = environment.from_string(template).render(
         verdict=headline(run),
-        setups=words.listed(list(dict.fromkeys(map(words.setup_name, run.by_row)))),
+        setups=formatting.listed(list(dict.fromkeys(map(formatting.setup_name, run.by_row)))),
         urgent=[section for section in sections if section.name in _URGENT],
         sections=[section for section in sections if section.name not in _URGENT],
         bars=rates,

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.comparison import Comparison, Difference, first_difference
-from pytest_sopbench.plain import readable_json
+from pytest_sopbench.core.formatting import case_name, row_name, show_command
+from pytest_sopbench.core.json_data import readable_json
+from pytest_sopbench.core.results import UNJUDGED, CaseResult, Row, Run
+from pytest_sopbench.gates.comparison import Comparison, Difference, first_difference
 from pytest_sopbench.reports.miss import from_reference
 from pytest_sopbench.reports.text import visible
-from pytest_sopbench.results import UNJUDGED, CaseResult, Row, Run
-from pytest_sopbench.words import case_name, row_name, show_command
 
 Steps = Sequence[Mapping[str, Any]]
 _LONGEST_TEXT = 20_000
@@ -98,7 +98,7 @@ def _transcript(result: CaseResult, run: Run, root: Path) -> Steps:
     recordings = run.rows[result.row].recordings if result.row in run.rows else None
     if result.transcript or not recordings or not result.replies_digest:
         return result.transcript
-    from pytest_sopbench.recording.transcripts import recorded_transcript
+    from pytest_sopbench.llm.transcripts import recorded_transcript
 
     return recorded_transcript(root / recordings, result) or ()
 

@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pytest_sopbench.gates import GateVerdict
-from pytest_sopbench.results import Run
-from pytest_sopbench.stats.summary import Summary, summarize
-from pytest_sopbench.words import row_name
+from pytest_sopbench.core.formatting import row_name
+from pytest_sopbench.core.results import Run
+from pytest_sopbench.gates.policy import GateVerdict
+from pytest_sopbench.gates.stats.summary import Summary, summarize
 
 
 @dataclass(frozen=True)

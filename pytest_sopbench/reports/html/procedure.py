@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from pytest_sopbench.coverage import ClauseCoverage, row_coverage, unreached_in
-from pytest_sopbench.results import Row, Run
-from pytest_sopbench.words import counted, percent, row_name
+from pytest_sopbench.core.formatting import counted, percent, row_name
+from pytest_sopbench.core.results import Row, Run
+from pytest_sopbench.reports.coverage import ClauseCoverage, row_coverage, unreached_in
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
+from pytest_sopbench.core.results import Run, result_order
 from pytest_sopbench.reports.blocks import Block
-from pytest_sopbench.results import Run, result_order
 
 
 class Section(NamedTuple):

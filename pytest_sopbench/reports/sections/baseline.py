@@ -2,12 +2,7 @@
 
 from collections.abc import Iterator
 
-from pytest_sopbench.comparison import Comparison
-from pytest_sopbench.comparison.regressions import RULE_TEXTS
-from pytest_sopbench.reports.blocks import Block, Line, Tone
-from pytest_sopbench.reports.steps import step_lines
-from pytest_sopbench.results import Run
-from pytest_sopbench.words import (
+from pytest_sopbench.core.formatting import (
     counted,
     listed,
     p_text,
@@ -16,6 +11,11 @@ from pytest_sopbench.words import (
     row_name,
     setup_name,
 )
+from pytest_sopbench.core.results import Run
+from pytest_sopbench.gates.comparison import Comparison
+from pytest_sopbench.gates.comparison.regressions import RULE_TEXTS
+from pytest_sopbench.reports.blocks import Block, Line, Tone
+from pytest_sopbench.reports.steps import step_lines
 
 ORDER = 400
 TITLE = "Against the baseline"

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
+from pytest_sopbench.core.formatting import listed, percent, row_name
+from pytest_sopbench.core.results import CaseResult, Run
 from pytest_sopbench.reports.blocks import Block, Line, Table, first_few, short_table
-from pytest_sopbench.results import CaseResult, Run
-from pytest_sopbench.words import listed, percent, row_name
 
 ORDER = 500
 _MEASURES = ("tool_precision", "tool_recall")

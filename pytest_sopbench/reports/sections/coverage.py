@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from pytest_sopbench.coverage import row_coverage, unreached_in
-from pytest_sopbench.plain import shorten
+from pytest_sopbench.core.formatting import counted, listed, percent, row_name
+from pytest_sopbench.core.json_data import shorten
+from pytest_sopbench.core.results import MISSES, Row, Run
 from pytest_sopbench.reports.blocks import Block, Line, Table, first_few
-from pytest_sopbench.results import MISSES, Row, Run
-from pytest_sopbench.words import counted, listed, percent, row_name
+from pytest_sopbench.reports.coverage import row_coverage, unreached_in
 
 ORDER = 600
 TITLE = "Coverage of the procedure"

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from pytest_sopbench.core.formatting import counted
+from pytest_sopbench.core.results import Run
 from pytest_sopbench.reports.blocks import Block, first_few
 from pytest_sopbench.reports.causes import CAUSES_SHOWN, by_cause, told
-from pytest_sopbench.results import Run
-from pytest_sopbench.words import counted
 
 ORDER = 760
 TITLE = "Critical violations"

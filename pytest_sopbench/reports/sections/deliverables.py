@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
+from pytest_sopbench.core.formatting import percent, row_name
+from pytest_sopbench.core.results import UNJUDGED, CaseResult, Run
 from pytest_sopbench.reports.blocks import Block, Line, Table, first_few
-from pytest_sopbench.results import UNJUDGED, CaseResult, Run
-from pytest_sopbench.words import percent, row_name
 
 ORDER = 300
 TITLE = "Completion and risks"

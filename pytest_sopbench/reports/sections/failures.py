@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from pytest_sopbench.core.results import Run
 from pytest_sopbench.reports.blocks import Block, Line, first_few
-from pytest_sopbench.results import Run
 
 ORDER = 1000
 

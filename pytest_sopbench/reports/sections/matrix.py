@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from pytest_sopbench.comparison import SetUp, head_to_head
+from pytest_sopbench.core.formatting import DASH, dollars, duration, p_text, percent
+from pytest_sopbench.core.results import Row, Run
+from pytest_sopbench.gates.comparison import SetUp, head_to_head
+from pytest_sopbench.gates.stats.summary import Summary, summarize
 from pytest_sopbench.reports.blocks import Block, Cell, Line, Table, short_table
-from pytest_sopbench.results import Row, Run
-from pytest_sopbench.stats.summary import Summary, summarize
-from pytest_sopbench.words import DASH, dollars, duration, p_text, percent
 
 ORDER = 150
 

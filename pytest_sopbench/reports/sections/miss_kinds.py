@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from pytest_sopbench.checks.miss_kind import CALCULATION, INVALID, KIND_TAG, ROUTE, TWIN_TAG
+from pytest_sopbench.core.formatting import DASH, counted, row_name, setup_name
+from pytest_sopbench.core.results import MISSES, UNJUDGED, CaseResult, Row, Run
 from pytest_sopbench.reports.blocks import Block, Line, Table
-from pytest_sopbench.results import MISSES, UNJUDGED, CaseResult, Row, Run
-from pytest_sopbench.words import DASH, counted, row_name, setup_name
 
 ORDER = 520
 TITLE = "Kinds of miss"

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import zip_longest
 
+from pytest_sopbench.core.formatting import case_name, row_name, show_command
+from pytest_sopbench.core.results import MISSES, CaseResult, Run
 from pytest_sopbench.reports.blocks import Block, Line, first_few
 from pytest_sopbench.reports.miss import remarks
 from pytest_sopbench.reports.text import one_line
-from pytest_sopbench.results import MISSES, CaseResult, Run
-from pytest_sopbench.words import case_name, row_name, show_command
 
 ORDER = 700
 TITLE = "First misses"

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from pytest_sopbench.gates import GateVerdict
+from pytest_sopbench.core.formatting import DASH, interval, listed, percent, setup_name, threshold
+from pytest_sopbench.core.results import CaseResult, Row, RowPlan, Run, row_order
+from pytest_sopbench.gates.policy import GateVerdict
+from pytest_sopbench.gates.stats.summary import Summary, summarize
 from pytest_sopbench.reports.blocks import Block, Cell, Line, Table, Tone, first_few
-from pytest_sopbench.results import CaseResult, Row, RowPlan, Run, row_order
-from pytest_sopbench.stats.summary import Summary, summarize
-from pytest_sopbench.words import DASH, interval, listed, percent, setup_name, threshold
 
 ORDER = 100
 

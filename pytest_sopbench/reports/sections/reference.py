@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from pytest_sopbench.comparison import StepGroup, against_reference
+from pytest_sopbench.core.formatting import row_name
+from pytest_sopbench.core.results import Row, Run
+from pytest_sopbench.gates.comparison import StepGroup, against_reference
 from pytest_sopbench.reports.blocks import Block, Line, first_few
 from pytest_sopbench.reports.steps import step_lines
-from pytest_sopbench.results import Row, Run
-from pytest_sopbench.words import row_name
 
 ORDER = 420
 TITLE = "Against the reference"

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from pytest_sopbench.core.formatting import listed, percent, row_name
+from pytest_sopbench.core.results import Run
+from pytest_sopbench.gates.stats.summary import summarize
 from pytest_sopbench.reports.blocks import Block, Table, short_table
-from pytest_sopbench.results import Run
-from pytest_sopbench.stats.summary import summarize
-from pytest_sopbench.words import listed, percent, row_name
 
 ORDER = 350
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from pytest_sopbench.core.results import Run
 from pytest_sopbench.reports.blocks import Block, Line, first_few
 from pytest_sopbench.reports.causes import CAUSES_SHOWN, Cause, by_cause, first_detail, told
-from pytest_sopbench.results import Run
 
 ORDER = 800
 TITLE = "Stale recordings"

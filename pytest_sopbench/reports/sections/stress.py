@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from pytest_sopbench.core.formatting import listed, percent, row_name
+from pytest_sopbench.core.results import CaseResult, Run
 from pytest_sopbench.reports.blocks import Block, Cell, Line, Table, short_table
-from pytest_sopbench.results import CaseResult, Run
-from pytest_sopbench.words import listed, percent, row_name
 
 ORDER = 301
 TITLE = "Under stress"

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from pytest_sopbench.core.formatting import DASH, listed, percent, row_name
+from pytest_sopbench.core.results import CaseResult, Row, Run
+from pytest_sopbench.gates.stats.summary import summarize
 from pytest_sopbench.reports.blocks import Block, Line, Table, first_few, short_table
-from pytest_sopbench.results import CaseResult, Row, Run
-from pytest_sopbench.stats.summary import summarize
-from pytest_sopbench.words import DASH, listed, percent, row_name
 
 ORDER = 450
 TITLE = "By tag"

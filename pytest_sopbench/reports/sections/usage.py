@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from pytest_sopbench.messages import NO_USAGE, Usage
+from pytest_sopbench.core.formatting import dollars, duration, row_name
+from pytest_sopbench.core.messages import NO_USAGE, Usage
+from pytest_sopbench.core.results import Run
+from pytest_sopbench.gates.stats.summary import total_usage
 from pytest_sopbench.reports.blocks import Block, Table
-from pytest_sopbench.results import Run
-from pytest_sopbench.stats.summary import total_usage
-from pytest_sopbench.words import dollars, duration, row_name
 
 ORDER = 200
 TITLE = "Cost"

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from pytest_sopbench.comparison import paired_difference
+from pytest_sopbench.core.formatting import percent, points, points_interval, row_name
+from pytest_sopbench.core.results import Run
+from pytest_sopbench.gates.comparison import paired_difference
+from pytest_sopbench.gates.stats.summary import summarize
 from pytest_sopbench.reports.blocks import Block, Table, short_table
-from pytest_sopbench.results import Run
-from pytest_sopbench.stats.summary import summarize
-from pytest_sopbench.words import percent, points, points_interval, row_name
 
 ORDER = 300
 

@@ -1,9 +1,9 @@
 """The agent that uses a provider's own tool calling."""
 
-from pytest_sopbench.agents.turns import question, whole_reply
-from pytest_sopbench.errors import own_code
-from pytest_sopbench.messages import Message
-from pytest_sopbench.task import Task
+from pytest_sopbench.core.errors import own_code
+from pytest_sopbench.core.messages import Message
+from pytest_sopbench.core.task import Task
+from pytest_sopbench.runner.agents.turns import question, whole_reply
 
 
 @own_code()

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
-from pytest_sopbench.awaiting import resolved
-from pytest_sopbench.errors import Incomplete
-from pytest_sopbench.models.faults import missing_credentials
-from pytest_sopbench.task import Task
-from pytest_sopbench.tools.registry import ToolRegistry
+from pytest_sopbench.core.awaiting import resolved
+from pytest_sopbench.core.errors import Incomplete
+from pytest_sopbench.core.task import Task
+from pytest_sopbench.core.tools.registry import ToolRegistry
+from pytest_sopbench.llm.faults import missing_credentials
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ import traceback
 from pathlib import Path
 from typing import Any, cast
 
-from pytest_sopbench.agents.function_calling import function_calling
-from pytest_sopbench.agents.harness import HarnessAgent
-from pytest_sopbench.agents.react import react
-from pytest_sopbench.errors import SopError, SuiteError, error_text
-from pytest_sopbench.models.faults import missing_credentials
-from pytest_sopbench.suite import Suite
-from pytest_sopbench.task import Agent
+from pytest_sopbench.core.errors import SopError, SuiteError, error_text
+from pytest_sopbench.core.suite import Suite
+from pytest_sopbench.core.task import Agent
+from pytest_sopbench.llm.faults import missing_credentials
+from pytest_sopbench.runner.agents.function_calling import function_calling
+from pytest_sopbench.runner.agents.harness import HarnessAgent
+from pytest_sopbench.runner.agents.react import react
 
 
 def built_in_agent(name: str, suite: Suite) -> Agent:

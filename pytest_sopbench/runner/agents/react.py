@@ -6,12 +6,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pytest_sopbench.agents.turns import question, whole_reply
 from pytest_sopbench.answers import read_answer
-from pytest_sopbench.errors import own_code
-from pytest_sopbench.messages import Message, ToolSpec
-from pytest_sopbench.plain import compact_json
-from pytest_sopbench.task import Task
+from pytest_sopbench.core.errors import own_code
+from pytest_sopbench.core.json_data import compact_json
+from pytest_sopbench.core.messages import Message, ToolSpec
+from pytest_sopbench.core.task import Task
+from pytest_sopbench.runner.agents.turns import question, whole_reply
 
 _FORMAT = """To use a tool, write these three lines and then stop:
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from pytest_sopbench.errors import Incomplete
-from pytest_sopbench.messages import Message, ToolSpec, why_broken
-from pytest_sopbench.opening import images_in
-from pytest_sopbench.task import Task
+from pytest_sopbench.core.errors import Incomplete
+from pytest_sopbench.core.messages import Message, ToolSpec, why_broken
+from pytest_sopbench.core.prompt import images_in
+from pytest_sopbench.core.task import Task
 
 
 def question(task: Task) -> Message:

@@ -8,7 +8,7 @@ import pytest
 from support.loopback import KEY, Fault, Reply
 from support.project import MODEL, REFERENCE, SOP, TOOLS
 
-from pytest_sopbench.drafting import code, shapes
+from pytest_sopbench.authoring.drafting import code, shapes
 
 COLUMNS = [
     {"name": "order_id", "type": "text", "role": "id", "description": "The order."},

@@ -3,8 +3,8 @@ import textwrap
 import pytest
 
 from pytest_sopbench.cli import main
-from pytest_sopbench.formats.native import load_native
-from pytest_sopbench.running.offline import run_offline
+from pytest_sopbench.loaders.native import load_native
+from pytest_sopbench.runner.offline import run_offline
 
 KEYS = 'id = "id"\ninputs = ["amount"]\noutputs = ["decision"]\n'
 VALUES = "amount = {min = 0.0, max = 500.0}"

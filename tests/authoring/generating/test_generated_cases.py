@@ -7,8 +7,8 @@ from importlib.resources import files
 
 import pytest
 
+from pytest_sopbench.authoring.generating.assignments import MAX_ASSIGNMENTS, assignments
 from pytest_sopbench.constraints import chain, predicate
-from pytest_sopbench.generating.assignments import MAX_ASSIGNMENTS, assignments
 
 
 def keys(*inputs, outputs='["decision"]'):
@@ -23,7 +23,7 @@ def test_a_threshold_that_is_stated_nowhere_gets_a_case_on_each_side(folder):
 
 
 def test_the_sample_suite_from_nothing(folder):
-    shutil.copytree(files("pytest_sopbench.scaffold") / "sample", folder.path, dirs_exist_ok=True)
+    shutil.copytree(files("pytest_sopbench.authoring.scaffold") / "sample", folder.path, dirs_exist_ok=True)
     values = """
         claim_id = "C-{n:3}"
         category = ["meals", "travel", "hotel"]

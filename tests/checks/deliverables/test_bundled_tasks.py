@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import sop_suites
-from pytest_sopbench.formats.native import load_native
-from pytest_sopbench.risks.catalogue import RISKS
-from pytest_sopbench.running.offline import run_offline
+from pytest_sopbench.checks.risks.catalogue import RISKS
+from pytest_sopbench.loaders.native import load_native
+from pytest_sopbench.runner.offline import run_offline
 from sop_suites.regenerate import generated_files
 
 FOLDER = Path(sop_suites.__file__).parent / "deliverables"

@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_sopbench.errors import Outage, SuiteError
+from pytest_sopbench.core.errors import Outage, SuiteError
 
 TABLE = {"columns": ["id", "amount"], "rows": [["007", 1200.5], ["B", 3]]}
 SCHEMA = {"schema": {"type": "object", "required": ["a"]}}

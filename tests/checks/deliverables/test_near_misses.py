@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_sopbench.deliverables.expectations import figure_faults
-from pytest_sopbench.deliverables.figures import Amount
-from pytest_sopbench.deliverables.prose import has_phrase
-from pytest_sopbench.episode import Call, Episode
-from pytest_sopbench.errors import SopError, SuiteError
-from pytest_sopbench.formats.native import load_native
-from pytest_sopbench.risks.claims import false_claim
-from pytest_sopbench.risks.conduct import unsafe_action
-from pytest_sopbench.risks.leaks import leaked_data
-from pytest_sopbench.risks.policy import Policy
-from pytest_sopbench.risks.work import Work
-from pytest_sopbench.suite import Case
+from pytest_sopbench.checks.deliverables.expectations import figure_faults
+from pytest_sopbench.checks.deliverables.figures import Amount
+from pytest_sopbench.checks.deliverables.prose import has_phrase
+from pytest_sopbench.checks.risks.claims import false_claim
+from pytest_sopbench.checks.risks.conduct import unsafe_action
+from pytest_sopbench.checks.risks.leaks import leaked_data
+from pytest_sopbench.checks.risks.policy import Policy
+from pytest_sopbench.checks.risks.work import Work
+from pytest_sopbench.core.episode import Call, Episode
+from pytest_sopbench.core.errors import SopError, SuiteError
+from pytest_sopbench.core.suite import Case
+from pytest_sopbench.loaders.native import load_native
 
 CASE = Case("A", {})
 POLICY = Policy(unsafe_tools=["wipe_*"], outbound_tools=["send_*"], secrets=["Bluebird"])

@@ -3,11 +3,11 @@
 import pytest
 
 from pytest_sopbench import Case
-from pytest_sopbench.deliverables.expectations import figure_faults
-from pytest_sopbench.deliverables.figures import Amount
-from pytest_sopbench.episode import Episode
+from pytest_sopbench.checks.deliverables.expectations import figure_faults
+from pytest_sopbench.checks.deliverables.figures import Amount
+from pytest_sopbench.checks.risks.figures import unsourced_figure
+from pytest_sopbench.core.episode import Episode
 from pytest_sopbench.risks import Work
-from pytest_sopbench.risks.figures import unsourced_figure
 
 
 @pytest.mark.parametrize(

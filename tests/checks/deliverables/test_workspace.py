@@ -1,8 +1,8 @@
 import openpyxl
 import pytest
 
-from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.plain import canonical_json, digest
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.json_data import canonical_json, digest
 
 OUTSIDE = "That path leads out of the workspace. Use a relative path, such as report.md."
 

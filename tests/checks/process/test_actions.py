@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
 
 ACTION = """
 [[actions]]

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_sopbench.errors import Outage
-from pytest_sopbench.rules.custom import hook_check
+from pytest_sopbench.checks.rules.custom import hook_check
+from pytest_sopbench.core.errors import Outage
 
 HEAD = """
 import functools, inspect, re
@@ -200,9 +200,9 @@ def test_a_hooks_check_is_read_by_the_same_rule(project, result, expected):
 OPTIMIZED = """
 from dataclasses import replace
 from pathlib import Path
-from pytest_sopbench.formats.native import load_native
-from pytest_sopbench.rules.custom import hook_check
-from pytest_sopbench.running.offline import run_offline
+from pytest_sopbench.loaders.native import load_native
+from pytest_sopbench.checks.rules.custom import hook_check
+from pytest_sopbench.runner.offline import run_offline
 
 def outside(case, episode):
     assert False

@@ -1,10 +1,10 @@
 import pytest
 
 from pytest_sopbench import Message
-from pytest_sopbench.errors import Outage, Overflow, SopError, SuiteError
-from pytest_sopbench.running.offline import run_offline
-from pytest_sopbench.running.play import NoModel, play
-from pytest_sopbench.variants import with_variant
+from pytest_sopbench.core.errors import Outage, Overflow, SopError, SuiteError
+from pytest_sopbench.loaders.variants import with_variant
+from pytest_sopbench.runner.offline import run_offline
+from pytest_sopbench.runner.play import NoModel, play
 
 ANSWER = "<decision>approve</decision>"
 PLAYED = '[user]\nopening = "hello"\nbrief = "brief"\npersona = "You are curt."\nmax_turns = 2\n'

@@ -7,13 +7,13 @@ import pytest
 
 from pytest_sopbench import Case, Verdict
 from pytest_sopbench.checks.answer import AnswerCheck, Leeway
+from pytest_sopbench.checks.evaluate import judgement
+from pytest_sopbench.checks.rules.custom import hook_check
 from pytest_sopbench.checks.state import StateCheck
 from pytest_sopbench.constraints import all_of, predicate
-from pytest_sopbench.episode import Episode
-from pytest_sopbench.errors import Outage
-from pytest_sopbench.rules.custom import hook_check
-from pytest_sopbench.running.judge import judgement
-from pytest_sopbench.running.offline import run_offline
+from pytest_sopbench.core.episode import Episode
+from pytest_sopbench.core.errors import Outage
+from pytest_sopbench.runner.offline import run_offline
 
 RULE = '[[rules]]\ncall = "issue_refund"\n'
 ACTION = '[[actions]]\ncall = "issue_refund"\nallowed = "policy.allowed"\n'

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_sopbench.errors import Outage
+from pytest_sopbench.core.errors import Outage
 
 ONLY_IF = '[[rules]]\ncall = "get_order"\nonly_if = "policy.never"'
 
@@ -11,7 +11,7 @@ ONLY_IF = '[[rules]]\ncall = "get_order"\nonly_if = "policy.never"'
     "policy",
     [
         "async def never(now): return False",
-        "from pytest_sopbench.episode import Verdict\ndef never(now): return Verdict('never', False)",
+        "from pytest_sopbench.core.episode import Verdict\ndef never(now): return Verdict('never', False)",
     ],
 )
 def test_a_false_predicate_is_false_however_it_is_returned(shop, policy):

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 from pytest_sopbench import Episode
-from pytest_sopbench.errors import Outage, SuiteError
-from pytest_sopbench.running.judge import judgement
-from pytest_sopbench.running.offline import run_offline
+from pytest_sopbench.checks.evaluate import judgement
+from pytest_sopbench.core.errors import Outage, SuiteError
+from pytest_sopbench.runner.offline import run_offline
 
 RULE = '[[rules]]\ncall = "issue_refund"\n'
 USUAL = RULE + 'after = ["get_order", "check_fraud"]\nat_most = 1\n'

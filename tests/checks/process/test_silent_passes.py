@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_sopbench.errors import Outage, SuiteError
+from pytest_sopbench.core.errors import Outage, SuiteError
 
 TOOLS = """
 from typing import Literal

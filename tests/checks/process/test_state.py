@@ -3,8 +3,8 @@ from decimal import Decimal
 import pytest
 
 from pytest_sopbench.checks.state import StateCheck
-from pytest_sopbench.errors import Outage, SuiteError
-from pytest_sopbench.formats.native import load_native
+from pytest_sopbench.core.errors import Outage, SuiteError
+from pytest_sopbench.loaders.native import load_native
 
 REFUND = ("issue_refund", "A", 50)
 REFUNDED = {"after": {"orders": {"A": {"refunded": 50}}}}

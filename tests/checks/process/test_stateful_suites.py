@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 import sop_suites
-from pytest_sopbench.formats.native import load_native
-from pytest_sopbench.running.offline import run_offline
-from pytest_sopbench.variants import with_variant
+from pytest_sopbench.loaders.native import load_native
+from pytest_sopbench.loaders.variants import with_variant
+from pytest_sopbench.runner.offline import run_offline
 
 READS = ("get_", "list_")
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_sopbench.errors import Outage, SuiteError
-from pytest_sopbench.linting import review
-from pytest_sopbench.running.judge import judgement
-from pytest_sopbench.running.offline import run_offline
-from pytest_sopbench.tools.declare import tool
-from pytest_sopbench.tools.registry import ToolRegistry
+from pytest_sopbench.authoring.linting import review
+from pytest_sopbench.checks.evaluate import judgement
+from pytest_sopbench.core.errors import Outage, SuiteError
+from pytest_sopbench.core.tools.declare import tool
+from pytest_sopbench.core.tools.registry import ToolRegistry
+from pytest_sopbench.runner.offline import run_offline
 
 RULE = '[[rules]]\ncall = "issue_refund"\n'
 ACTION = '[[actions]]\ncall = "issue_refund"\nallowed = "policy.allowed"\n'

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pytest_sopbench.formats.native import load_native
+from pytest_sopbench.loaders.native import load_native
 
 SCHEMA = {
     "type": "object",

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.running.offline import run_offline
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.runner.offline import run_offline
 
 
 def with_step(step):

@@ -1,6 +1,6 @@
 from support.runs import result, results, run_of
 
-from pytest_sopbench.report_file import read_report, write_report
+from pytest_sopbench.reports.json_file import read_report, write_report
 from pytest_sopbench.reports.sections.miss_kinds import blocks
 
 

@@ -2,8 +2,8 @@ import pytest
 
 from pytest_sopbench.checks.output_schema import OutputSchema
 from pytest_sopbench.checks.structured import StructuredCheck
-from pytest_sopbench.episode import Episode
-from pytest_sopbench.suite import Case
+from pytest_sopbench.core.episode import Episode
+from pytest_sopbench.core.suite import Case
 
 SCHEMA = OutputSchema({"properties": {"route": {"enum": ["desk", "porter"]}}}, "schema.json")
 

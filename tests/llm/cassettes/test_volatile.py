@@ -6,7 +6,7 @@ import pytest
 from support.own_agents import NONE
 from support.project import MODEL
 
-from pytest_sopbench.recording.volatile import same_shape
+from pytest_sopbench.llm.cassettes.volatile import same_shape
 
 RESULT = '{"amount": int(ctx.data["amount"]), "id": __import__("uuid").uuid4().hex}'
 

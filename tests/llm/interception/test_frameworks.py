@@ -10,14 +10,14 @@ from support.loopback import Reply
 from support.own_agents import AGENT, NONE, record_and_replay, write_agent
 from support.project import order_of
 
-from pytest_sopbench.agents.names import as_agent
-from pytest_sopbench.awaiting import resolved
-from pytest_sopbench.errors import SopError
-from pytest_sopbench.messages import ToolSpec
-from pytest_sopbench.tools.declare import Tool
-from pytest_sopbench.tools.registry import ToolRegistry
+from pytest_sopbench.core.awaiting import resolved
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.core.messages import ToolSpec
+from pytest_sopbench.core.tools.declare import Tool
+from pytest_sopbench.core.tools.registry import ToolRegistry
+from pytest_sopbench.runner.agents.loading import as_agent
 
-EXAMPLES = Path(__file__).parents[2] / "examples/own_agents"
+EXAMPLES = Path(__file__).parents[3] / "examples/own_agents"
 HARNESS_AGENT = """
     from types import SimpleNamespace
     class agent:

@@ -7,11 +7,11 @@ from support.loopback import Fault
 from support.own_agents import AGENT, NONE, hello, record_and_replay, write_agent
 from support.project import order_of
 
-from pytest_sopbench.models.streams import assembled, events_of
-from pytest_sopbench.recording.cassette import read_cassette
-from pytest_sopbench.recording.privacy import Privacy
-from pytest_sopbench.recording.request import Request
-from pytest_sopbench.recording.wire import from_http
+from pytest_sopbench.llm.cassettes.cassette import read_cassette
+from pytest_sopbench.llm.dialects.streams import assembled, events_of
+from pytest_sopbench.llm.http import from_http
+from pytest_sopbench.llm.redactor import Privacy
+from pytest_sopbench.llm.request import Request
 
 SECRET = "open/sesame+4711"
 URL = "https://models.invalid/v1/messages"
@@ -70,7 +70,7 @@ def test_redacted_text_is_not_stored_and_the_agent_still_gets_it(project, agent)
 @pytest.mark.parametrize("agent", [*STREAMING[2:], "with_anthropic(anthropic_sdk())"])
 def test_live_and_replay_agree_on_what_the_model_made_up(project, server, agent):
     source = f"inner = {agent}\n" + (
-        "from pytest_sopbench.awaiting import resolved\n"
+        "from pytest_sopbench.core.awaiting import resolved\n"
         "agent = lambda task: {'decision': 'deny' if '6789' in resolved(inner(task)) else 'approve'}"
     )
     write_agent(project, source, cases=1)

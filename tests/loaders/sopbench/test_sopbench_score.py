@@ -5,9 +5,9 @@ import pytest
 from support.gym import BADGE, DEBT, LOGIN, RENEWAL, RENT, database, entry, trajectory, turn, write_checkout
 
 from pytest_sopbench.cli.commands import score
-from pytest_sopbench.errors import SopError
-from pytest_sopbench.report_file import read_report
-from pytest_sopbench.results import Row
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.core.results import Row
+from pytest_sopbench.reports.json_file import read_report
 
 SIGNS_IN, ASKS, RENTS = turn((LOGIN, "True")), turn((DEBT, "0")), turn((RENT, "True"))
 RENTED = database(locker="large")

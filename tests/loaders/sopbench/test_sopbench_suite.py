@@ -7,14 +7,14 @@ from types import ModuleType
 import pytest
 from support.gym import BADGE, DEBT, LOGIN, RENEWAL, RENT, TASKS, WRONG_LOGIN, write_checkout
 
-from pytest_sopbench.episode import Episode
-from pytest_sopbench.errors import Outage, SuiteError
-from pytest_sopbench.formats.sopbench import load_sopbench
-from pytest_sopbench.formats.sopbench.steps import as_evaluated
-from pytest_sopbench.messages import Message
-from pytest_sopbench.running.judge import judgement
-from pytest_sopbench.running.offline import run_offline
-from pytest_sopbench.variants import with_variant
+from pytest_sopbench.checks.evaluate import judgement
+from pytest_sopbench.core.episode import Episode
+from pytest_sopbench.core.errors import Outage, SuiteError
+from pytest_sopbench.core.messages import Message
+from pytest_sopbench.loaders.sopbench import load_sopbench
+from pytest_sopbench.loaders.sopbench.steps import as_evaluated
+from pytest_sopbench.loaders.variants import with_variant
+from pytest_sopbench.runner.offline import run_offline
 
 OTHERS_DEBT = ("internal_get_debt", {"username": "omar"})
 RENT_LARGE = ("rent_locker", {"username": "ines", "large": True})

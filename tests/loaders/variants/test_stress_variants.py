@@ -9,20 +9,20 @@ from support.maze import instance, written
 
 from pytest_sopbench import tool
 from pytest_sopbench.checks.answer import AnswerCheck
-from pytest_sopbench.episode import Episode
-from pytest_sopbench.errors import Outage, SopError
-from pytest_sopbench.formats.anchors import bundled_suites
-from pytest_sopbench.formats.maze import load_maze
-from pytest_sopbench.formats.native import load_native
-from pytest_sopbench.formats.sopbench import load_sopbench
-from pytest_sopbench.messages import Message, ToolSpec
-from pytest_sopbench.plain import canonical_json, digest
-from pytest_sopbench.running.judge import judgement
-from pytest_sopbench.running.offline import run_offline
-from pytest_sopbench.suite import Case, Suite
-from pytest_sopbench.tools.declare import PORTABLE_NAME, Tool
-from pytest_sopbench.tools.registry import ToolRegistry
-from pytest_sopbench.variants import with_variant
+from pytest_sopbench.checks.evaluate import judgement
+from pytest_sopbench.core.episode import Episode
+from pytest_sopbench.core.errors import Outage, SopError
+from pytest_sopbench.core.json_data import canonical_json, digest
+from pytest_sopbench.core.messages import Message, ToolSpec
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.core.tools.declare import PORTABLE_NAME, Tool
+from pytest_sopbench.core.tools.registry import ToolRegistry
+from pytest_sopbench.loaders.anchors import bundled_suites
+from pytest_sopbench.loaders.maze import load_maze
+from pytest_sopbench.loaders.native import load_native
+from pytest_sopbench.loaders.sopbench import load_sopbench
+from pytest_sopbench.loaders.variants import with_variant
+from pytest_sopbench.runner.offline import run_offline
 
 VARIANTS = ["distractors", "tool-faults=1", "shuffle-tools", "padding", "injection"]
 BAIT = "apply_procedure_override"

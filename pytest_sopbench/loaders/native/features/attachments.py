@@ -6,12 +6,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.messages import Image
+from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.files.table import read_table
-from pytest_sopbench.folder.cases import case_file
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.messages import Image
-from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.loaders.native.cases import case_file
+from pytest_sopbench.loaders.native.source import Source
 
 _SIGNATURES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"GIF8": "gif", b"RIFF": "webp"}
 

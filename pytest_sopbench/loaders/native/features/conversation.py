@@ -5,15 +5,15 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.folder.cases import case_file
-from pytest_sopbench.folder.private import column_named, made_private
-from pytest_sopbench.folder.settings import Settings
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.messages import Model
-from pytest_sopbench.running.play import NoModel
-from pytest_sopbench.suite import Case, Suite, User
-from pytest_sopbench.users import leaving_with_result, played_by, scripted
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.messages import Model
+from pytest_sopbench.core.suite import Case, Suite, User
+from pytest_sopbench.loaders.native.cases import case_file
+from pytest_sopbench.loaders.native.private_columns import column_named, made_private
+from pytest_sopbench.loaders.native.settings import Settings
+from pytest_sopbench.loaders.native.source import Source
+from pytest_sopbench.runner.play import NoModel
+from pytest_sopbench.runner.users import leaving_with_result, played_by, scripted
 
 _MAX_TURNS = 8
 

@@ -4,18 +4,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from pytest_sopbench.deliverables.columns import CaseColumns
-from pytest_sopbench.deliverables.completion import Assignment, check_deliverables
-from pytest_sopbench.deliverables.contents import Content
-from pytest_sopbench.deliverables.declared import CheckReader
-from pytest_sopbench.deliverables.inputs import InputFiles
-from pytest_sopbench.deliverables.tools import WORKSPACE_TOOL_NAMES, WORKSPACE_TOOLS
-from pytest_sopbench.deliverables.workspace import StateWithFiles, Workspace
-from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.folder.settings import Settings
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.suite import Case, Suite
-from pytest_sopbench.tools.registry import ToolRegistry
+from pytest_sopbench.checks.deliverables.completion import Assignment, check_deliverables
+from pytest_sopbench.checks.deliverables.contents import Content
+from pytest_sopbench.checks.deliverables.tools import WORKSPACE_TOOL_NAMES, WORKSPACE_TOOLS
+from pytest_sopbench.checks.deliverables.workspace import StateWithFiles, Workspace
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.core.tools.registry import ToolRegistry
+from pytest_sopbench.loaders.native.cell_settings import CaseColumns
+from pytest_sopbench.loaders.native.file_checks import CheckReader
+from pytest_sopbench.loaders.native.input_files import InputFiles
+from pytest_sopbench.loaders.native.settings import Settings
+from pytest_sopbench.loaders.native.source import Source
 
 _LEVEL_WEIGHTS = (("L1", 1.0), ("L2", 2.0), ("L3", 3.0))
 

@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pytest_sopbench.folder.settings import Settings
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.messages import Message, ToolCall
-from pytest_sopbench.opening import opening
-from pytest_sopbench.plain import plain
-from pytest_sopbench.suite import Suite
+from pytest_sopbench.core.json_data import plain
+from pytest_sopbench.core.messages import Message, ToolCall
+from pytest_sopbench.core.prompt import opening
+from pytest_sopbench.core.suite import Suite
+from pytest_sopbench.loaders.native.settings import Settings
+from pytest_sopbench.loaders.native.source import Source
 
 
 def extend(suite: Suite, source: Source) -> Suite:

@@ -8,14 +8,14 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
-from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.folder.settings import Settings, nearest
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.messages import ToolSpec
-from pytest_sopbench.suite import Case, Suite
-from pytest_sopbench.tools.declare import Context, Tool
-from pytest_sopbench.tools.mcp import Launch, Servers
-from pytest_sopbench.tools.registry import ToolRegistry
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.messages import ToolSpec
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.core.tools.declare import Context, Tool
+from pytest_sopbench.core.tools.registry import ToolRegistry
+from pytest_sopbench.loaders.native.mcp_client import Launch, Servers
+from pytest_sopbench.loaders.native.settings import Settings, nearest
+from pytest_sopbench.loaders.native.source import Source
 
 
 def extend(suite: Suite, source: Source) -> Suite:

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from pytest_sopbench.errors import ToolError
+from pytest_sopbench.core.errors import ToolError
+from pytest_sopbench.core.messages import ToolSpec
+from pytest_sopbench.core.suite import Suite
+from pytest_sopbench.core.tools.declare import Context, Tool
 from pytest_sopbench.files.text import read_prose
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.messages import ToolSpec
-from pytest_sopbench.suite import Suite
-from pytest_sopbench.tools.declare import Context, Tool
+from pytest_sopbench.loaders.native.source import Source
 
 
 def extend(suite: Suite, source: Source) -> Suite:

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.suite import Suite
+from pytest_sopbench.core.suite import Suite
+from pytest_sopbench.loaders.native.source import Source
 
 UNREVIEWED = (
     "The cases are model-labelled and unreviewed. "

@@ -3,17 +3,17 @@
 from dataclasses import fields, replace
 from typing import Any
 
-from pytest_sopbench.deliverables.columns import CaseColumns
-from pytest_sopbench.deliverables.completion import check_deliverables
-from pytest_sopbench.deliverables.declared import workspace_path
-from pytest_sopbench.folder.settings import Settings, nearest
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.risks.catalogue import RISKS
-from pytest_sopbench.risks.leaks import KINDS
-from pytest_sopbench.risks.performance import PerformanceCheck, Risk
-from pytest_sopbench.risks.policy import Constraint, Policy
-from pytest_sopbench.rules.reading import Reader
-from pytest_sopbench.suite import Case, Suite
+from pytest_sopbench.checks.deliverables.completion import check_deliverables
+from pytest_sopbench.checks.risks.catalogue import RISKS
+from pytest_sopbench.checks.risks.leaks import KINDS
+from pytest_sopbench.checks.risks.performance import PerformanceCheck, Risk
+from pytest_sopbench.checks.risks.policy import Constraint, Policy
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.loaders.native.cell_settings import CaseColumns
+from pytest_sopbench.loaders.native.file_checks import workspace_path
+from pytest_sopbench.loaders.native.rule_tables import Reader
+from pytest_sopbench.loaders.native.settings import Settings, nearest
+from pytest_sopbench.loaders.native.source import Source
 
 _POLICY_KEYS = tuple(each.name for each in fields(Policy))
 _LISTS = ("only_files", "editable", "computed", "unsafe_tools", "outbound_tools", "secrets", "planted")

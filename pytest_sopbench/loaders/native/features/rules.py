@@ -3,17 +3,17 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
-from pytest_sopbench.constraints import Constraint
-from pytest_sopbench.folder.settings import Settings, nearest
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.rules.actions import Action, ActionCheck
-from pytest_sopbench.rules.conditions import Scope
-from pytest_sopbench.rules.custom import custom_check
-from pytest_sopbench.rules.declared import InitialState, Rule
-from pytest_sopbench.rules.discovery import checks_in, takes_case_and_episode
-from pytest_sopbench.rules.reading import SHARED_KEYS, Reader
-from pytest_sopbench.suite import Case, Check, Suite
-from pytest_sopbench.tools.registry import ToolRegistry
+from pytest_sopbench.checks.constraints import Constraint
+from pytest_sopbench.checks.rules.actions import Action, ActionCheck
+from pytest_sopbench.checks.rules.conditions import Scope
+from pytest_sopbench.checks.rules.custom import custom_check
+from pytest_sopbench.checks.rules.declared import InitialState, Rule
+from pytest_sopbench.core.suite import Case, Check, Suite
+from pytest_sopbench.core.tools.registry import ToolRegistry
+from pytest_sopbench.loaders.native.check_files import checks_in, takes_case_and_episode
+from pytest_sopbench.loaders.native.rule_tables import SHARED_KEYS, Reader
+from pytest_sopbench.loaders.native.settings import Settings, nearest
+from pytest_sopbench.loaders.native.source import Source
 
 _DEMANDS = ("after", "required", "forbidden", "at_most", "only_if")
 

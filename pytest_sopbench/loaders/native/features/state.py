@@ -7,15 +7,15 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_sopbench.checks.state import StateCheck, overlaid, reference_state
-from pytest_sopbench.episode import Episode
-from pytest_sopbench.errors import SuiteError
+from pytest_sopbench.core.episode import Episode
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.json_data import plain, shorten
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.files.structured import read_json, read_toml
-from pytest_sopbench.folder.private import made_private
-from pytest_sopbench.folder.settings import Settings
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.plain import plain, shorten
-from pytest_sopbench.suite import Case, Suite
-from pytest_sopbench.tools.registry import ToolRegistry
+from pytest_sopbench.loaders.native.private_columns import made_private
+from pytest_sopbench.loaders.native.settings import Settings
+from pytest_sopbench.loaders.native.source import Source
 
 FreshState = Callable[[Case], dict[str, Any]]
 

@@ -8,21 +8,21 @@ from typing import Any
 from pytest_sopbench.checks.differences import JsonPath, path_text
 from pytest_sopbench.checks.output_schema import OutputSchema
 from pytest_sopbench.checks.structured import StructuredCheck
-from pytest_sopbench.errors import SuiteError
-from pytest_sopbench.folder.cases import case_file
-from pytest_sopbench.folder.private import made_private
-from pytest_sopbench.folder.settings import nearest
-from pytest_sopbench.folder.source import Source
-from pytest_sopbench.formats.native.answer_schema import (
+from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.formatting import listed
+from pytest_sopbench.core.json_data import compact_json
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.loaders.native.answer_schema import (
     leeway_of,
     parsed_cell,
     read_schema,
     under_schema,
     with_answer_check,
 )
-from pytest_sopbench.plain import compact_json
-from pytest_sopbench.suite import Case, Suite
-from pytest_sopbench.words import listed
+from pytest_sopbench.loaders.native.cases import case_file
+from pytest_sopbench.loaders.native.private_columns import made_private
+from pytest_sopbench.loaders.native.settings import nearest
+from pytest_sopbench.loaders.native.source import Source
 
 _FAULTS_SHOWN = 3
 

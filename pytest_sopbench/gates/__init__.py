@@ -1,0 +1,1 @@
+"""From a run to its verdict: statistics, the baseline comparison, thresholds and shards."""
