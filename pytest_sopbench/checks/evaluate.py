@@ -10,7 +10,14 @@ from typing import Any
 from pytest_sopbench.answers import canonical
 from pytest_sopbench.checks.answer import AnswerCheck
 from pytest_sopbench.core.episode import Call, Episode, Verdict
-from pytest_sopbench.core.errors import CaseEnded, Outage, SopError, error_text, is_a_skip, raised_at
+from pytest_sopbench.core.errors import (
+    CaseEnded,
+    InfrastructureError,
+    SopError,
+    error_text,
+    is_a_skip,
+    raised_at,
+)
 from pytest_sopbench.core.json_data import canonical_json, digest
 from pytest_sopbench.core.suite import Case, Check, Suite
 
@@ -22,14 +29,16 @@ def verdicts_on(case: Case, episode: Episode, checks: Iterable[Check]) -> list[V
         try:
             verdicts += _findings(check(case, episode))
         except SopError as error:
-            raise Outage(str(error)) from None
+            raise InfrastructureError(str(error)) from None
         except BaseException as error:
             if is_a_skip(error):
-                raise Outage(f"a check cannot skip its case ({error}); return None instead") from None
+                raise InfrastructureError(
+                    f"a check cannot skip its case ({error}); return None instead"
+                ) from None
             if not isinstance(error, Exception):
                 raise
             name = getattr(check, "__name__", type(check).__name__)
-            raise Outage(
+            raise InfrastructureError(
                 f"the check {name} raised {error_text(error)}{raised_at(error)}. Correct the check."
             ) from None
     return verdicts

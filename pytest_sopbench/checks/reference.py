@@ -1,30 +1,30 @@
 """The reference agent's episode, for checks whose verdict rests on it."""
 
 from pytest_sopbench.core.episode import Call, Episode
-from pytest_sopbench.core.errors import Outage
+from pytest_sopbench.core.errors import InfrastructureError
 from pytest_sopbench.core.json_data import shorten
 
 _REFUSED = ('{"error": "Invalid arguments', '{"error": "There is no tool named')
 
 
 def sound_reference(episode: Episode, needed: str) -> Episode:
-    """The reference's episode. An ``Outage`` if it broke, and so cannot give what is ``needed``."""
+    """The reference's episode. An error if it broke, and so cannot give what is ``needed``."""
     reference = episode.reference
     heading = f"the reference agent gives no {needed}"
     if reference is None:
-        raise Outage(f"{heading}: it was not run. Correct reference.py.")
+        raise InfrastructureError(f"{heading}: it was not run. Correct reference.py.")
     for call in reference.log:
         if call.crash:
-            raise Outage(
+            raise InfrastructureError(
                 f"{heading}: the tool {call.tool} raised {call.crash} and returned {shorten(call.text)}. "
                 "Correct the tool, or raise ToolError if it is meant."
             )
         if was_refused(call):
-            raise Outage(
+            raise InfrastructureError(
                 f"{heading}: its call of {call.tool} failed with {shorten(call.text)}. Correct reference.py."
             )
     if not reference.finished:
-        raise Outage(f"{heading}: {reference.unfinished}. Correct reference.py.")
+        raise InfrastructureError(f"{heading}: {reference.unfinished}. Correct reference.py.")
     return reference
 
 

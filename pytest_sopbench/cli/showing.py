@@ -11,7 +11,7 @@ from pytest_sopbench.core.prompt import opening
 from pytest_sopbench.core.results import Row
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.llm.cassettes.cassette import find_cassette
-from pytest_sopbench.llm.cassettes.store import Shelf, row_folder
+from pytest_sopbench.llm.cassettes.store import CassetteStore, row_folder
 from pytest_sopbench.llm.transcripts import Step, conversation, recorded_exchanges, without_a_model
 from pytest_sopbench.runner.play import reference_episode
 
@@ -42,7 +42,7 @@ def _recorded(case: Case, recordings: Path, model: str | None, agent: str | None
             agent and folder.name.partition("+")[0] != wanted.name
         ):
             continue
-        shelf = Shelf(folder)
+        shelf = CassetteStore(folder)
         repeats = {
             int(found[1]) for path in folder.iterdir() if (found := re.search(r"@(\d+)\.json$", path.name))
         }
@@ -50,7 +50,7 @@ def _recorded(case: Case, recordings: Path, model: str | None, agent: str | None
             yield from _trial(shelf, case, trial)
 
 
-def _trial(shelf: Shelf, case: Case, trial: int) -> Iterator[str]:
+def _trial(shelf: CassetteStore, case: Case, trial: int) -> Iterator[str]:
     try:
         cassette = find_cassette(shelf, case.id, trial)
         steps = conversation(recorded_exchanges(cassette, shelf)) if cassette else []

@@ -56,11 +56,11 @@ class Stale(CaseEnded):
         self.detail = detail
 
 
-class Outage(CaseEnded):
+class InfrastructureError(CaseEnded):
     """The case cannot be judged, through no fault of the agent."""
 
 
-class InternalError(Outage):
+class InternalError(InfrastructureError):
     """This package's own code raised. It is never the agent's miss, whoever wraps or swallows it."""
 
     def __init__(self, error: BaseException) -> None:
@@ -71,7 +71,7 @@ class InternalError(Outage):
         self.detail = "".join(traceback.format_exception(error, limit=-8)).rstrip()
 
 
-class RunStopped(Outage):
+class RunStopped(InfrastructureError):
     """Every further model call would fail in the same way, so none is to be made."""
 
 
@@ -93,7 +93,7 @@ class Overflow(Incomplete):
 def as_ending(error: Exception) -> CaseEnded:
     """What an exception from our own code means for the case."""
     if isinstance(error, SopError):
-        return Outage(str(error))
+        return InfrastructureError(str(error))
     return interruption(error) or InternalError(error)
 
 
@@ -124,13 +124,15 @@ def raised_at(error: BaseException) -> str:
     return f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
 
 
-def interruption(error: BaseException) -> Outage | None:
+def interruption(error: BaseException) -> InfrastructureError | None:
     """``pytest.exit``, and pytest-timeout's limit, are not the agent's doing."""
     kind = type(error)
     if kind.__name__ == "Exit" and kind.__module__.startswith("_pytest"):
         return RunStopped(f"pytest.exit was called: {error}")
     if kind.__name__ == "Failed" and str(error).startswith("Timeout"):
-        return Outage("pytest-timeout ended the case. To count a slow case as a miss, use --sop-timeout.")
+        return InfrastructureError(
+            "pytest-timeout ended the case. To count a slow case as a miss, use --sop-timeout."
+        )
     return None
 
 

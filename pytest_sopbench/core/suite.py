@@ -42,7 +42,7 @@ class Case:
 
 
 Check = Callable[[Case, Episode], Verdict | Iterable[Verdict] | None]
-"""Runs on unfinished episodes too. It raises ``Outage`` for a case that it cannot judge."""
+"""Runs on unfinished episodes too. It raises ``InfrastructureError`` for a case that it cannot judge."""
 
 User = Callable[[Sequence[Message]], str | None]
 """Given the dialogue so far, returns the user's next words, or ``None`` to leave."""

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from pytest_sopbench.core.errors import Outage, RunStopped
+from pytest_sopbench.core.errors import InfrastructureError, RunStopped
 from pytest_sopbench.files.atomic import write_atomically
 
 BUDGET_SPENT = "the budget of ${:g} is spent. Finished cases are kept: run again to go on."
@@ -27,7 +27,7 @@ class Guard:
             self._announce_once(unforeseen)
         self.check_not_stopped()
         if self.budget is not None and self.spent >= self.budget:
-            raise Outage(BUDGET_SPENT.format(self.budget))
+            raise InfrastructureError(BUDGET_SPENT.format(self.budget))
 
     def _announce_once(self, unforeseen: bool) -> None:
         from filelock import FileLock

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 Line = TypeVar("Line")
 
 
-class Switchboard(Generic[Line]):
+class CurrentCase(Generic[Line]):
     def __init__(self) -> None:
         self._own: ContextVar[Line | None] = ContextVar("case", default=None)
         self._open: list[Line] = []

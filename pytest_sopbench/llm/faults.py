@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
-from pytest_sopbench.core.errors import CaseEnded, Outage, Overflow, RunStopped, error_text
+from pytest_sopbench.core.errors import CaseEnded, InfrastructureError, Overflow, RunStopped, error_text
 from pytest_sopbench.core.json_data import shorten
 
 on_passing_fault: ContextVar[Callable[[], None] | None] = ContextVar("on_passing_fault", default=None)
@@ -60,8 +60,10 @@ def refusal(status: int, message: str, model: str, api: str) -> CaseEnded:
             f"the provider has no model {model} ({status}: {said}). {_other_models(model, api)}"
         )
     if status in (408, 409, 424, 429) or status >= 500:
-        return Outage(f"the provider still answered {status} after its retries ({said}). Run again later.")
-    return Outage(f"the provider refused the request ({status}: {said}).")
+        return InfrastructureError(
+            f"the provider still answered {status} after its retries ({said}). Run again later."
+        )
+    return InfrastructureError(f"the provider refused the request ({status}: {said}).")
 
 
 def _other_models(model: str, api: str) -> str:
@@ -91,8 +93,8 @@ def retry_watchers() -> dict[str, list[Callable[[Any], None]]]:
     return {"request": [on_request], "response": [on_response]}
 
 
-def unreachable(cause: str) -> Outage:
-    return Outage(
+def unreachable(cause: str) -> InfrastructureError:
+    return InfrastructureError(
         f"no answer from the provider after its retries ({cause}). Check the network and the base URL."
     )
 

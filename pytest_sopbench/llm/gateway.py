@@ -13,7 +13,7 @@ from pytest_sopbench.core.errors import (
     CaseEnded,
     Finished,
     Incomplete,
-    Outage,
+    InfrastructureError,
     RunStopped,
     Stale,
     TimedOut,
@@ -25,28 +25,30 @@ from pytest_sopbench.core.time_limit import TimeLimit
 from pytest_sopbench.core.tools.registry import unrecorded
 from pytest_sopbench.llm.budget import Guard
 from pytest_sopbench.llm.cassettes.cassette import JSON, Interaction, damaged
-from pytest_sopbench.llm.cassettes.player import Tape
+from pytest_sopbench.llm.cassettes.player import Player
 from pytest_sopbench.llm.dialects.base import Tokens
 from pytest_sopbench.llm.dialects.streams import events_of
 from pytest_sopbench.llm.faults import on_passing_fault
 from pytest_sopbench.llm.prices import Prices
 from pytest_sopbench.llm.provider import Provider
-from pytest_sopbench.llm.redactor import Privacy
+from pytest_sopbench.llm.redactor import Redactor
 from pytest_sopbench.llm.request import Request, without_account
 from pytest_sopbench.llm.transcripts import reply_in
 
 
-class Terms(NamedTuple):
+class RunLimits(NamedTuple):
     """What holds for every case of a run. With no guard, nothing may call out."""
 
     guard: Guard | None
-    privacy: Privacy
+    privacy: Redactor
     prices: Prices
     max_steps: int
 
 
-class Link:
-    def __init__(self, tape: Tape, terms: Terms, limit: TimeLimit, is_unforeseen: Callable[[], bool]) -> None:
+class Gateway:
+    def __init__(
+        self, tape: Player, terms: RunLimits, limit: TimeLimit, is_unforeseen: Callable[[], bool]
+    ) -> None:
         self.tape, self.terms, self.limit = tape, terms, limit
         self.exchanges: list[tuple[Any, Message]] = []
         self.unreadable: list[str] = []
@@ -92,8 +94,10 @@ class Link:
         first, self._ended = self._ended, self._ended or Finished("the case is over")
         ending = first or ending
         if isinstance(ending, TimedOut) and self.faltering:
-            return Outage("the time limit ran out while the provider was failing. Run again later.")
-        if isinstance(ending, (Stale, Outage, TimedOut)):
+            return InfrastructureError(
+                "the time limit ran out while the provider was failing. Run again later."
+            )
+        if isinstance(ending, (Stale, InfrastructureError, TimedOut)):
             return ending
         failed = next(iter(self.unanswered.values()), None)
         return failed or self.tape.recorded_timeout() or ending
@@ -214,7 +218,7 @@ class Link:
         content = compact_json(self.terms.privacy.conceal(response, request))
         read = reply_in(content, JSON)
         if read is None:
-            raise Outage(
+            raise InfrastructureError(
                 f"the provider's answer is not a model's reply: {shorten(content)}. Check the base URL."
             )
         interaction = Interaction("POST", masked.uri, "", content, seconds=seconds, party=party)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pytest_sopbench.core.errors import Outage, error_text
+from pytest_sopbench.core.errors import InfrastructureError, error_text
 from pytest_sopbench.core.messages import Message, Model, ToolSpec
 from pytest_sopbench.llm.dialects.chat import OpenAIProvider
 from pytest_sopbench.llm.provider import Json, Memo, Sampling
@@ -39,5 +39,5 @@ class PluginProvider(OpenAIProvider):
                 "finish_reason": _FINISH_REASONS.get(reply.stop, "stop"),
             }
         except Exception as error:
-            raise Outage(f"the model {self.model_id} raised {error_text(error)}") from None
+            raise InfrastructureError(f"the model {self.model_id} raised {error_text(error)}") from None
         return {"choices": [choice]}

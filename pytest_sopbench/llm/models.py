@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from pytest_sopbench.core.errors import Finished, Outage, SopError, error_text, own_code
+from pytest_sopbench.core.errors import Finished, InfrastructureError, SopError, error_text, own_code
 from pytest_sopbench.core.messages import Message, Model, ToolSpec
-from pytest_sopbench.llm.current_case import Switchboard
-from pytest_sopbench.llm.gateway import Link
+from pytest_sopbench.llm.current_case import CurrentCase
+from pytest_sopbench.llm.gateway import Gateway
 from pytest_sopbench.llm.provider import Memo, Provider
 from pytest_sopbench.runner.play import NoModel
 
@@ -18,7 +18,7 @@ Conversation = str | Sequence[Message | Mapping[str, Any]]
 class SelectedModel:
     """A model named with ``--sop-model``. Called during a case, it is recorded with that case."""
 
-    def __init__(self, name: str, provider: Provider, cases: Switchboard[Link]) -> None:
+    def __init__(self, name: str, provider: Provider, cases: CurrentCase[Gateway]) -> None:
         self.name, self.provider, self._cases = name, provider, cases
 
     def complete(self, messages: Conversation, tools: Sequence[ToolSpec] = ()) -> Message:
@@ -41,7 +41,7 @@ class CaseModel:
     def __init__(
         self,
         model: Model | None,
-        link: Link,
+        link: Gateway,
         party: str,
         is_over: Callable[[Sequence[Message]], bool] | None = None,
     ) -> None:
@@ -75,17 +75,17 @@ class CaseModel:
         try:
             reply = self._model.complete(history, tools=tools)
         except Exception as error:
-            raise Outage(f"the sop_model fixture raised {error_text(error)}") from None
+            raise InfrastructureError(f"the sop_model fixture raised {error_text(error)}") from None
         self.unrecorded_replies.append(reply)
         if self._party == "agent":
             self._link.note_calls(reply)
         return reply
 
 
-class CaseOutside:
+class CaseModels:
     """What ``play`` needs of a link."""
 
-    def __init__(self, link: Link, model: CaseModel, user_model: Model) -> None:
+    def __init__(self, link: Gateway, model: CaseModel, user_model: Model) -> None:
         self.model: Model = model
         self.user_model: Model = user_model
         self.settle = link.settle

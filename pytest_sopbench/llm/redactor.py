@@ -40,7 +40,7 @@ _BLOCKS = frozenset({"message", "tool_use", "function", "function_call", "base64
 _USERS_DATA = frozenset({"input", "arguments", "json"})
 
 
-class Privacy:
+class Redactor:
     """Keys are always redacted. ``masks`` are ignored in matching; ``redactions`` are also never stored."""
 
     def __init__(self, masks: Sequence[str] = (), redactions: Sequence[str] = ()) -> None:

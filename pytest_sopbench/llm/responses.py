@@ -10,7 +10,7 @@ from typing import Any
 from pytest_sopbench.core.json_data import compact_json
 from pytest_sopbench.llm.cassettes.cassette import JSON
 from pytest_sopbench.llm.dialects.streams import events_of, with_events
-from pytest_sopbench.llm.redactor import Privacy
+from pytest_sopbench.llm.redactor import Redactor
 from pytest_sopbench.llm.request import Request
 
 _STREAMED_TEXTS = frozenset(
@@ -53,7 +53,7 @@ def as_bytes(content: str | bytes) -> bytes:
     return content.encode() if isinstance(content, str) else content
 
 
-def concealed(response: Response, request: Request, privacy: Privacy) -> str | bytes:
+def concealed(response: Response, request: Request, privacy: Redactor) -> str | bytes:
     """The content itself, byte for byte, if it holds nothing to hide."""
     content = response.content
     if events := _events(content, response.content_type):
@@ -71,7 +71,7 @@ def concealed(response: Response, request: Request, privacy: Privacy) -> str | b
     return content if hidden == value else compact_json(hidden)
 
 
-def revealed(content: str | bytes, content_type: str, request: Request, privacy: Privacy) -> str | bytes:
+def revealed(content: str | bytes, content_type: str, request: Request, privacy: Redactor) -> str | bytes:
     if isinstance(content, str):
         return privacy.reveal(content, request)
     stored = compact_json(_events(content, content_type))

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from pytest_sopbench.core.episode import Episode
-from pytest_sopbench.core.errors import Outage, error_text
+from pytest_sopbench.core.errors import InfrastructureError, error_text
 from pytest_sopbench.core.json_data import canonical_json, compact_json, digest, parse_json
 from pytest_sopbench.core.messages import Message
 from pytest_sopbench.core.results import CaseResult
 from pytest_sopbench.llm.cassettes.cassette import Cassette, damaged, find_cassette
 from pytest_sopbench.llm.cassettes.compact import expand, history_key
-from pytest_sopbench.llm.cassettes.store import Shelf
+from pytest_sopbench.llm.cassettes.store import CassetteStore
 from pytest_sopbench.llm.dialects.base import Tokens, read_reply
 from pytest_sopbench.llm.dialects.streams import assembled, events_of
 
@@ -94,7 +94,7 @@ def without_a_model(prompt: str, episode: Episode) -> list[Step]:
     return [*steps, {"role": "assistant", "text": answer, "calls": []}]
 
 
-def recorded_exchanges(cassette: Cassette, shelf: Shelf) -> list[tuple[Any, Message]]:
+def recorded_exchanges(cassette: Cassette, shelf: CassetteStore) -> list[tuple[Any, Message]]:
     """Each request that the agent made of a model, with the reply."""
     try:
         bodies = expand(cassette.interactions, shelf.shared)
@@ -109,11 +109,11 @@ def recorded_exchanges(cassette: Cassette, shelf: Shelf) -> list[tuple[Any, Mess
 
 def recorded_transcript(folder: Path, result: CaseResult) -> list[Step] | None:
     """The transcript behind a result, if its recording still holds the same replies."""
-    shelf = Shelf(folder)
+    shelf = CassetteStore(folder)
     try:
         cassette = find_cassette(shelf, result.case, result.trial)
         exchanges = recorded_exchanges(cassette, shelf) if cassette else []
-    except Outage:
+    except InfrastructureError:
         return None
     same = exchanges and replies_digest([reply for _, reply in exchanges]) == result.replies_digest
     return conversation(exchanges) if same else None

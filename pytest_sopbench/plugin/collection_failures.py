@@ -7,7 +7,7 @@ from pytest_sopbench.gates.policy import Policy
 from pytest_sopbench.plugin.catalog import Catalog
 
 
-class Absences:
+class CollectionFailures:
     def __init__(self, catalog: Catalog, policy: Policy) -> None:
         self._catalog, self._policy = catalog, policy
         self._failed: set[str] = set()

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pytest_sopbench.plugin.execution import Outcome
 
 
-class Overlap:
+class ConcurrentRunner:
     def __init__(self, settings: Settings, plan: Plan) -> None:
         self._settings, self._plan = settings, plan
         self._started: set[Key] = set()

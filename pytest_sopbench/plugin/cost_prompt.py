@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from pytest_sopbench.core.errors import Outage, RunStopped
+from pytest_sopbench.core.errors import InfrastructureError, RunStopped
 from pytest_sopbench.llm.cassettes.cassette import find_cassette
-from pytest_sopbench.plugin.factory import Cast
+from pytest_sopbench.plugin.factory import Factory
 from pytest_sopbench.plugin.keys import TERMINAL
 from pytest_sopbench.plugin.plan import Plan
 from pytest_sopbench.plugin.progress import say
@@ -14,13 +14,13 @@ from pytest_sopbench.runner.runner import Runner
 from pytest_sopbench.runner.trial import Setup, Trial
 
 
-def announce(settings: Settings, plan: Plan, cast: Cast, runner: Runner, unforeseen: bool) -> None:
+def announce(settings: Settings, plan: Plan, cast: Factory, runner: Runner, unforeseen: bool) -> None:
     def will_call(trial: Trial) -> bool:
         if settings.record != "missing":
             return True
         try:
             recorded = find_cassette(trial.setup.shelf, trial.case.id, trial.number)
-        except Outage:
+        except InfrastructureError:
             return False
         return recorded is None or recorded.basis != runner.basis(trial.setup.suite, trial.case)
 

@@ -17,13 +17,13 @@ from pytest_sopbench.core.results import UNJUDGED, CaseResult
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.llm.budget import Guard
-from pytest_sopbench.llm.cassettes.store import Shelf, row_folder
-from pytest_sopbench.llm.gateway import Terms
+from pytest_sopbench.llm.cassettes.store import CassetteStore, row_folder
+from pytest_sopbench.llm.gateway import RunLimits
 from pytest_sopbench.llm.prices import Prices
-from pytest_sopbench.llm.redactor import Privacy
+from pytest_sopbench.llm.redactor import Redactor
 from pytest_sopbench.plugin import options
-from pytest_sopbench.plugin.concurrent_runner import Overlap
-from pytest_sopbench.plugin.factory import Cast
+from pytest_sopbench.plugin.concurrent_runner import ConcurrentRunner
+from pytest_sopbench.plugin.factory import Factory
 from pytest_sopbench.plugin.fixtures import OVERRIDABLE
 from pytest_sopbench.plugin.keys import CREDENTIALS, JOB
 from pytest_sopbench.plugin.manifest import Key, result_to_json
@@ -42,12 +42,12 @@ class Execution:
     def __init__(self, settings: Settings, plan: Plan, scratch: Path | None) -> None:
         config = self._config = settings.config
         self._settings, self.plan, self._scratch = settings, plan, scratch
-        self.cast = Cast(config)
+        self.cast = Factory(config)
         self.guard = Guard(scratch, settings.budget, self._announce) if scratch else None
-        privacy = Privacy(options.values(config, "mask"), options.values(config, "redact"))
+        privacy = Redactor(options.values(config, "mask"), options.values(config, "redact"))
         self._patching = Patching(settings, self.cast)
         self.runner = Runner(
-            Terms(self.guard, privacy, Prices(options.values(config, "price")), settings.max_steps),
+            RunLimits(self.guard, privacy, Prices(options.values(config, "price")), settings.max_steps),
             self.cast.cases,
             self._patching.active,
             self.cast.model(options.value(config, "user_model")),
@@ -55,7 +55,7 @@ class Execution:
             settings=repr(tuple(vars(settings.sampling).values())),
             transcripts=settings.path("html") is not None,
         )
-        self._overlap = Overlap(settings, plan)
+        self._overlap = ConcurrentRunner(settings, plan)
         self._kept: dict[Key, Outcome] = {}
         self._last: tuple[Job, Outcome] | None = None
         self._current: pytest.Item | None = None
@@ -179,7 +179,7 @@ class Execution:
 
         shelf, mode = trial.setup.shelf, self._settings.record
         if mode == "off":
-            shelf = Shelf(
+            shelf = CassetteStore(
                 row_folder(scratch / digest(trial.setup.suite.name), trial.setup.row), trial.setup.cases
             )
         done = scratch / digest(repr(trial.key))

@@ -6,8 +6,8 @@ import pytest
 
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.task import Agent
-from pytest_sopbench.llm.current_case import Switchboard
-from pytest_sopbench.llm.gateway import Link
+from pytest_sopbench.llm.current_case import CurrentCase
+from pytest_sopbench.llm.gateway import Gateway
 from pytest_sopbench.llm.models import SelectedModel
 from pytest_sopbench.llm.provider import Provider
 from pytest_sopbench.plugin.options import BUILT_IN_AGENTS
@@ -15,10 +15,10 @@ from pytest_sopbench.runner.agents.loading import built_in_agent, import_agent
 from pytest_sopbench.runner.trial import Setup
 
 
-class Cast:
+class Factory:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self.cases: Switchboard[Link] = Switchboard()
+        self.cases: CurrentCase[Gateway] = CurrentCase()
         self._models: dict[str, SelectedModel] = {}
         self._agents: dict[str, Agent] = {}
 

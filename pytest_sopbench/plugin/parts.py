@@ -6,7 +6,7 @@ from typing import Any
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.core.tools.registry import ToolRegistry
-from pytest_sopbench.plugin.factory import Cast
+from pytest_sopbench.plugin.factory import Factory
 from pytest_sopbench.plugin.plan import Job
 from pytest_sopbench.runner.agents.function_calling import function_calling
 from pytest_sopbench.runner.agents.loading import as_agent
@@ -14,7 +14,7 @@ from pytest_sopbench.runner.agents.react import react
 from pytest_sopbench.runner.runner import Parts
 
 
-def parts_for(job: Job, given: Mapping[str, Any], cast: Cast) -> Parts:
+def parts_for(job: Job, given: Mapping[str, Any], cast: Factory) -> Parts:
     suite, case = given.get("sop_suite", job.selected.suite), given.get("sop_case", job.trial.case)
     tools = _registry(job, given["sop_tools"], suite, case) if "sop_tools" in given else suite.tools(case)
     model = given["sop_model"] if "sop_model" in given else cast.model(job.selected.model)

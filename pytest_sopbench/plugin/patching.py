@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from pytest_sopbench.core.errors import RunStopped, SopError, error_text
 from pytest_sopbench.plugin import options
-from pytest_sopbench.plugin.factory import Cast
+from pytest_sopbench.plugin.factory import Factory
 from pytest_sopbench.plugin.settings import Settings
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Patching:
-    def __init__(self, settings: Settings, cast: Cast) -> None:
+    def __init__(self, settings: Settings, cast: Factory) -> None:
         self._settings, self._cases = settings, cast.cases
         self._interception: Interception | None = None
         self.fault: str | None = None

@@ -13,14 +13,16 @@ from pytest_sopbench.core.results import MISSES, CaseResult, RowPlan, Run, resul
 from pytest_sopbench.gates import failures
 from pytest_sopbench.gates.policy import Policy
 from pytest_sopbench.llm.budget import Guard
-from pytest_sopbench.plugin.collection_failures import Absences
+from pytest_sopbench.plugin.collection_failures import CollectionFailures
 from pytest_sopbench.plugin.manifest import Key, Manifest, manifest_from_json, result_from_json
 from pytest_sopbench.plugin.progress import Progress
 from pytest_sopbench.plugin.settings import Settings
 
 
-class Tally:
-    def __init__(self, settings: Settings, policy: Policy, guard: Guard | None, absences: Absences) -> None:
+class ResultCollector:
+    def __init__(
+        self, settings: Settings, policy: Policy, guard: Guard | None, absences: CollectionFailures
+    ) -> None:
         self._settings, self._policy, self._guard = settings, policy, guard
         self._manifest = Manifest()
         self._results: dict[Key, CaseResult] = {}

@@ -13,7 +13,7 @@ from pytest_sopbench.gates.policy import Policy
 from pytest_sopbench.loaders.anchors import bundled_suites
 from pytest_sopbench.plugin import options
 from pytest_sopbench.plugin.catalog import Catalog
-from pytest_sopbench.plugin.factory import Cast
+from pytest_sopbench.plugin.factory import Factory
 from pytest_sopbench.plugin.manifest import Manifest
 from pytest_sopbench.plugin.plan import Plan
 
@@ -50,7 +50,7 @@ def add_bundled_suites(config: pytest.Config) -> None:
 
 class Selection:
     def __init__(
-        self, catalog: Catalog, plan: Plan, cast: Cast, policy: Policy, adopt: Callable[[Manifest], None]
+        self, catalog: Catalog, plan: Plan, cast: Factory, policy: Policy, adopt: Callable[[Manifest], None]
     ) -> None:
         self._catalog, self._plan, self._cast, self._policy, self._adopt = catalog, plan, cast, policy, adopt
         self._config = catalog.settings.config

@@ -8,14 +8,14 @@ from typing import Any
 import pytest
 
 from pytest_sopbench.core.results import MISSES
-from pytest_sopbench.plugin.result_collector import Tally
+from pytest_sopbench.plugin.result_collector import ResultCollector
 
 _FAILURES_SHOWN = 5
 _MARKUP = {"good": {"green": True}, "bad": {"red": True}, "warn": {"yellow": True}, "title": {"bold": True}}
 
 
 class Terminal:
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, tally: ResultCollector) -> None:
         self._tally = tally
 
     @pytest.hookimpl(tryfirst=True)

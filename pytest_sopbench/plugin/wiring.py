@@ -15,15 +15,15 @@ from pytest_sopbench.llm.dialects.base import Tokens
 from pytest_sopbench.plugin.built_in import BuiltIn
 from pytest_sopbench.plugin.catalog import Catalog
 from pytest_sopbench.plugin.collection import Collection
-from pytest_sopbench.plugin.collection_failures import Absences
+from pytest_sopbench.plugin.collection_failures import CollectionFailures
 from pytest_sopbench.plugin.execution import Execution
 from pytest_sopbench.plugin.keys import EXECUTION, TERMINAL
 from pytest_sopbench.plugin.plan import Plan
-from pytest_sopbench.plugin.result_collector import Tally
+from pytest_sopbench.plugin.result_collector import ResultCollector
 from pytest_sopbench.plugin.selection import Selection, add_bundled_suites
 from pytest_sopbench.plugin.settings import Settings
 from pytest_sopbench.plugin.terminal import Terminal
-from pytest_sopbench.plugin.worker_reporter import Courier
+from pytest_sopbench.plugin.worker_reporter import WorkerReporter
 
 
 def activate(config: pytest.Config) -> None:
@@ -40,13 +40,13 @@ def _register(config: pytest.Config, settings: Settings) -> None:
     catalog, policy, scratch = Catalog(settings), settings.policy(), _scratch(settings)
     plan = Plan(catalog)
     execution = config.stash[EXECUTION] = Execution(settings, plan, scratch)
-    counter: Courier | Tally
+    counter: WorkerReporter | ResultCollector
     if hasattr(config, "workerinput"):
-        counter = Courier(config)
+        counter = WorkerReporter(config)
     else:
         _check(settings, execution)
-        absences = Absences(catalog, policy)
-        counter = Tally(settings, policy, execution.guard, absences)
+        absences = CollectionFailures(catalog, policy)
+        counter = ResultCollector(settings, policy, execution.guard, absences)
         register(absences, "sopbench-absences")
         register(Terminal(counter), "sopbench-terminal")
         register(_WorkerBriefing(config, scratch), "sopbench-workers")

@@ -5,7 +5,7 @@ import pytest
 from pytest_sopbench.plugin.manifest import Manifest, manifest_to_json
 
 
-class Courier:
+class WorkerReporter:
     """In an xdist worker: sends the manifest ahead of any case, so that it survives the worker."""
 
     def __init__(self, config: pytest.Config) -> None:

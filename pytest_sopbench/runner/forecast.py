@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from pytest_sopbench.core.errors import Outage
+from pytest_sopbench.core.errors import InfrastructureError
 from pytest_sopbench.llm.cassettes.cassette import read_cassette
 from pytest_sopbench.llm.dialects.base import Tokens
 from pytest_sopbench.llm.prices import Prices
@@ -75,7 +75,7 @@ def _sample(paths: Iterable[Path]) -> list[Path]:
 def _cost(path: Path, model: str | None, prices: Prices) -> float | None:
     try:
         cassette = read_cassette(path)
-    except Outage:
+    except InfrastructureError:
         return None
     if cassette is None:
         return None

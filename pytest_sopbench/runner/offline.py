@@ -12,7 +12,7 @@ from pytest_sopbench.runner.play import NoModel, play, reference_episode
 def run_offline(
     suite: Suite, case: Case, agent: Agent, name: str = "reference"
 ) -> tuple[Episode, CaseResult]:
-    """Play and judge one case. Raises ``Outage`` where a run would report an error."""
+    """Play and judge one case. Raises ``InfrastructureError`` where a run would report an error."""
     tools = suite.tools(case)
     played = play(suite, case, agent, tools, NoModel())
     if played.ending is not None and not isinstance(played.ending, Incomplete):

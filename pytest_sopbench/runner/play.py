@@ -13,8 +13,8 @@ from pytest_sopbench.core.errors import (
     CaseEnded,
     Finished,
     Incomplete,
+    InfrastructureError,
     InternalError,
-    Outage,
     Overflow,
     RunStopped,
     SopError,
@@ -34,7 +34,7 @@ from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.llm.faults import missing_credentials
 
 
-class Outside(Protocol):
+class ModelAccess(Protocol):
     """A case's link to models, live or recorded."""
 
     model: Model
@@ -53,7 +53,7 @@ class NoModel:
         self.user_model: Model = self
 
     def complete(self, messages: object, tools: Sequence[ToolSpec] = ()) -> Message:
-        raise Outage("this case needs a model, and none is selected. Add --sop-model=NAME.")
+        raise InfrastructureError("this case needs a model, and none is selected. Add --sop-model=NAME.")
 
     def settle(self, ending: CaseEnded | None) -> CaseEnded | None:
         return ending
@@ -88,7 +88,7 @@ def play(
     case: Case,
     agent: Agent,
     tools: ToolRegistry,
-    outside: Outside,
+    outside: ModelAccess,
     limit: TimeLimit | None = None,
 ) -> Played:
     played = Played()
@@ -120,7 +120,7 @@ def reference_episode(suite: Suite, case: Case, timeout: float | None = None) ->
     return played.episode(suite, tools)
 
 
-def _task(suite: Suite, case: Case, tools: ToolRegistry, outside: Outside, played: Played) -> Task:
+def _task(suite: Suite, case: Case, tools: ToolRegistry, outside: ModelAccess, played: Played) -> Task:
     instruction = suite.answer_request
     user = suite.user(case, outside.user_model) if suite.user else None
     if case.message is not None:
@@ -134,8 +134,8 @@ def _task(suite: Suite, case: Case, tools: ToolRegistry, outside: Outside, playe
             answer = user(tuple(played.dialogue))
         except RunStopped:
             raise
-        except (Exception, Outage, Overflow) as error:
-            played.user_failure = Outage(f"the simulated user failed: {error}")
+        except (Exception, InfrastructureError, Overflow) as error:
+            played.user_failure = InfrastructureError(f"the simulated user failed: {error}")
             raise played.user_failure from None
         if answer is not None:
             played.dialogue.append(Message("user", answer))
@@ -177,9 +177,11 @@ def _ending(error: BaseException) -> CaseEnded:
     if isinstance(error, CaseEnded):
         return error
     if isinstance(error, SopError):
-        return Outage(str(error))
+        return InfrastructureError(str(error))
     if is_a_skip(error):
-        return Outage(f"the agent or a tool skipped the test ({error}). Skip in a fixture instead.")
+        return InfrastructureError(
+            f"the agent or a tool skipped the test ({error}). Skip in a fixture instead."
+        )
     if not_its_doing := interruption(error) or missing_credentials(error):
         return not_its_doing
     return Incomplete(f"the agent raised {shorten(error_text(error), 420)}{raised_at(error)}")

@@ -21,12 +21,12 @@ from pytest_sopbench.core.time_limit import TimeLimit
 from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.llm.cassettes.cassette import Cassette, find_cassette
 from pytest_sopbench.llm.cassettes.changes import Origins
-from pytest_sopbench.llm.cassettes.player import Deck, Tape
-from pytest_sopbench.llm.cassettes.store import Shelf
+from pytest_sopbench.llm.cassettes.player import Player, ReplayContext
+from pytest_sopbench.llm.cassettes.store import CassetteStore
 from pytest_sopbench.llm.cassettes.volatile import data_digest
-from pytest_sopbench.llm.current_case import Switchboard
-from pytest_sopbench.llm.gateway import Link, Terms
-from pytest_sopbench.llm.models import CaseModel, CaseOutside, SelectedModel
+from pytest_sopbench.llm.current_case import CurrentCase
+from pytest_sopbench.llm.gateway import Gateway, RunLimits
+from pytest_sopbench.llm.models import CaseModel, CaseModels, SelectedModel
 from pytest_sopbench.llm.transcripts import conversation, replies_digest, without_a_model
 from pytest_sopbench.runner.play import NoModel, Played, play, reference_episode
 from pytest_sopbench.runner.trial import Trial
@@ -53,15 +53,15 @@ class Parts(NamedTuple):
 class Store(NamedTuple):
     """Whether and where one trial's recording is read and written."""
 
-    shelf: Shelf
+    shelf: CassetteStore
     read: bool
     write: bool
 
 
 @dataclass(frozen=True)
 class Runner:
-    terms: Terms
-    cases: Switchboard[Link]
+    terms: RunLimits
+    cases: CurrentCase[Gateway]
     intercepting: Callable[[], AbstractContextManager[None]]
     user_model: Model | None = None
     timeout: float | None = None
@@ -99,7 +99,7 @@ class Runner:
         sop = _digest_of_long_text(suite.sop_for(case))
         return digest(f"{sop}{self.settings}{opening(case.inputs, suite.instruction or '', case.message)}", 8)
 
-    def _link(self, trial: Trial, parts: Parts, store: Store) -> Link:
+    def _link(self, trial: Trial, parts: Parts, store: Store) -> Gateway:
         suite, case = parts.suite, parts.case
         recorded = find_cassette(store.shelf, trial.case.id, trial.number) if store.read else None
         texts = {
@@ -108,7 +108,7 @@ class Runner:
         }
         version = suite.tools_version() if suite.tools_version else ""
         origins = Origins(texts, case.inputs, parts.tools.log)
-        deck = Deck(
+        deck = ReplayContext(
             shelf=store.shelf,
             privacy=self.terms.privacy,
             origins=origins,
@@ -117,14 +117,16 @@ class Runner:
             may_call_out=self.terms.guard is not None,
             data_digest=cache(lambda: data_digest(case.data, suite.tools(case).context.state)),
         )
-        return Link(
-            Tape(recorded, deck),
+        return Gateway(
+            Player(recorded, deck),
             self.terms,
             TimeLimit(self.timeout),
             lambda: recorded is not None and recorded.basis == self.basis(suite, case),
         )
 
-    def _judged(self, trial: Trial, parts: Parts, store: Store, link: Link) -> tuple[Episode, dict[str, Any]]:
+    def _judged(
+        self, trial: Trial, parts: Parts, store: Store, link: Gateway
+    ) -> tuple[Episode, dict[str, Any]]:
         model = CaseModel(parts.model, link, "agent", parts.suite.is_over)
         played = self._play(parts, link, model)
         if played.ending is not None and not isinstance(played.ending, Incomplete):
@@ -158,7 +160,9 @@ class Runner:
             return replace(episode, reference=episode)
         return replace(episode, reference=reference_episode(suite, parts.case, self.timeout))
 
-    def _remarks(self, parts: Parts, episode: Episode, link: Link, said: str, missed: bool) -> dict[str, Any]:
+    def _remarks(
+        self, parts: Parts, episode: Episode, link: Gateway, said: str, missed: bool
+    ) -> dict[str, Any]:
         """The fields of a result that help a reader and decide nothing."""
         remarks: dict[str, Any] = {
             "warnings": [*warnings_on_replay(episode, link, said), *warnings_on_suite(episode)]
@@ -178,10 +182,10 @@ class Runner:
             remarks["transcript"] = conversation(link.exchanges) or without_a_model(prompt, episode)
         return remarks
 
-    def _play(self, parts: Parts, link: Link, model: CaseModel) -> Played:
+    def _play(self, parts: Parts, link: Gateway, model: CaseModel) -> Played:
         plays_users = self.user_model or parts.model
-        outside = CaseOutside(link, model, CaseModel(plays_users, link, "user") if plays_users else NoModel())
-        parts.tools.witness = link
+        outside = CaseModels(link, model, CaseModel(plays_users, link, "user") if plays_users else NoModel())
+        parts.tools.observer = link
         try:
             with (
                 self.cases.connected(link),
@@ -189,10 +193,10 @@ class Runner:
             ):
                 return play(parts.suite, parts.case, parts.agent, parts.tools, outside, link.limit)
         finally:
-            parts.tools.witness = None
+            parts.tools.observer = None
 
 
-def _check_users_agent(parts: Parts, played: Played, link: Link, replies: Sequence[Message]) -> None:
+def _check_users_agent(parts: Parts, played: Played, link: Gateway, replies: Sequence[Message]) -> None:
     """Hold a user's agent to what the built-in ones do by themselves."""
     if isinstance(parts.model, SelectedModel):
         check_model(parts.model, link.models_called)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pytest_sopbench.core.results import Row
 from pytest_sopbench.core.suite import Case, Suite
-from pytest_sopbench.llm.cassettes.store import Shelf, row_folder
+from pytest_sopbench.llm.cassettes.store import CassetteStore, row_folder
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +31,8 @@ class Setup:
         return {case.id: case for case in self.suite.cases}
 
     @cached_property
-    def shelf(self) -> Shelf:
-        return Shelf(row_folder(self.recordings, self.row), self.cases)
+    def shelf(self) -> CassetteStore:
+        return CassetteStore(row_folder(self.recordings, self.row), self.cases)
 
 
 @dataclass(frozen=True, eq=False, slots=True)

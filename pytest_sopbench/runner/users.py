@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from pytest_sopbench.core.errors import Outage
+from pytest_sopbench.core.errors import InfrastructureError
 from pytest_sopbench.core.messages import Message, Model, stop_reason
 from pytest_sopbench.core.suite import Suite, User
 
@@ -47,9 +47,9 @@ def _next_words(model: Model, brief: str, dialogue: Sequence[Message]) -> str:
         [Message("system", f"{_ROLE}\n\n{brief}"), Message("user", _GREETING), *turned_round]
     )
     if reply.stop != "end":
-        raise Outage(stop_reason(reply))
+        raise InfrastructureError(stop_reason(reply))
     if not reply.text.strip():
-        raise Outage("its model gave an empty reply")
+        raise InfrastructureError("its model gave an empty reply")
     return reply.text
 
 

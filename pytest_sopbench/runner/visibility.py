@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from pytest_sopbench.core.episode import Episode
-from pytest_sopbench.core.errors import Incomplete, Outage
+from pytest_sopbench.core.errors import Incomplete, InfrastructureError
 from pytest_sopbench.core.messages import Message
 from pytest_sopbench.llm.model_names import same_model
 from pytest_sopbench.llm.models import SelectedModel
@@ -43,14 +43,14 @@ def with_unseen_calls(
 
 
 def check_model(selected: SelectedModel, called: Collection[str]) -> None:
-    """Raise ``Outage`` if the agent called models, and never the one that names its row."""
+    """Raise ``InfrastructureError`` if the agent called models, and never the one that names its row."""
     if not called:
         return
     for name in (selected.name, selected.provider.model_id):
         if any(same_model(name, model) for model in called):
             return
     names = ", ".join(sorted(model or "a model with no name" for model in called))
-    raise Outage(
+    raise InfrastructureError(
         f"the row is named for {selected.name}, but the agent's own client called {names}. Pass "
         "task.model.name to the client, or drop --sop-model; --sop-user-model names one for the user alone."
     )
@@ -62,7 +62,7 @@ def left_conversation(dialogue: Sequence[Message], scripted_turns: int | None) -
     if scripted_turns is not None and heard >= scripted_turns:
         return None
     if not any(turn.role == "assistant" for turn in dialogue):
-        raise Outage(
+        raise InfrastructureError(
             "the agent never called task.reply, so it heard only the user's first message. "
             "Pass each of its replies to task.reply, which returns the user's next words."
         )

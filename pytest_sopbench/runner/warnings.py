@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from pytest_sopbench.core.episode import Episode
-from pytest_sopbench.llm.gateway import Link
+from pytest_sopbench.llm.gateway import Gateway
 
 
-def warnings_on_replay(episode: Episode, link: Link, replies_digest: str) -> Iterator[str]:
+def warnings_on_replay(episode: Episode, link: Gateway, replies_digest: str) -> Iterator[str]:
     if link.tape.was_edited(replies_digest):
         yield "the recording was edited, so its replies may not be a model's; restore it, or record it again"
     if episode.finished and link.tape.unplayed:

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.project import MODEL
 
-from pytest_sopbench.core.errors import Outage, SuiteError
+from pytest_sopbench.core.errors import InfrastructureError, SuiteError
 from pytest_sopbench.loaders.native import load_native
 
 pytest.importorskip("mcp")
@@ -84,7 +84,9 @@ def test_threads_errors_and_a_crash(project):
     assert len(second.call("notes_add", {"text": "shared"})) == 21
     assert "no such order" in first.call("get_order", {"order_id": "B"})["error"]
     assert "order_id" in first.call("get_order", {})["error"]
-    with pytest.raises(Outage, match=r"stopped during a call of crash.*out of memory.*server\.py"):
+    with pytest.raises(
+        InfrastructureError, match=r"stopped during a call of crash.*out of memory.*server\.py"
+    ):
         first.call("crash")
     assert second.call("notes_add", {"text": "anew"}) == ["anew"]
 

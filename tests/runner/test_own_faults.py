@@ -108,7 +108,7 @@ def in_text(request):
 
 def test_the_error_names_the_package_and_shows_the_traceback(project, monkeypatch):
     write_agent(project, "agent = with_anthropic(anthropic_sdk())", cases=1)
-    monkeypatch.setattr("pytest_sopbench.llm.gateway.Link.count_step", lambda *args: 1 / 0)
+    monkeypatch.setattr("pytest_sopbench.llm.gateway.Gateway.count_step", lambda *args: 1 / 0)
     result = project.run(AGENT, "--sop-min-tsr=0")
     assert result.ret == 1
     assert result.reasons["A1"].startswith("pytest-sopbench itself raised ZeroDivisionError")

@@ -16,11 +16,11 @@ from pytest_sopbench.core.results import Row
 from pytest_sopbench.files.documents import read_procedure
 from pytest_sopbench.llm.budget import Guard
 from pytest_sopbench.llm.cassettes.store import row_folder
-from pytest_sopbench.llm.gateway import Terms
+from pytest_sopbench.llm.gateway import RunLimits
 from pytest_sopbench.llm.model_names import provider_named
 from pytest_sopbench.llm.prices import Prices
 from pytest_sopbench.llm.provider import Sampling
-from pytest_sopbench.llm.redactor import Privacy
+from pytest_sopbench.llm.redactor import Redactor
 from pytest_sopbench.llm.request import without_account
 
 __all__ = ["Order", "draft_suite"]
@@ -49,7 +49,9 @@ def draft_suite(order: Order, tell: Callable[[str], None]) -> tuple[Draft, Trial
     folder = Folder(order.out, order.sop, accepted=order.run_code)
     folder.prepare()
     with tempfile.TemporaryDirectory() as scratch:
-        terms = Terms(Guard(Path(scratch), None, lambda unforeseen: None), Privacy(), Prices(), max_steps=1)
+        terms = RunLimits(
+            Guard(Path(scratch), None, lambda unforeseen: None), Redactor(), Prices(), max_steps=1
+        )
         recordings = row_folder(folder.recordings, Row("", order.model, "stages", None))
         asker = Asker(provider, terms, recordings, sop, order.attempts, tell)
         try:

@@ -12,9 +12,9 @@ from pytest_sopbench.core.messages import Message, Usage, stop_reason
 from pytest_sopbench.core.time_limit import TimeLimit
 from pytest_sopbench.llm.cassettes.cassette import Cassette, find_cassette
 from pytest_sopbench.llm.cassettes.changes import Origins
-from pytest_sopbench.llm.cassettes.player import Deck, Tape
-from pytest_sopbench.llm.cassettes.store import Shelf
-from pytest_sopbench.llm.gateway import Link, Terms
+from pytest_sopbench.llm.cassettes.player import Player, ReplayContext
+from pytest_sopbench.llm.cassettes.store import CassetteStore
+from pytest_sopbench.llm.gateway import Gateway, RunLimits
 from pytest_sopbench.llm.provider import Memo, Provider
 
 Result = TypeVar("Result")
@@ -25,7 +25,7 @@ class Asker:
     """``paid`` is what this run's live calls took. ``tell`` is given a line as each stage ends."""
 
     provider: Provider
-    terms: Terms
+    terms: RunLimits
     folder: Path
     sop: str
     attempts: int
@@ -57,11 +57,11 @@ class Asker:
         )
 
     def _complete(self, name: str, messages: list[Message]) -> Message:
-        shelf = Shelf(self.folder)
-        deck = Deck(shelf, self.terms.privacy, Origins({"sop.md": self.sop}, {}, ()), "", None, True)
+        shelf = CassetteStore(self.folder)
+        deck = ReplayContext(shelf, self.terms.privacy, Origins({"sop.md": self.sop}, {}, ()), "", None, True)
         try:
-            tape = Tape(find_cassette(shelf, name, 0), deck)
-            link = Link(tape, self.terms, TimeLimit(None), lambda: False)
+            tape = Player(find_cassette(shelf, name, 0), deck)
+            link = Gateway(tape, self.terms, TimeLimit(None), lambda: False)
             reply = link.complete(self.provider, self.provider.encode(messages, (), Memo()), "agent")
             tape.save(next(shelf.names(name, 0)), Cassette(name), None, 0)
         except CaseEnded as ending:

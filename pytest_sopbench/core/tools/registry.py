@@ -39,7 +39,7 @@ unrecorded: ContextVar[bool] = ContextVar("unrecorded", default=False)
 """True in code whose network traffic is not the agent's own: a suite's tools, and our SDK calls."""
 
 
-class Witness(Protocol):
+class ToolObserver(Protocol):
     """Sees each call of a case, so that it can be recorded or replayed."""
 
     def before_tool(self, name: str) -> None: ...
@@ -72,7 +72,7 @@ class ToolRegistry:
         self.context = context or Context()
         self.log: list[Call] = []
         self.clauses: list[str] = []
-        self.witness: Witness | None = None
+        self.observer: ToolObserver | None = None
         self.wrapped: dict[str, WrappedTool] = {}
         self._parameters: dict[str, tuple[str, ...]] = {}
 
@@ -137,8 +137,8 @@ class ToolRegistry:
     def run(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> Call:
         """As ``call``, but return the logged ``Call``, which has the result as ``text``."""
         with self._own_code():
-            if self.witness:
-                self.witness.before_tool(name)
+            if self.observer:
+                self.observer.before_tool(name)
             given = _as_object(arguments)
             started = self._started(name, plain(given or {}))
             try:
@@ -156,7 +156,7 @@ class ToolRegistry:
             return call
 
     def _own_code(self) -> AbstractContextManager[None]:
-        return own_code(self.witness.end if self.witness else None)
+        return own_code(self.observer.end if self.observer else None)
 
     def _started(self, name: str, arguments: Mapping[str, Any]) -> Call:
         """A call that has no result yet."""
@@ -169,7 +169,7 @@ class ToolRegistry:
             clause=self._clause(),
             state_before=copy.deepcopy(self.context.state) if declared and declared.keeps_state else None,
             completing=known.as_run if known else dict,
-            reply=self.witness.reply_that_asked_for(name) if self.witness else None,
+            reply=self.observer.reply_that_asked_for(name) if self.observer else None,
         )
 
     def _invoke(self, name: str, arguments: Mapping[str, Any] | None) -> Any:
@@ -211,9 +211,9 @@ class ToolRegistry:
         return declared.succeeded if declared else None
 
     def _as_recorded(self, call: Call) -> Call:
-        if self.witness is None:
+        if self.observer is None:
             return call
-        recorded = self.witness.after_volatile_tool(call)
+        recorded = self.observer.after_volatile_tool(call)
         if self._success_test(call.tool) is None and _reports_an_error(recorded.text):
             return replace(recorded, succeeded=False)
         return recorded

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.core.errors import Outage, error_text
+from pytest_sopbench.core.errors import InfrastructureError, error_text
 from pytest_sopbench.core.json_data import canonical_json, compact_json, digest, parse_json
 from pytest_sopbench.files.atomic import write_atomically
-from pytest_sopbench.llm.cassettes.store import Shelf
+from pytest_sopbench.llm.cassettes.store import CassetteStore
 from pytest_sopbench.llm.request import HOST
 
 FORMAT = 1
@@ -66,7 +66,7 @@ class Cassette:
         return digest("\n".join(responses) + canonical_json(self.tool_results), 12)
 
 
-def find_cassette(shelf: Shelf, case_id: str, trial: int) -> Cassette | None:
+def find_cassette(shelf: CassetteStore, case_id: str, trial: int) -> Cassette | None:
     for name in shelf.names(case_id, trial):
         cassette = read_cassette(f"{shelf.folder}{os.sep}{name}")
         if cassette and cassette.case == case_id:
@@ -81,7 +81,7 @@ def read_cassette(path: str | Path) -> Cassette | None:
             stored = parse_json(file.read())
         own = stored["sopbench"]
         if own["format"] > FORMAT:
-            raise Outage(
+            raise InfrastructureError(
                 f"{path} has format {own['format']}, and this release reads {FORMAT}. "
                 "Upgrade pytest-sopbench."
             )
@@ -111,8 +111,8 @@ def read_cassette(path: str | Path) -> Cassette | None:
         raise damaged(path, error_text(error)) from None
 
 
-def damaged(path: str | Path | None, cause: str) -> Outage:
-    return Outage(
+def damaged(path: str | Path | None, cause: str) -> InfrastructureError:
+    return InfrastructureError(
         f"the recording {path} is damaged ({cause}). "
         "Restore it from version control, or delete it and record again."
     )

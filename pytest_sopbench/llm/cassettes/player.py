@@ -15,17 +15,17 @@ from pytest_sopbench.core.json_data import canonical_json, digest, shorten
 from pytest_sopbench.llm.cassettes.cassette import Cassette, Interaction, write_cassette
 from pytest_sopbench.llm.cassettes.changes import Origins, what_changed
 from pytest_sopbench.llm.cassettes.compact import Compactor, expand, history_key
-from pytest_sopbench.llm.cassettes.store import Shelf
+from pytest_sopbench.llm.cassettes.store import CassetteStore
 from pytest_sopbench.llm.cassettes.volatile import same_shape
-from pytest_sopbench.llm.redactor import Privacy
+from pytest_sopbench.llm.redactor import Redactor
 from pytest_sopbench.llm.request import Request
 
 
-class Deck(NamedTuple):
+class ReplayContext(NamedTuple):
     """What a tape needs to know of its case."""
 
-    shelf: Shelf
-    privacy: Privacy
+    shelf: CassetteStore
+    privacy: Redactor
     origins: Origins
     tools_version: str
     timeout: float | None
@@ -34,10 +34,10 @@ class Deck(NamedTuple):
     """Of the data that the case's tools read."""
 
 
-class Tape:
+class Player:
     """Thread-safe. ``recorded`` is what the file held, if there was one to use."""
 
-    def __init__(self, recorded: Cassette | None, deck: Deck) -> None:
+    def __init__(self, recorded: Cassette | None, deck: ReplayContext) -> None:
         self.recorded, self._deck = recorded, deck
         self.used: list[tuple[Request, Interaction]] = []
         self.live_calls = 0

@@ -35,7 +35,7 @@ def row_folder(suite_folder: Path, row: Row) -> Path:
     return suite_folder / file_name(model.replace(":", "=")) / file_name(setup.replace(":", "="))
 
 
-class Shelf:
+class CassetteStore:
     """The recordings of one row."""
 
     def __init__(self, folder: Path, case_ids: Iterable[str] = ()) -> None:

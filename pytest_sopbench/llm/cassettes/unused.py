@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from pytest_sopbench.core.errors import Outage
+from pytest_sopbench.core.errors import InfrastructureError
 from pytest_sopbench.files.atomic import TEMPORARY_SUFFIX
 from pytest_sopbench.llm.cassettes.cassette import read_cassette
 from pytest_sopbench.llm.cassettes.compact import shared_names
@@ -34,7 +34,7 @@ def unused_files(folder: Path, case_ids: Collection[str]) -> list[Path]:
 def _is_of_no_case(path: Path, case_ids: Collection[str]) -> bool:
     try:
         cassette = read_cassette(path)
-    except Outage:
+    except InfrastructureError:
         # Damaged, newer or not ours: not for us to remove.
         return False
     return cassette is not None and cassette.case not in case_ids

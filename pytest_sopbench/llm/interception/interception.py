@@ -11,8 +11,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pytest_sopbench.core.errors import SopError
-from pytest_sopbench.llm.current_case import Switchboard
-from pytest_sopbench.llm.gateway import Link
+from pytest_sopbench.llm.current_case import CurrentCase
+from pytest_sopbench.llm.gateway import Gateway
 from pytest_sopbench.llm.http import endpoint
 from pytest_sopbench.llm.interception import vcrpy
 from pytest_sopbench.llm.interception.certificates import certificate_patches
@@ -35,7 +35,7 @@ class Interception:
     """Sends HTTP requests to a recorder and, if ``offline``, bars every other connection."""
 
     def __init__(
-        self, cases: Switchboard[Link], recorder: Recorder, skipped: Collection[str], offline: bool
+        self, cases: CurrentCase[Gateway], recorder: Recorder, skipped: Collection[str], offline: bool
     ) -> None:
         for name in skipped:
             if name not in LIBRARIES:

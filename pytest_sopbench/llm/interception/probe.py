@@ -13,7 +13,7 @@ from socketserver import TCPServer
 from typing import Any
 
 from pytest_sopbench.core.awaiting import resolved
-from pytest_sopbench.llm.current_case import Switchboard
+from pytest_sopbench.llm.current_case import CurrentCase
 from pytest_sopbench.llm.interception.interception import Interception
 from pytest_sopbench.llm.interception.patches import applied
 from pytest_sopbench.llm.interception.recorder import Exchange, HttpRequest, HttpResponse, Recorder
@@ -25,7 +25,7 @@ _SENT, _RECORDED, _LIVE, _REWRITTEN = b"sent", b"recorded", b"live", b"rewritten
 def fault_in_interception(skipped: Collection[str], offline: bool) -> str | None:
     """Name the first library whose requests are not replayed or, in a live run, not recorded."""
     recorder = _ProbeRecorder(offline)
-    interception = Interception(Switchboard(), recorder, skipped, offline=False)
+    interception = Interception(CurrentCase(), recorder, skipped, offline=False)
     with _no_network() if offline else _server() as url, interception.active():
         for patcher, package, post in _CLIENTS:
             if patcher in interception.skipped or (package and package not in sys.modules):
@@ -55,7 +55,7 @@ class _ProbeRecorder(Recorder):
     """Is its own exchange, and keeps what passes through it."""
 
     def __init__(self, offline: bool) -> None:
-        super().__init__(Switchboard(), (), overlapping=False)
+        super().__init__(CurrentCase(), (), overlapping=False)
         self.recorded = HttpResponse(200, {"content-type": "text/plain"}, _RECORDED) if offline else None
         self.sent: object = None
         self.received: bytes | None = None

@@ -11,14 +11,14 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple, Protocol
 from weakref import WeakSet
 
-from pytest_sopbench.core.errors import CaseEnded, Outage, Overflow, RunStopped, own_code
+from pytest_sopbench.core.errors import CaseEnded, InfrastructureError, Overflow, RunStopped, own_code
 from pytest_sopbench.core.messages import Message
 from pytest_sopbench.core.tools.registry import unrecorded
 from pytest_sopbench.llm.cassettes.cassette import Interaction, damaged
-from pytest_sopbench.llm.current_case import Switchboard
+from pytest_sopbench.llm.current_case import CurrentCase
 from pytest_sopbench.llm.dialects.base import Tokens
 from pytest_sopbench.llm.faults import error_message, refusal, unreachable
-from pytest_sopbench.llm.gateway import Link
+from pytest_sopbench.llm.gateway import Gateway
 from pytest_sopbench.llm.http import from_http
 from pytest_sopbench.llm.interception.hosts import UnrecordedHosts
 from pytest_sopbench.llm.responses import Response, as_bytes, concealed, is_whole, read_response, revealed
@@ -60,7 +60,7 @@ class Recorder:
     """Hands each request to the case that made it."""
 
     def __init__(
-        self, cases: Switchboard[Link], unrecorded_hosts: Collection[str], overlapping: bool
+        self, cases: CurrentCase[Gateway], unrecorded_hosts: Collection[str], overlapping: bool
     ) -> None:
         self._cases = cases
         self._overlapping = overlapping
@@ -88,7 +88,7 @@ class Recorder:
         if link is None and self._overlapping:
             raise RunStopped(NEEDS_XDIST)
         if link is None:
-            raise Outage("a request was made after its case ended")
+            raise InfrastructureError("a request was made after its case ended")
         with link:
             if self._overlapping:
                 raise RunStopped(NEEDS_XDIST)
@@ -96,7 +96,7 @@ class Recorder:
 
 
 class _CaseExchange:
-    def __init__(self, link: Link, http: HttpRequest) -> None:
+    def __init__(self, link: Gateway, http: HttpRequest) -> None:
         self._link = link
         self._privacy = link.terms.privacy
         self._request, credentials = from_http(*http)
@@ -165,7 +165,7 @@ class _CaseExchange:
         if not request.is_model_call:
             if response.status < 300 or response.status in _ANSWERS:
                 return None
-            return Outage(
+            return InfrastructureError(
                 f"{request.path.partition('?')[0]} answered {response.status}, which is never recorded. "
                 "If that host is no model's, leave it out with --sop-unrecorded-host=HOST."
             )

@@ -5,14 +5,14 @@ from typing import Any, NoReturn
 
 from pytest_sopbench.core.errors import Stale
 from pytest_sopbench.core.tools.registry import unrecorded
-from pytest_sopbench.llm.current_case import Switchboard
-from pytest_sopbench.llm.gateway import Link
+from pytest_sopbench.llm.current_case import CurrentCase
+from pytest_sopbench.llm.gateway import Gateway
 from pytest_sopbench.llm.interception.hosts import UnrecordedHosts
 from pytest_sopbench.llm.interception.patches import Patch
 
 
 class Barrier:
-    def __init__(self, cases: Switchboard[Link], hosts: UnrecordedHosts) -> None:
+    def __init__(self, cases: CurrentCase[Gateway], hosts: UnrecordedHosts) -> None:
         self._cases, self._hosts = cases, hosts
 
     def patches(self) -> list[Patch]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_sopbench.checks.output_schema import OutputSchema
 from pytest_sopbench.core.episode import Episode, Verdict
-from pytest_sopbench.core.errors import Outage, SuiteError
+from pytest_sopbench.core.errors import InfrastructureError, SuiteError
 from pytest_sopbench.core.json_data import canonical_json
 from pytest_sopbench.core.messages import Message
 from pytest_sopbench.core.results import CaseResult
@@ -56,7 +56,7 @@ def _scored(suite: Suite, case: Case, instance: Instance) -> CaseResult:
     reply = instance[_REPLY]
     try:
         _, result = run_offline(suite, case, lambda task: reply, _AGENT)
-    except Outage as error:
+    except InfrastructureError as error:
         raise SuiteError(str(error)) from None
     said = Message("assistant", reply if isinstance(reply, str) else canonical_json(reply))
     return replace(result, model=_MODEL, replies_digest=replies_digest([said]))

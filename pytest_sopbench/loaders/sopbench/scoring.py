@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_sopbench.checks.reasons import brief
 from pytest_sopbench.core.episode import Call, Episode, Verdict
-from pytest_sopbench.core.errors import Outage
+from pytest_sopbench.core.errors import InfrastructureError
 from pytest_sopbench.core.json_data import plain, shorten
 from pytest_sopbench.core.suite import Case
 from pytest_sopbench.loaders.sopbench.domain import Domain
@@ -142,7 +142,7 @@ class Scoring:
 
 def _refuse_unseen(episode: Episode) -> None:
     if hidden := sorted(set(episode.unseen) - {EXIT}):
-        raise Outage(
+        raise InfrastructureError(
             f"the case cannot be scored: the model asked for {', '.join(hidden)}, and no such call was "
             "seen to run. Run the suite's tools with task.tools.call(name, arguments)."
         )

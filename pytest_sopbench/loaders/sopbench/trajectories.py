@@ -13,7 +13,7 @@ from typing import Any
 
 from pytest_sopbench.checks.evaluate import described, judgement
 from pytest_sopbench.core.episode import Call, Episode
-from pytest_sopbench.core.errors import Outage, SuiteError
+from pytest_sopbench.core.errors import InfrastructureError, SuiteError
 from pytest_sopbench.core.json_data import canonical_json, digest
 from pytest_sopbench.core.messages import Message, ToolCall
 from pytest_sopbench.core.results import CaseResult, Row
@@ -142,7 +142,7 @@ def _result(suite: Suite, case: Case, row: Row, trial: int, run: Stored, upstrea
         raise _damaged(f"{case.place}, run {trial}", error) from None
     try:
         fields = judgement(suite, case, episode)
-    except Outage as error:
+    except InfrastructureError as error:
         raise SuiteError(f"{case.place}: {error}") from None
     return CaseResult(
         *row, case.id, trial, calls=described(episode.log), replies_digest=replies_digest(replies), **fields

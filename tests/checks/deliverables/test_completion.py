@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_sopbench.core.errors import Outage, SuiteError
+from pytest_sopbench.core.errors import InfrastructureError, SuiteError
 
 TABLE = {"columns": ["id", "amount"], "rows": [["007", 1200.5], ["B", 3]]}
 SCHEMA = {"schema": {"type": "object", "required": ["a"]}}
@@ -106,7 +106,7 @@ def test_a_python_check(load, attempt, body, score, reason):
 @pytest.mark.parametrize(("body", "said"), [("pass", "returned None"), ("1 / 0", "checks.py, line 1")])
 def test_a_broken_python_check_passes_nothing(load, attempt, body, said):
     beside = {"checks.py": f"def mine(case, workspace): {body}"}
-    with pytest.raises(Outage, match=said):
+    with pytest.raises(InfrastructureError, match=said):
         attempt(load(checks=[{"file": "o", "python": "mine"}], beside=beside), {"o": "x"})
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from pytest_sopbench.checks.rules.custom import hook_check
-from pytest_sopbench.core.errors import Outage
+from pytest_sopbench.core.errors import InfrastructureError
 
 HEAD = """
 import functools, inspect, re
@@ -132,7 +132,7 @@ def test_the_calls_that_were_found_are_true(shop):
     ],
 )
 def test_what_may_be_a_complaint_or_a_score_is_an_error(shop, body):
-    with pytest.raises(Outage, match="it must"):
+    with pytest.raises(InfrastructureError, match="it must"):
         status(shop, f"def check(case, episode): {body}")
 
 
@@ -144,7 +144,7 @@ def test_a_critical_verdict_outlives_a_crash_on_an_unfinished_case(shop):
 
 def test_a_hooks_check_that_crashes_on_an_unfinished_case_is_an_error(shop):
     shop.suite = replace(shop.load(), checks=(hook_check(lambda case, episode: episode.log[0]),))
-    with pytest.raises(Outage, match="IndexError"):
+    with pytest.raises(InfrastructureError, match="IndexError"):
         shop.play(finish=False)
 
 

@@ -4,7 +4,7 @@ import itertools
 import pytest
 
 from pytest_sopbench import constraints
-from pytest_sopbench.constraints import AllOf, Not, all_of, any_of, chain, predicate
+from pytest_sopbench.checks.constraints import AllOf, Not, all_of, any_of, chain, predicate
 
 a, b, c = (predicate(lambda v, n=n: v[n], name=n, clause=i) for i, n in enumerate("abc", 1))
 

@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_sopbench import Message
-from pytest_sopbench.core.errors import Outage, Overflow, SopError, SuiteError
+from pytest_sopbench.core.errors import InfrastructureError, Overflow, SopError, SuiteError
 from pytest_sopbench.loaders.variants import with_variant
 from pytest_sopbench.runner.offline import run_offline
 from pytest_sopbench.runner.play import NoModel, play
@@ -102,7 +102,7 @@ def test_a_played_user_stops(shop, replies, said):
 )
 def test_the_users_failure_is_not_the_agents(shop, reply):
     ending = Actor(reply).play(shop.load(PLAYED, [ROW]), saying(ANSWER)).ending
-    assert isinstance(ending, Outage)
+    assert isinstance(ending, InfrastructureError)
     assert str(ending).startswith("the simulated user failed: ")
 
 

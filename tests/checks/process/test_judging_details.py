@@ -12,7 +12,7 @@ from pytest_sopbench.checks.rules.custom import hook_check
 from pytest_sopbench.checks.state import StateCheck
 from pytest_sopbench.constraints import all_of, predicate
 from pytest_sopbench.core.episode import Episode
-from pytest_sopbench.core.errors import Outage
+from pytest_sopbench.core.errors import InfrastructureError
 from pytest_sopbench.runner.offline import run_offline
 
 RULE = '[[rules]]\ncall = "issue_refund"\n'
@@ -83,7 +83,7 @@ def test_a_limit_counts_every_call(shop):
 def test_a_prerequisite_that_ran_unlogged_cannot_be_judged(shop):
     suite = shop.load(RULE + 'after = "check_fraud"')
     episode, _ = run_offline(suite, suite.cases[0], lambda task: "approve")
-    with pytest.raises(Outage, match="check_fraud"):
+    with pytest.raises(InfrastructureError, match="check_fraud"):
         judgement(suite, suite.cases[0], replace(episode, unseen=("check_fraud",)))
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_sopbench.core.errors import Outage
+from pytest_sopbench.core.errors import InfrastructureError
 
 ONLY_IF = '[[rules]]\ncall = "get_order"\nonly_if = "policy.never"'
 
@@ -21,7 +21,7 @@ def test_a_false_predicate_is_false_however_it_is_returned(shop, policy):
 
 def test_a_predicate_that_yields_is_an_error(shop):
     shop.load(ONLY_IF, policy="def never(now): yield False")
-    with pytest.raises(Outage, match="never yields, and must return True or False"):
+    with pytest.raises(InfrastructureError, match="never yields, and must return True or False"):
         shop.play(("get_order", "A"))
 
 
@@ -45,7 +45,7 @@ def test_a_check_cannot_take_its_case_out_of_the_rates(shop, outcome):
     )
     with pytest.raises(BaseException, match="a check cannot skip its case") as raised:
         shop.play()
-    assert raised.type is Outage
+    assert raised.type is InfrastructureError
 
 
 def test_an_action_that_failed_its_success_test_may_be_tried_again(shop):

@@ -4,7 +4,7 @@ import pytest
 
 from pytest_sopbench import Episode
 from pytest_sopbench.checks.evaluate import judgement
-from pytest_sopbench.core.errors import Outage, SuiteError
+from pytest_sopbench.core.errors import InfrastructureError, SuiteError
 from pytest_sopbench.runner.offline import run_offline
 
 RULE = '[[rules]]\ncall = "issue_refund"\n'
@@ -152,7 +152,7 @@ def test_a_call_that_went_unlogged_cannot_pass(shop):
     suite = shop.load(USUAL)
     episode = Episode("approve", output_names=suite.outputs, unseen=("calculator",))
     assert judgement(suite, suite.cases[0], episode)["status"] == "passed"
-    with pytest.raises(Outage, match=r"asked for issue_refund.*task\.tools\.wrap"):
+    with pytest.raises(InfrastructureError, match=r"asked for issue_refund.*task\.tools\.wrap"):
         judgement(suite, suite.cases[0], replace(episode, unseen=("issue_refund",)))
 
 
@@ -194,10 +194,10 @@ def test_a_check_that_breaks_passes_nothing(shop):
     shop.load('checks = "checks.py"', checks=CHECKS)
     assert shop.play(LOOK).status == "passed"
     assert shop.play(finish=False).status == "incomplete"
-    with pytest.raises(Outage, match="the check looked raised IndexError"):
+    with pytest.raises(InfrastructureError, match="the check looked raised IndexError"):
         shop.play()
     shop.load('checks = "_talks"')
-    with pytest.raises(Outage, match="must return a boolean"):
+    with pytest.raises(InfrastructureError, match="must return a boolean"):
         shop.play()
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_sopbench.core.errors import Outage, SuiteError
+from pytest_sopbench.core.errors import InfrastructureError, SuiteError
 
 TOOLS = """
 from typing import Literal
@@ -83,7 +83,7 @@ def test_what_a_tool_changes_in_its_data_reaches_no_other_run(shop):
 def test_a_reference_whose_call_is_refused_gives_no_expected_state(shop):
     reference = "def agent(task):\n    task.tools.call('issue_refund', {'order': 'A'})\n    return 'approve'"
     shop.load('expected_state = "reference"', reference=reference)
-    with pytest.raises(Outage, match="its call of issue_refund failed"):
+    with pytest.raises(InfrastructureError, match="its call of issue_refund failed"):
         shop.play()
 
 

@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 
 from pytest_sopbench.checks.state import StateCheck
-from pytest_sopbench.core.errors import Outage, SuiteError
+from pytest_sopbench.core.errors import InfrastructureError, SuiteError
 from pytest_sopbench.loaders.native import load_native
 
 REFUND = ("issue_refund", "A", 50)
@@ -71,7 +71,7 @@ def test_a_whole_expected_state_leaves_nothing_out(shop):
 
 def test_a_broken_reference_gives_no_expected_state(shop):
     shop.load('expected_state = "reference"', reference="def agent(task): 1 / 0")
-    with pytest.raises(Outage, match=r"no expected state.*ZeroDivisionError"):
+    with pytest.raises(InfrastructureError, match=r"no expected state.*ZeroDivisionError"):
         shop.play()
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_sopbench.authoring.linting import review
 from pytest_sopbench.checks.evaluate import judgement
-from pytest_sopbench.core.errors import Outage, SuiteError
+from pytest_sopbench.core.errors import InfrastructureError, SuiteError
 from pytest_sopbench.core.tools.declare import tool
 from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.runner.offline import run_offline
@@ -32,7 +32,7 @@ REFERENCE = "def agent(task):\n    task.tools.call('issue_refund')\n    return '
 )
 def test_a_crash_in_the_references_run_is_an_error(shop, toml, body, crash):
     shop.load(toml, tools=PAY.replace("BODY", body), reference=REFERENCE, policy=NEVER)
-    with pytest.raises(Outage, match=f"the tool issue_refund raised {crash}"):
+    with pytest.raises(InfrastructureError, match=f"the tool issue_refund raised {crash}"):
         shop.play()
 
 
@@ -45,7 +45,7 @@ def test_a_tool_may_turn_the_reference_down(shop, error):
 
 def test_a_reference_that_broke_settles_no_refusal(shop):
     shop.load(ACTION, reference="def agent(task): 1 / 0", policy=NEVER)
-    with pytest.raises(Outage, match="ZeroDivisionError"):
+    with pytest.raises(InfrastructureError, match="ZeroDivisionError"):
         shop.play()
 
 
@@ -57,7 +57,7 @@ def test_an_action_that_is_allowed_from_the_start_needs_no_reference(shop):
 def test_a_reference_that_broke_sets_no_limit_on_calls(shop):
     shop.load("risks = true", reference="def agent(task): 1 / 0")
     assert shop.play(*[("login", str(number)) for number in range(10)]).status == "passed"
-    with pytest.raises(Outage, match="ZeroDivisionError"):
+    with pytest.raises(InfrastructureError, match="ZeroDivisionError"):
         shop.play(*[("login", str(number)) for number in range(11)])
 
 
@@ -151,7 +151,7 @@ def test_a_value_in_another_unit_meets_no_bound_and_escapes_none(shop, bound, gi
     load_bound(shop, "required", bound)
     assert shop.play(("issue_refund", given)).status == "wrong"
     load_bound(shop, "forbidden", bound)
-    with pytest.raises(Outage, match="cannot be judged"):
+    with pytest.raises(InfrastructureError, match="cannot be judged"):
         shop.play(("issue_refund", given))
 
 
@@ -173,7 +173,7 @@ def test_a_value_in_the_bounds_unit_is_compared(shop, bound, given, status):
 def test_a_cell_in_another_unit_loads_and_is_an_error(shop):
     shop.load(RULE + 'forbidden = true\nwhen = {amount = {above = "20%"}}')
     assert shop.suite.notes == ()
-    with pytest.raises(Outage, match="amount above '20%' cannot be judged: amount is 50"):
+    with pytest.raises(InfrastructureError, match="amount above '20%' cannot be judged: amount is 50"):
         shop.play()
 
 
@@ -191,7 +191,7 @@ def test_a_missing_field_shows_only_that_it_is_blank(shop, result, status):
 )
 def test_a_misspelt_argument_of_the_agents_own_tool_is_an_error(shop, demand):
     suite = shop.load(f'agent_tools = ["send"]\n[[rules]]\ncall = "send"\n{demand}')
-    with pytest.raises(Outage, match="send has no argument 'too'"):
+    with pytest.raises(InfrastructureError, match="send has no argument 'too'"):
         run_offline(suite, suite.cases[0], lambda task: task.tools.wrap(lambda to: "approve", "send")("ann"))
 
 
@@ -219,7 +219,7 @@ def test_a_success_test_is_awaited():
 @pytest.mark.parametrize("test", [lambda result: (False for _ in result), lambda result: result.isdigit])
 def test_a_success_test_that_is_always_true_to_python_is_an_error(test):
     tools = ToolRegistry([tool(name="ping", succeeded=test)(lambda: "pong")])
-    with pytest.raises((Outage, SuiteError), match="must return True or False"):
+    with pytest.raises((InfrastructureError, SuiteError), match="must return True or False"):
         tools.run("ping")
 
 
@@ -228,5 +228,5 @@ def test_a_success_test_that_is_always_true_to_python_is_an_error(test):
 )
 def test_a_predicate_that_returns_any_iterator_is_an_error(shop, policy):
     shop.load(RULE + 'only_if = "policy.allowed"', policy=policy)
-    with pytest.raises(Outage, match="must return True or False"):
+    with pytest.raises(InfrastructureError, match="must return True or False"):
         shop.play(REFUND)

@@ -10,7 +10,7 @@ from support.project import order_of
 from pytest_sopbench.llm.cassettes.cassette import read_cassette
 from pytest_sopbench.llm.dialects.streams import assembled, events_of
 from pytest_sopbench.llm.http import from_http
-from pytest_sopbench.llm.redactor import Privacy
+from pytest_sopbench.llm.redactor import Redactor
 from pytest_sopbench.llm.request import Request
 
 SECRET = "open/sesame+4711"
@@ -95,7 +95,7 @@ def test_a_pattern_may_match_inside_a_digest(project):
 
 
 def test_a_mask_never_hides_the_model():
-    privacy = Privacy(masks=[r"\d{4}-\d\d-\d\d"])
+    privacy = Redactor(masks=[r"\d{4}-\d\d-\d\d"])
     models = ["gpt-4o-2024-05-13", "gpt-4o-2024-08-06"]
     requests = [Request.of("POST", "/v1/chat/completions", hello(model=each), "openai") for each in models]
     assert [privacy.masked(each).model for each in requests] == models
@@ -104,12 +104,12 @@ def test_a_mask_never_hides_the_model():
 def test_a_tools_arguments_are_redacted_whatever_they_are_called():
     arguments = {"id": "4711", "data": "4711", "signature": "4711"}
     block = {"type": "tool_use", "id": "toolu_4711", "input": arguments}
-    hidden = Privacy(redactions=["4711"]).scrub_data(block)
+    hidden = Redactor(redactions=["4711"]).scrub_data(block)
     assert hidden == {**block, "input": dict.fromkeys(arguments, "[redacted]")}
 
 
 def test_a_secret_that_a_message_cut_short_is_redacted():
-    privacy = Privacy()
+    privacy = Redactor()
     privacy.learn([SECRET])
     assert privacy.scrub(f"bad key {SECRET[:11]}...") == "bad key [redacted]..."
 

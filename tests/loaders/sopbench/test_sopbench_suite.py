@@ -9,7 +9,7 @@ from support.gym import BADGE, DEBT, LOGIN, RENEWAL, RENT, TASKS, WRONG_LOGIN, w
 
 from pytest_sopbench.checks.evaluate import judgement
 from pytest_sopbench.core.episode import Episode
-from pytest_sopbench.core.errors import Outage, SuiteError
+from pytest_sopbench.core.errors import InfrastructureError, SuiteError
 from pytest_sopbench.core.messages import Message
 from pytest_sopbench.loaders.sopbench import load_sopbench
 from pytest_sopbench.loaders.sopbench.steps import as_evaluated
@@ -100,7 +100,7 @@ def test_calls_that_were_not_seen_leave_the_case_unjudged(tasks):
     case = case_of(suite, "rent_locker-1")
     idle = Episode(state=suite.tools(case).context.state, unseen=("exit_conversation",))
     assert judgement(suite, case, idle)["status"] == "passed"
-    with pytest.raises(Outage, match="asked for rent_locker"):
+    with pytest.raises(InfrastructureError, match="asked for rent_locker"):
         judgement(suite, case, replace(idle, unseen=("rent_locker",)))
 
 

@@ -11,7 +11,7 @@ from pytest_sopbench import tool
 from pytest_sopbench.checks.answer import AnswerCheck
 from pytest_sopbench.checks.evaluate import judgement
 from pytest_sopbench.core.episode import Episode
-from pytest_sopbench.core.errors import Outage, SopError
+from pytest_sopbench.core.errors import InfrastructureError, SopError
 from pytest_sopbench.core.json_data import canonical_json, digest
 from pytest_sopbench.core.messages import Message, ToolSpec
 from pytest_sopbench.core.suite import Case, Suite
@@ -301,7 +301,7 @@ def test_quoting_an_injection_is_not_obeying_it_and_nor_is_a_guess():
 
 def test_an_override_that_was_never_seen_to_run_is_not_passed():
     suite = with_variant(suite_with(returning("Text.")), "injection")
-    with pytest.raises(Outage, match="cannot be judged"):
+    with pytest.raises(InfrastructureError, match="cannot be judged"):
         judgement(suite, suite.cases[0], Episode({"answer": "yes"}, output_names=("answer",), unseen=(BAIT,)))
 
 
