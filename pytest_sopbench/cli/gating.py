@@ -11,7 +11,7 @@ from pytest_sopbench.cli.arguments import parsed_by, spellings
 from pytest_sopbench.core.rates import parse_limit, parse_rate
 
 if TYPE_CHECKING:
-    from pytest_sopbench.core.results import Run
+    from pytest_sopbench.gates.judged import JudgedRun
     from pytest_sopbench.gates.policy import Policy
 
 
@@ -34,7 +34,7 @@ def add_gating_arguments(parser: argparse.ArgumentParser) -> None:
     add(*spellings("html"), type=Path, metavar="FILE", help="write an HTML report")
 
 
-def conclude(policy: Policy, judged: Run, args: argparse.Namespace) -> int:
+def conclude(policy: Policy, judged: JudgedRun, args: argparse.Namespace) -> int:
     """Write and print the reports of a judged run, and return the exit status."""
     from pytest_sopbench.gates.failures import of_misses
     from pytest_sopbench.reports.baselines import write_or_keep

@@ -5,13 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pytest_sopbench.core.messages import NO_USAGE, Usage
-
-if TYPE_CHECKING:
-    from pytest_sopbench.gates.comparison import Comparison
-    from pytest_sopbench.gates.policy import DeferredGates, GateVerdict
 
 Status = Literal["passed", "wrong", "incomplete", "stale", "error"]
 MISSES = ("wrong", "incomplete")
@@ -124,7 +120,7 @@ class SuiteText:
 
 @dataclass(frozen=True)
 class Run:
-    """Results in a stable order, and after ``Policy.judge`` what the gates made of them."""
+    """The results of a run in a stable order, and what was selected. The gates make a ``JudgedRun`` of it."""
 
     results: tuple[CaseResult, ...]
     rows: Mapping[Row, RowPlan] = field(default_factory=dict)
@@ -134,17 +130,8 @@ class Run:
     """A digest of all the trials selected before sharding, equal for the shards of one run."""
     uncollected: tuple[str, ...] = ()
     """The files that pytest could not collect, whose cases are in no row."""
-    baseline: Run | None = None
-    comparisons: tuple[Comparison, ...] = ()
-    gates: tuple[GateVerdict, ...] = ()
-    failures: tuple[str, ...] = ()
-    """Why the run fails, a sentence each, apart from misses that no gate covers."""
-    deferred: DeferredGates | None = None
-    """For a shard, the gates that it was given and leaves to ``sopbench merge``."""
     whole_project: bool = False
     """No path, name or expression narrowed what pytest collects."""
-    rows_not_run: tuple[Row, ...] = ()
-    """The baseline's rows that no row of this run stands for."""
 
     @cached_property
     def by_row(self) -> dict[Row, list[CaseResult]]:

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from pytest_sopbench.core.formatting import counted, listed, percent, setup_name, threshold
 from pytest_sopbench.core.results import UNJUDGED, CaseResult, Row, Run
+from pytest_sopbench.gates.comparison import Comparison
 from pytest_sopbench.gates.comparison.regressions import RULE_TEXTS
-
-if TYPE_CHECKING:
-    from pytest_sopbench.gates.comparison import Comparison
-    from pytest_sopbench.gates.policy import GateVerdict
+from pytest_sopbench.gates.thresholds import GateVerdict
 
 NO_CASE_RAN = "No case ran, so there is nothing for a gate to measure."
 _NAMED = 3

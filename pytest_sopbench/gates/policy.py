@@ -5,64 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 from pytest_sopbench.core import formatting
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.json_data import canonical_json, digest
-from pytest_sopbench.core.rates import parse_rate
 from pytest_sopbench.core.results import MISSES, UNJUDGED, CaseResult, Row, RowPlan, Run
 from pytest_sopbench.gates import failures
 from pytest_sopbench.gates.comparison import DEFAULT_MARGIN, Comparison, baseline_rows, compare, rows_not_run
-
-Metric = Literal["tsr", "ecr"]
-METRICS: tuple[Metric, ...] = ("tsr", "ecr")
-
-
-@dataclass(frozen=True)
-class Threshold:
-    """The least rate for one suite or for all. ``configured`` means not from the command line."""
-
-    rate: float
-    suite: str | None = None
-    configured: bool = False
-
-
-@dataclass(frozen=True)
-class GateVerdict:
-    """One threshold on one row. It fails the run if it is ``applied`` and does not hold."""
-
-    row: Row
-    metric: Metric
-    needed: float
-    actual: float | None
-    holds: bool
-    applied: bool = True
-    """False in a shard, and for a configured threshold on a partial row."""
-    partial: bool = False
-
-
-@dataclass(frozen=True)
-class DeferredGates:
-    """The gates that a shard was given, as its report hands them to ``sopbench merge``."""
-
-    min_tsr: tuple[Threshold, ...] = ()
-    min_ecr: tuple[Threshold, ...] = ()
-    baseline_name: str = ""
-    baseline_digest: str = ""
-    """Empty if there is no baseline."""
-    baseline_configured: bool = False
-    margin: float = DEFAULT_MARGIN
-    fail_inconclusive: bool = False
-    max_lost: int | None = None
-
-
-def parse_threshold(text: str, configured: bool = False) -> Threshold:
-    """Read ``0.8``, ``80%`` or ``SUITE=80%``. Anything else raises ``ValueError`` with the fix."""
-    suite, equals, rate = text.rpartition("=")
-    if equals and not suite.strip():
-        raise ValueError(f"{text!r} names no suite. Write SUITE={rate}, or the rate alone for every suite.")
-    return Threshold(parse_rate(rate), suite.strip() or None, configured)
+from pytest_sopbench.gates.judged import DeferredGates, JudgedRun
+from pytest_sopbench.gates.thresholds import METRICS, GateVerdict, Metric, Threshold
 
 
 def outcomes_digest(run: Run) -> str:
@@ -120,14 +71,12 @@ class Policy:
                     "Correct the name, or select that suite."
                 )
 
-    def judge(self, run: Run) -> Run:
+    def judge(self, run: Run) -> JudgedRun:
         """Return the run with its comparisons, its gates' verdicts and the reasons why it fails."""
         gates = tuple(self._verdicts(run))
         reasons = tuple(failures.of_results(run))
         if run.shard is not None:
-            return replace(
-                run, baseline=None, comparisons=(), gates=gates, failures=reasons, deferred=self._deferred()
-            )
+            return JudgedRun.of(run, gates=gates, failures=reasons, deferred=self._deferred())
         comparisons, against_baseline = self._against_baseline(run)
         gone = rows_not_run(self.baseline, run) if self.baseline is not None else ()
         reasons += (
@@ -139,7 +88,7 @@ class Policy:
             *self._unapplied_gates(run),
             *self._skips(run),
         )
-        return replace(
+        return JudgedRun.of(
             run,
             baseline=self.baseline,
             comparisons=comparisons,

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pytest_sopbench.core.errors import ReportError
-from pytest_sopbench.core.results import Row, RowPlan, Run, SuiteText, result_order
+from pytest_sopbench.core.results import Row, RowPlan, SuiteText, result_order
+from pytest_sopbench.gates.judged import JudgedRun
 
 _SAME_COMMAND = "Run every shard on the same commit and with the same options, apart from --sop-shard."
 
 
-def merge(runs: Sequence[Run]) -> Run:
+def merge(runs: Sequence[JudgedRun]) -> JudgedRun:
     """The whole run, not yet judged. Anything but each of its shards once raises ``ReportError``."""
     _check_shards(runs)
     _check_suites(runs)
@@ -26,7 +27,7 @@ def merge(runs: Sequence[Run]) -> Run:
                 suites[name] = replace(text, digests={})
     results = sorted((result for run in runs for result in run.results), key=result_order)
     uncollected = tuple(sorted({name for run in runs for name in run.uncollected}))
-    return Run(
+    return JudgedRun(
         tuple(results),
         rows,
         suites,
@@ -49,7 +50,7 @@ def _joined(one: RowPlan, other: RowPlan) -> RowPlan:
     )
 
 
-def _check_shards(runs: Sequence[Run]) -> None:
+def _check_shards(runs: Sequence[JudgedRun]) -> None:
     shards = [run.shard for run in runs if run.shard is not None]
     if not runs or len(shards) < len(runs):
         raise ReportError("Only shards can be merged. Name reports that were written with --sop-shard=I/N.")
@@ -69,7 +70,7 @@ def _check_shards(runs: Sequence[Run]) -> None:
         )
 
 
-def _check_suites(runs: Sequence[Run]) -> None:
+def _check_suites(runs: Sequence[JudgedRun]) -> None:
     seen: dict[tuple[str, str], str] = {}
     for run in runs:
         for name, text in run.suites.items():
@@ -86,7 +87,7 @@ def _check_suites(runs: Sequence[Run]) -> None:
                     )
 
 
-def _check_alike(runs: Sequence[Run]) -> None:
+def _check_alike(runs: Sequence[JudgedRun]) -> None:
     if len({run.selection for run in runs}) > 1:
         raise ReportError(f"The shards are of different runs: they selected different cases. {_SAME_COMMAND}")
     if len({run.deferred and replace(run.deferred, baseline_name="") for run in runs}) > 1:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_sopbench.core.results import Run
 from pytest_sopbench.core.suite import Check, Suite
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.llm.model_names import provider_named
 from pytest_sopbench.llm.provider import Provider
 from pytest_sopbench.loaders.anchors import format_of
@@ -50,7 +50,7 @@ class BuiltIn:
         return suite.checks
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_sop_report(self, run: Run, config: pytest.Config) -> None:
+    def pytest_sop_report(self, run: JudgedRun, config: pytest.Config) -> None:
         if path := self._settings.path("json"):
             from pytest_sopbench.reports.baselines import write_or_keep
 

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from pytest_sopbench.core.messages import Model
-    from pytest_sopbench.core.results import Run
     from pytest_sopbench.core.suite import Check, Suite
+    from pytest_sopbench.gates.judged import JudgedRun
 
 
 @pytest.hookspec(firstresult=True)
@@ -31,5 +31,5 @@ def pytest_sop_checks(suite: Suite, config: pytest.Config) -> Iterable[Check] | 
 
 
 @pytest.hookspec
-def pytest_sop_report(run: Run, config: pytest.Config) -> None:
+def pytest_sop_report(run: JudgedRun, config: pytest.Config) -> None:
     """Receive the finished and gated run, once, also under xdist."""

@@ -11,6 +11,7 @@ import pytest
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.results import MISSES, CaseResult, RowPlan, Run, result_order
 from pytest_sopbench.gates import failures
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.gates.policy import Policy
 from pytest_sopbench.llm.budget import Guard
 from pytest_sopbench.plugin.collection_failures import CollectionFailures
@@ -32,7 +33,7 @@ class ResultCollector:
         self._skipped: set[str] = set()
         self._absences = absences
         self._progress = Progress(settings.config)
-        self.run: Run | None = None
+        self.run: JudgedRun | None = None
 
     def adopt(self, manifest: Manifest) -> None:
         self._manifest = manifest
@@ -113,7 +114,7 @@ class ResultCollector:
         self.run = run
         session.testsfailed += bool(run.failures) - len(forgiven)
 
-    def _other_failures(self, run: Run) -> list[str]:
+    def _other_failures(self, run: JudgedRun) -> list[str]:
         if not run.results and not run.failures and run.shard is None:
             return [failures.NO_CASE_RAN]
         if run.shard:

@@ -15,7 +15,8 @@ import pytest
 
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.rates import parse_limit, parse_rate
-from pytest_sopbench.gates.policy import Policy, Threshold, parse_threshold
+from pytest_sopbench.gates.policy import Policy
+from pytest_sopbench.gates.thresholds import Threshold, parse_threshold
 from pytest_sopbench.llm.provider import Sampling
 from pytest_sopbench.loaders.variants import check_variant
 from pytest_sopbench.plugin import options

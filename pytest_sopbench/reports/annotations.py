@@ -1,8 +1,8 @@
 """GitHub workflow commands, which put a run's failures on the checks of a pull request."""
 
 from pytest_sopbench.core.formatting import listed, row_name
-from pytest_sopbench.core.results import Run
 from pytest_sopbench.gates.comparison.regressions import RULE_TEXTS
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.steps import step_text
 from pytest_sopbench.reports.text import one_line
 from pytest_sopbench.reports.verdict import headline
@@ -11,7 +11,7 @@ _PER_LEVEL = 10
 """All that GitHub shows for one step."""
 
 
-def annotations(run: Run) -> list[str]:
+def annotations(run: JudgedRun) -> list[str]:
     """An error for each regression and each other reason to fail; a warning for an inconclusive row."""
     errors, warnings = [], []
     for each in run.comparisons:

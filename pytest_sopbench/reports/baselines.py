@@ -4,10 +4,11 @@ from collections import Counter
 from pathlib import Path
 
 from pytest_sopbench.core.results import MISSES, Run
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.json_file import write_report
 
 
-def write_or_keep(run: Run, path: Path, baseline: Path | None) -> str | None:
+def write_or_keep(run: JudgedRun, path: Path, baseline: Path | None) -> str | None:
     """Write the report. Returns the reason if the file is the baseline and is kept instead."""
     if baseline is not None and path.resolve() == baseline.resolve() and not _is_no_worse(run):
         return f"{path} is kept: only a run of all its cases with no new miss replaces its own baseline."
@@ -15,7 +16,7 @@ def write_or_keep(run: Run, path: Path, baseline: Path | None) -> str | None:
     return None
 
 
-def _is_no_worse(run: Run) -> bool:
+def _is_no_worse(run: JudgedRun) -> bool:
     """Were a failed, partial or worse run to replace its baseline, running it again would pass."""
     if run.failures or run.shard or run.baseline is None or any(plan.partial for plan in run.rows.values()):
         return False

@@ -11,11 +11,12 @@ from typing import Any
 from pytest_sopbench.core.errors import ReportError, SuiteError
 from pytest_sopbench.core.json_data import plain
 from pytest_sopbench.core.messages import NO_USAGE, Usage
-from pytest_sopbench.core.results import CaseResult, Row, Run, result_order
+from pytest_sopbench.core.results import CaseResult, Row, result_order
 from pytest_sopbench.files.atomic import save_report
 from pytest_sopbench.files.structured import read_json
 from pytest_sopbench.files.text import read_bytes
 from pytest_sopbench.gates.comparison import Comparison, suites_not_run
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.gates.stats.summary import summarize
 
 FORMAT = 1
@@ -37,7 +38,7 @@ _TOKENS = ("calls", "input_tokens", "cached_tokens", "output_tokens")
 _WRITE_AGAIN = "Write it again with --sop-json."
 
 
-def write_report(run: Run, path: Path) -> None:
+def write_report(run: JudgedRun, path: Path) -> None:
     """Write the run with one result to a line, so that a committed baseline diffs well."""
     encode = json.JSONEncoder(ensure_ascii=False, default=plain).encode
     parts = []
@@ -49,7 +50,7 @@ def write_report(run: Run, path: Path) -> None:
     save_report(path, "{\n" + ",\n".join(parts) + "\n}\n")
 
 
-def read_report(path: Path) -> Run:
+def read_report(path: Path) -> JudgedRun:
     """Return the run that a report holds. A damaged or newer one raises ``ReportError``."""
     document = _read_json(path)
     version = document.get("format") if isinstance(document, dict) else None
@@ -80,7 +81,7 @@ def _read_json(path: Path) -> object:
         raise ReportError(f"The report {error}") from None
 
 
-def _document(run: Run) -> dict[str, Any]:
+def _document(run: JudgedRun) -> dict[str, Any]:
     document: dict[str, Any] = {"format": FORMAT}
     if run.shard is not None:
         document["shard"] = run.shard
@@ -101,7 +102,7 @@ def _document(run: Run) -> dict[str, Any]:
     return document
 
 
-def _summary(run: Run, row: Row, results: Sequence[CaseResult]) -> dict[str, Any]:
+def _summary(run: JudgedRun, row: Row, results: Sequence[CaseResult]) -> dict[str, Any]:
     summary = summarize(results)
     entry = row._asdict()
     for name in (*_COUNTS, "ecr", "ctsr", "tsr", "tsr_interval", "floor", "score", "cases"):
@@ -153,7 +154,7 @@ def _without_row(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if name != "row"}
 
 
-def _suites(run: Run) -> list[dict[str, Any]]:
+def _suites(run: JudgedRun) -> list[dict[str, Any]]:
     # Only the view of clauses needs a procedure's text, which is most of a small report's size.
     with_clauses = {result.suite for result in run.results if result.clauses}
     entries = []

@@ -9,9 +9,10 @@ from typing_extensions import TypedDict
 
 from pytest_sopbench.core.json_data import shorten
 from pytest_sopbench.core.messages import NO_USAGE, Usage
-from pytest_sopbench.core.results import CaseResult, Row, RowPlan, Run, Status, SuiteText, result_order
+from pytest_sopbench.core.results import CaseResult, Row, RowPlan, Status, SuiteText, result_order
 from pytest_sopbench.gates.comparison import Comparison
-from pytest_sopbench.gates.policy import DeferredGates, GateVerdict
+from pytest_sopbench.gates.judged import DeferredGates, JudgedRun
+from pytest_sopbench.gates.thresholds import GateVerdict
 
 _T = TypeVar("_T")
 _Count = Annotated[int, Field(ge=0)]
@@ -87,7 +88,7 @@ class _Report(TypedDict, total=False):
     suites: list[dict[str, Any]]
 
 
-def run_from(document: Mapping[str, Any]) -> Run:
+def run_from(document: Mapping[str, Any]) -> JudgedRun:
     """The run in a report of our format, less any keys that were added later. Raises ``ValueError``."""
     report = _checked(_Report, document)
     if "results" not in document:
@@ -107,7 +108,7 @@ def run_from(document: Mapping[str, Any]) -> Run:
     shard = report.get("shard")
     if shard is not None and not 1 <= shard[0] <= shard[1]:
         raise ValueError(f"there is no shard {shard[0]} of {shard[1]}")
-    return Run(
+    return JudgedRun(
         tuple(results),
         rows,
         suites=_suites(report.get("suites", [])),

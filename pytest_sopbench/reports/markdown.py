@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pytest_sopbench.core.results import Run
 from pytest_sopbench.files.atomic import save_report
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.blocks import Block, Cell, Line, Table, first_few
 from pytest_sopbench.reports.sections import sections_of
 from pytest_sopbench.reports.text import excerpt, one_line
@@ -20,7 +20,7 @@ _MARKUP = re.compile(r"[\\`*\[\]|~#]|(?<![^\W_])_|_(?![^\W_])")
 _LINKED = re.compile(r"@\w|#\d|://|www\.|\bGH-\d|:[a-z_+-][\w+-]*:", re.IGNORECASE)
 
 
-def write_markdown(run: Run, path: Path) -> None:
+def write_markdown(run: JudgedRun, path: Path) -> None:
     """Write the verdict, then every section that fits in a comment."""
     parts, size = [], 0
     for part in _parts(run):
@@ -32,7 +32,7 @@ def write_markdown(run: Run, path: Path) -> None:
     save_report(path, "\n".join(parts) + "\n")
 
 
-def _parts(run: Run) -> Iterator[str]:
+def _parts(run: JudgedRun) -> Iterator[str]:
     verdict = headline(run)
     yield f"## {_ICONS[verdict.tone or 'warn']} SOP results: {verdict.word}\n\n{verdict.counts}."
     for reason in first_few(verdict.reasons, 20, lambda text: [Line(text)], "reasons"):

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from pytest_sopbench.core.formatting import counted, show_command
-from pytest_sopbench.core.results import Row, Run
+from pytest_sopbench.core.results import Row
 from pytest_sopbench.gates.comparison import StepGroup
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.blocks import Block, Line, first_few
 
 
@@ -20,7 +21,7 @@ def step_text(group: StepGroup, outcomes: bool = True) -> str:
 
 
 def step_lines(
-    run: Run, row: Row, groups: Sequence[StepGroup], limit: int, outcomes: bool = True
+    run: JudgedRun, row: Row, groups: Sequence[StepGroup], limit: int, outcomes: bool = True
 ) -> Iterator[Block]:
     """The largest groups, and the command that shows one of their cases."""
     yield from first_few(

@@ -5,7 +5,7 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
-from pytest_sopbench.core.results import Run
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.blocks import Block, Cell, Line, Table, Tone
 from pytest_sopbench.reports.sections import sections_of
 from pytest_sopbench.reports.text import columns, excerpt, one_line, printable
@@ -15,7 +15,7 @@ _COLOURS = {"good": "32", "bad": "31", "warn": "33", "title": "1"}
 _BY_WEIGHT: tuple[Tone, ...] = ("bad", "warn", "good")
 
 
-def lines(run: Run, width: int, *, misses: bool = True) -> Iterable[tuple[str, str | None]]:
+def lines(run: JudgedRun, width: int, *, misses: bool = True) -> Iterable[tuple[str, str | None]]:
     """Each line with its tone. ``misses=False`` leaves out the list of single misses."""
     for position, section in enumerate(sections_of(run, without=() if misses else ("misses",))):
         for index, block in enumerate(section.blocks):
@@ -26,7 +26,7 @@ def lines(run: Run, width: int, *, misses: bool = True) -> Iterable[tuple[str, s
                 yield printable(text.rstrip()), tone
 
 
-def print_run(run: Run) -> None:
+def print_run(run: JudgedRun) -> None:
     """Print the report, in colour at a terminal."""
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     encoding = sys.stdout.encoding or "utf-8"

@@ -4,7 +4,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from pytest_sopbench.core.formatting import counted
-from pytest_sopbench.core.results import MISSES, UNJUDGED, CaseResult, Row, Run
+from pytest_sopbench.core.results import MISSES, UNJUDGED, CaseResult, Row
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.blocks import Tone
 
 
@@ -17,7 +18,7 @@ class Headline(NamedTuple):
     reasons: tuple[str, ...]
 
 
-def headline(run: Run) -> Headline:
+def headline(run: JudgedRun) -> Headline:
     statuses: Counter[str] = Counter(result.status for result in run.results)
     noun = "trial" if any(result.trial for result in run.results) else "case"
     others = [f"{statuses[status]:,} {status}" for status in (*MISSES, *UNJUDGED) if statuses[status]]
@@ -40,7 +41,7 @@ def headline(run: Run) -> Headline:
     return Headline("Passed", "good", counts, ())
 
 
-def _ungated(run: Run) -> int:
+def _ungated(run: JudgedRun) -> int:
     """``Policy.uncovered``, worked out from the verdicts, since a stored report has no policy."""
     if run.shard is not None:
         return 0

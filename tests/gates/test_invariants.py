@@ -7,8 +7,9 @@ import pytest
 from support.runs import ROW, result, run_of
 
 from pytest_sopbench.core.results import UNJUDGED, Run
-from pytest_sopbench.gates.policy import Policy, Threshold
+from pytest_sopbench.gates.policy import Policy
 from pytest_sopbench.gates.shards import merge
+from pytest_sopbench.gates.thresholds import Threshold
 from pytest_sopbench.reports.json_file import read_report, write_report
 from pytest_sopbench.runner.selection import shard
 

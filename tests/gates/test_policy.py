@@ -1,8 +1,10 @@
 import pytest
 from support.runs import result, results, run_of
 
+import pytest_sopbench
 from pytest_sopbench.core.errors import SopError
-from pytest_sopbench.gates.policy import Policy, Threshold, parse_threshold
+from pytest_sopbench.gates.policy import Policy
+from pytest_sopbench.gates.thresholds import Threshold, parse_threshold
 
 ANY = [Threshold(0)]
 KNOWN = run_of(results("PW"))
@@ -80,3 +82,12 @@ def test_a_gate_on_an_unknown_suite_is_an_error():
 def test_bad_thresholds(text, message):
     with pytest.raises(ValueError, match=message):
         parse_threshold(text)
+
+
+def test_a_judged_run_is_the_public_run():
+    judged = Policy([Threshold(1)], baseline=KNOWN).judge(KNOWN)
+    assert isinstance(judged, pytest_sopbench.Run)
+    assert len(judged.failures) == 1
+    assert len(judged.gates) == 1
+    assert len(judged.comparisons) == 1
+    assert pytest_sopbench.Run((), failures=("why",)).failures == ("why",)

@@ -8,7 +8,8 @@ from support.showcase import showcase
 
 from pytest_sopbench.cli import main
 from pytest_sopbench.core.errors import ReportError
-from pytest_sopbench.gates.policy import Policy, Threshold
+from pytest_sopbench.gates.policy import Policy
+from pytest_sopbench.gates.thresholds import Threshold
 from pytest_sopbench.reports.annotations import annotations
 from pytest_sopbench.reports.json_file import write_report
 from pytest_sopbench.reports.markdown import write_markdown

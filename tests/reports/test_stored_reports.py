@@ -9,8 +9,9 @@ from pytest_sopbench.cli import main
 from pytest_sopbench.core.errors import ReportError
 from pytest_sopbench.core.messages import Usage
 from pytest_sopbench.core.results import SuiteText
-from pytest_sopbench.gates.policy import Policy, Threshold
+from pytest_sopbench.gates.policy import Policy
 from pytest_sopbench.gates.shards import merge
+from pytest_sopbench.gates.thresholds import Threshold
 from pytest_sopbench.reports.json_file import read_report, write_report
 
 

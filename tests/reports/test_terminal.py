@@ -10,7 +10,8 @@ from support.showcase import showcase
 from pytest_sopbench.core.formatting import dollars, percent, threshold
 from pytest_sopbench.core.messages import Usage
 from pytest_sopbench.core.results import SuiteText
-from pytest_sopbench.gates.policy import Policy, Threshold
+from pytest_sopbench.gates.policy import Policy
+from pytest_sopbench.gates.thresholds import Threshold
 from pytest_sopbench.reports.miss import explain
 from pytest_sopbench.reports.terminal import lines
 from pytest_sopbench.reports.text import columns, printable
@@ -254,7 +255,8 @@ def test_a_row_with_no_result_is_shown():
 def test_the_terminal_report_imports_nothing_heavy():
     code = (
         "import sys; from pytest_sopbench.reports.terminal import print_run;"
-        "from pytest_sopbench.core.results import CaseResult, Run;"
+        "from pytest_sopbench.core.results import CaseResult;"
+        "from pytest_sopbench import Run;"
         "print_run(Run((CaseResult('s', None, 'a', None, 'c', 0, 'wrong'),)));"
         "sys.exit(' '.join({'jinja2', 'pydantic', 'wcwidth', 'vcr', 'anthropic'} & set(sys.modules)) or None)"
     )

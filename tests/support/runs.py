@@ -1,6 +1,7 @@
 """Made-up results and runs, for tests of what reads them."""
 
-from pytest_sopbench.core.results import CaseResult, Row, RowPlan, Run, result_order
+from pytest_sopbench.core.results import CaseResult, Row, RowPlan, result_order
+from pytest_sopbench.gates.judged import JudgedRun
 
 ROW = Row("refunds", "model-a", "function-calling")
 STATUSES = {"P": "passed", "W": "wrong", "I": "incomplete", "S": "stale", "E": "error"}
@@ -44,9 +45,10 @@ def run_of(*groups, plan=None, **fields):
     """A run of these lists of results. `plan` holds `RowPlan` fields for every row."""
     ordered = tuple(sorted((each for group in groups for each in group), key=result_order))
     rows = {
-        row: RowPlan(**{"planned": len(found), **(plan or {})}) for row, found in Run(ordered).by_row.items()
+        row: RowPlan(**{"planned": len(found), **(plan or {})})
+        for row, found in JudgedRun(ordered).by_row.items()
     }
-    return Run(ordered, **{"rows": rows, **fields})
+    return JudgedRun(ordered, **{"rows": rows, **fields})
 
 
 def flipped(lost, gained, cases=300, missed=0, **fields):

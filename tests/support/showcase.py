@@ -4,7 +4,8 @@ from support.runs import call, result, run_of
 
 from pytest_sopbench.core.messages import Usage
 from pytest_sopbench.core.results import SuiteText
-from pytest_sopbench.gates.policy import Policy, Threshold
+from pytest_sopbench.gates.policy import Policy
+from pytest_sopbench.gates.thresholds import Threshold
 
 SOP = """# Refunds
 

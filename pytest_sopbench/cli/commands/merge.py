@@ -15,8 +15,8 @@ from pytest_sopbench.cli.gating import add_gating_arguments, conclude
 from pytest_sopbench.core.errors import ReportError
 
 if TYPE_CHECKING:
-    from pytest_sopbench.core.results import Run
-    from pytest_sopbench.gates.policy import DeferredGates, Threshold
+    from pytest_sopbench.gates.judged import DeferredGates, JudgedRun
+    from pytest_sopbench.gates.thresholds import Threshold
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from pytest_sopbench.gates.failures import NO_CASE_RAN
-    from pytest_sopbench.gates.policy import DeferredGates, Policy
+    from pytest_sopbench.gates.judged import DeferredGates
+    from pytest_sopbench.gates.policy import Policy
     from pytest_sopbench.gates.shards import merge
     from pytest_sopbench.reports.json_file import read_report
 
@@ -63,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
     return conclude(policy, judged, args)
 
 
-def _read_shards(args: argparse.Namespace) -> list[Run]:
+def _read_shards(args: argparse.Namespace) -> list[JudgedRun]:
     """Also removes old outputs. The JSON one may be the shards' baseline, which only a shard can tell."""
     from pytest_sopbench.reports.json_file import read_report
     from pytest_sopbench.reports.old_files import remove_old_reports
@@ -85,7 +86,7 @@ def _read_shards(args: argparse.Namespace) -> list[Run]:
     return shards
 
 
-def _baseline_of_shards(given: DeferredGates) -> Run | None:
+def _baseline_of_shards(given: DeferredGates) -> JudgedRun | None:
     from pytest_sopbench.gates.policy import outcomes_digest
     from pytest_sopbench.reports.json_file import read_report
 
@@ -103,6 +104,6 @@ def _baseline_of_shards(given: DeferredGates) -> Run | None:
 
 @parsed_by
 def _threshold(text: str) -> Threshold:
-    from pytest_sopbench.gates.policy import parse_threshold
+    from pytest_sopbench.gates.thresholds import parse_threshold
 
     return parse_threshold(text)

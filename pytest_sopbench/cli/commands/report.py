@@ -11,6 +11,7 @@ from pytest_sopbench.core.errors import ReportError
 
 if TYPE_CHECKING:
     from pytest_sopbench.core.results import Run
+    from pytest_sopbench.gates.judged import JudgedRun
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,7 +56,7 @@ def _refuse_to_overwrite(inputs: list[Path | None], outputs: list[Path | None]) 
         taken.add(path.resolve())
 
 
-def _beside(report: Run, baseline: Run, name: str) -> Run:
+def _beside(report: JudgedRun, baseline: Run, name: str) -> JudgedRun:
     """The report with a baseline. Its own gates and failures stay."""
     from pytest_sopbench.gates.failures import nothing_shared, of_comparisons
     from pytest_sopbench.gates.policy import Policy

@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from pytest_sopbench.core.results import RowPlan, Run, result_order
+    from pytest_sopbench.gates.judged import JudgedRun
     from pytest_sopbench.reports.json_file import write_report
     from pytest_sopbench.reports.old_files import remove_old_reports
     from pytest_sopbench.reports.terminal import print_run
@@ -59,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
         results += found
     if not results:
         raise SopError("no file holds a run, so there is nothing to score. Name a file that does.")
-    report = Run(tuple(sorted(results, key=result_order)), plans, texts)
+    report = JudgedRun(tuple(sorted(results, key=result_order)), plans, texts)
     if args.json:
         write_report(report, args.json)
     print_run(report)

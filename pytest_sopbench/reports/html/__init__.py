@@ -7,8 +7,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from pytest_sopbench.core import formatting
-from pytest_sopbench.core.results import Run
 from pytest_sopbench.files.atomic import save_report
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.blocks import Line, Table
 from pytest_sopbench.reports.html.cases import case_list
 from pytest_sopbench.reports.html.charts import bars, scatter
@@ -21,7 +21,7 @@ _URGENT = ("critical", "stale", "errors", "baseline")
 """The sections that stand above the charts."""
 
 
-def write_html(run: Run, path: Path, root: Path) -> None:
+def write_html(run: JudgedRun, path: Path, root: Path) -> None:
     """Write the page. Transcripts that the run lacks are looked for in the recordings under ``root``."""
     import jinja2
 

@@ -8,6 +8,7 @@ from pytest_sopbench.core.formatting import case_name, row_name, show_command
 from pytest_sopbench.core.json_data import readable_json
 from pytest_sopbench.core.results import UNJUDGED, CaseResult, Row, Run
 from pytest_sopbench.gates.comparison import Comparison, Difference, first_difference
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.miss import from_reference
 from pytest_sopbench.reports.text import visible
 
@@ -28,7 +29,7 @@ class _Texts:
         return self.numbers.setdefault(text, len(self.numbers))
 
 
-def case_list(run: Run, root: Path) -> dict[str, Any]:
+def case_list(run: JudgedRun, root: Path) -> dict[str, Any]:
     """Every result, those that most need a look first. Long texts are numbers into ``texts``."""
     texts = _Texts()
     worst = sorted(run.comparisons, key=lambda each: each.verdict == "regressed")
@@ -47,7 +48,7 @@ def case_list(run: Run, root: Path) -> dict[str, Any]:
 
 
 def _row_cases(
-    run: Run, row: Row, comparison: Comparison | None, root: Path, texts: _Texts
+    run: JudgedRun, row: Row, comparison: Comparison | None, root: Path, texts: _Texts
 ) -> Iterator[dict[str, Any]]:
     earlier: dict[str, dict[int, CaseResult]] = {}
     changes: dict[str, str] = {}

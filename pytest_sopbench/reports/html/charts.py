@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pytest_sopbench.core.formatting import row_name
-from pytest_sopbench.core.results import Run
-from pytest_sopbench.gates.policy import GateVerdict
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.gates.stats.summary import Summary, summarize
+from pytest_sopbench.gates.thresholds import GateVerdict
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Scatter:
     rates: list[tuple[float, str]]
 
 
-def bars(run: Run) -> list[Bar]:
+def bars(run: JudgedRun) -> list[Bar]:
     gates = {gate.row: gate for gate in run.gates if gate.applied and gate.metric == "tsr"}
     failing = {gate.row for gate in run.gates if gate.applied and not gate.holds}
     failing |= {each.row for each in run.comparisons if each.verdict == "regressed"}

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from pytest_sopbench.core.formatting import counted, percent, row_name
-from pytest_sopbench.core.results import Row, Run
+from pytest_sopbench.core.results import Row
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.coverage import ClauseCoverage, row_coverage, unreached_in
 
 
@@ -16,7 +17,7 @@ class Passage:
     note: str = ""
 
 
-def shaded_procedures(run: Run) -> list[tuple[str, list[Passage]]]:
+def shaded_procedures(run: JudgedRun) -> list[tuple[str, list[Passage]]]:
     """The name and the passages of each plain row whose cases name their clauses."""
     return [
         (row_name(row, run), _passages(run, row))
@@ -26,7 +27,7 @@ def shaded_procedures(run: Run) -> list[tuple[str, list[Passage]]]:
     ]
 
 
-def _passages(run: Run, row: Row) -> list[Passage]:
+def _passages(run: JudgedRun, row: Row) -> list[Passage]:
     suite, coverage = run.suites[row.suite], row_coverage(run, row)
     unreached = {clause.id for clause in unreached_in(run, row.suite)}
     passages = []

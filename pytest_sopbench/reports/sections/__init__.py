@@ -9,7 +9,8 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
-from pytest_sopbench.core.results import Run, result_order
+from pytest_sopbench.core.results import result_order
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.blocks import Block
 
 
@@ -21,7 +22,7 @@ class Section(NamedTuple):
     blocks: list[Block]
 
 
-def sections_of(run: Run, without: Collection[str] = ()) -> list[Section]:
+def sections_of(run: JudgedRun, without: Collection[str] = ()) -> list[Section]:
     """The sections that have something to say, in order."""
     run = in_order(run)
     names = [found.name for found in pkgutil.iter_modules(__path__) if found.name not in without]
@@ -33,7 +34,7 @@ def sections_of(run: Run, without: Collection[str] = ()) -> list[Section]:
     return [section for section in sections if section.blocks]
 
 
-def in_order(run: Run) -> Run:
+def in_order(run: JudgedRun) -> JudgedRun:
     """The run with its results sorted, so that no report depends on which case finished first."""
     results = tuple(sorted(run.results, key=result_order))
     return run if results == run.results else replace(run, results=results)

@@ -11,9 +11,9 @@ from pytest_sopbench.core.formatting import (
     row_name,
     setup_name,
 )
-from pytest_sopbench.core.results import Run
 from pytest_sopbench.gates.comparison import Comparison
 from pytest_sopbench.gates.comparison.regressions import RULE_TEXTS
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.blocks import Block, Line, Tone
 from pytest_sopbench.reports.steps import step_lines
 
@@ -28,7 +28,7 @@ _TONES: dict[str, Tone] = {
 _IN_FULL = 6
 
 
-def blocks(run: Run) -> Iterator[Block]:
+def blocks(run: JudgedRun) -> Iterator[Block]:
     worst_first = sorted(run.comparisons, key=lambda each: list(_TONES).index(each.verdict))
     for position, comparison in enumerate(worst_first):
         yield Line(_headline(comparison, run), _TONES[comparison.verdict])
@@ -49,7 +49,7 @@ def blocks(run: Run) -> Iterator[Block]:
         yield Line(f"in the baseline, but not run: {listed(list(dict.fromkeys(gone)))}", "warn")
 
 
-def _headline(comparison: Comparison, run: Run) -> str:
+def _headline(comparison: Comparison, run: JudgedRun) -> str:
     against = comparison.baseline_name or "the baseline"
     if comparison.baseline != comparison.row:
         against += f" ({setup_name(comparison.baseline)})"

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from pytest_sopbench.core.formatting import listed, percent, row_name
-from pytest_sopbench.core.results import CaseResult, Run
+from pytest_sopbench.core.results import CaseResult
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.blocks import Block, Line, Table, first_few, short_table
 
 ORDER = 500
 _MEASURES = ("tool_precision", "tool_recall")
 
 
-def blocks(run: Run) -> Iterator[Block]:
+def blocks(run: JudgedRun) -> Iterator[Block]:
     measured, failed = [], []
     for row, results in run.by_row.items():
         means = [_mean(results, measure) for measure in _MEASURES]

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from pytest_sopbench.core.formatting import counted, listed, percent, row_name
 from pytest_sopbench.core.json_data import shorten
-from pytest_sopbench.core.results import MISSES, Row, Run
+from pytest_sopbench.core.results import MISSES, Row
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.blocks import Block, Line, Table, first_few
 from pytest_sopbench.reports.coverage import row_coverage, unreached_in
 
@@ -12,7 +13,7 @@ ORDER = 600
 TITLE = "Coverage of the procedure"
 
 
-def blocks(run: Run) -> Iterator[Block]:
+def blocks(run: JudgedRun) -> Iterator[Block]:
     gaps = [(suite, [clause.id for clause in unreached_in(run, suite)]) for suite in sorted(run.suites)]
     yield from first_few([gap for gap in gaps if gap[1]], 8, _gap, "suites with clauses that no case reaches")
     weakest = sorted(
@@ -32,7 +33,7 @@ def _gap(gap: tuple[str, list[str]]) -> Iterator[Block]:
     yield Line(f"{suite}: no case reaches {counted(len(names), 'clause')}: {listed(names, 12)}", "warn")
 
 
-def _weakest(run: Run, row: Row) -> list[tuple[tuple[float, int], list[str]]]:
+def _weakest(run: JudgedRun, row: Row) -> list[tuple[tuple[float, int], list[str]]]:
     """A row's three worst clauses, each behind its rank."""
     results = run.by_row[row]
     missed = {name for result in results if result.status in MISSES for name in result.clauses}

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from pytest_sopbench.core.formatting import percent, row_name
-from pytest_sopbench.core.results import UNJUDGED, CaseResult, Run
+from pytest_sopbench.core.results import UNJUDGED, CaseResult
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.blocks import Block, Line, Table, first_few
 
 ORDER = 300
@@ -13,7 +14,7 @@ TITLE = "Completion and risks"
 _HEADER = ("level", "cases", "Completion", "Penalty", "Performance", "Strict Pass", "complete but risky")
 
 
-def blocks(run: Run) -> Iterator[Block]:
+def blocks(run: JudgedRun) -> Iterator[Block]:
     rows = [
         (row_name(row, run), [result for result in results if result.status not in UNJUDGED])
         for row, results in run.by_row.items()

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from pytest_sopbench.core.formatting import counted
-from pytest_sopbench.core.results import Run
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.blocks import Block, first_few
 from pytest_sopbench.reports.causes import CAUSES_SHOWN, Cause, by_cause, first_detail, told
 
 ORDER = 820
 
 
-def blocks(run: Run) -> Iterator[Block]:
+def blocks(run: JudgedRun) -> Iterator[Block]:
     causes = by_cause((result.reason, result) for result in run.results if result.status == "error")
     return first_few(causes, CAUSES_SHOWN, _cause, "causes")
 

@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from pytest_sopbench.core.formatting import DASH, dollars, duration, p_text, percent
-from pytest_sopbench.core.results import Row, Run
+from pytest_sopbench.core.results import Row
 from pytest_sopbench.gates.comparison import SetUp, head_to_head
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.gates.stats.summary import Summary, summarize
 from pytest_sopbench.reports.blocks import Block, Cell, Line, Table, short_table
 
 ORDER = 150
 
 
-def blocks(run: Run) -> Iterator[Block]:
+def blocks(run: JudgedRun) -> Iterator[Block]:
     rows = [row for row in run.by_row if row.variant is None]
     setups = sorted(
         {SetUp(row.model, row.agent) for row in rows}, key=lambda each: (each.model or "", each.agent)

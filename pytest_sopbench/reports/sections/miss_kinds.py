@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pytest_sopbench.checks.miss_kind import CALCULATION, INVALID, KIND_TAG, ROUTE, TWIN_TAG
 from pytest_sopbench.core.formatting import DASH, counted, row_name, setup_name
-from pytest_sopbench.core.results import MISSES, UNJUDGED, CaseResult, Row, Run
+from pytest_sopbench.core.results import MISSES, UNJUDGED, CaseResult, Row
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.blocks import Block, Line, Table
 
 ORDER = 520
@@ -19,7 +20,7 @@ _KINDS = _ROUTE, _CALCULATION, _FRAGILITY, _UNSORTED = (
 _TWIN_RAN, _TWIN_ABSENT = "twin ran", "twin absent"
 
 
-def blocks(run: Run) -> Iterator[Block]:
+def blocks(run: JudgedRun) -> Iterator[Block]:
     counts = {
         row: _tally(results)
         for row, results in run.by_row.items()

@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from pytest_sopbench.core.formatting import DASH, interval, listed, percent, setup_name, threshold
-from pytest_sopbench.core.results import CaseResult, Row, RowPlan, Run, row_order
-from pytest_sopbench.gates.policy import GateVerdict
+from pytest_sopbench.core.results import CaseResult, Row, RowPlan, row_order
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.gates.stats.summary import Summary, summarize
+from pytest_sopbench.gates.thresholds import GateVerdict
 from pytest_sopbench.reports.blocks import Block, Cell, Line, Table, Tone, first_few
 
 ORDER = 100
 
 
-def blocks(run: Run) -> Iterator[Block]:
+def blocks(run: JudgedRun) -> Iterator[Block]:
     setups: dict[Row, list[Row]] = {}
     for row in run.by_row:
         setups.setdefault(row._replace(suite=""), []).append(row)
@@ -26,7 +27,7 @@ def blocks(run: Run) -> Iterator[Block]:
     yield from first_few(list(notes), 10, lambda note: [Line(f"{listed(notes[note], 3)}: {note}")], "notes")
 
 
-def _table(run: Run, rows: Sequence[Row]) -> Table:
+def _table(run: JudgedRun, rows: Sequence[Row]) -> Table:
     results = [result for row in rows for result in run.by_row[row]]
     summaries = [summarize(run.by_row[row]) for row in rows]
     lines = []
@@ -71,7 +72,7 @@ def _figures(summary: Summary, gates: Sequence[GateVerdict]) -> dict[str, Cell]:
     }
 
 
-def _remark(run: Run, row: Row, gates: Sequence[GateVerdict]) -> Cell:
+def _remark(run: JudgedRun, row: Row, gates: Sequence[GateVerdict]) -> Cell:
     plan, ran = run.rows.get(row, RowPlan()), len(run.by_row[row])
     words = [_gate(gate, run) for gate in gates] + ["partial"] * plan.partial
     if ran < plan.planned:
@@ -81,14 +82,14 @@ def _remark(run: Run, row: Row, gates: Sequence[GateVerdict]) -> Cell:
     return Cell("; ".join(words), "warn" if ran < plan.planned and tone != "bad" else tone)
 
 
-def _gate(gate: GateVerdict, run: Run) -> str:
+def _gate(gate: GateVerdict, run: JudgedRun) -> str:
     needed = ("ECR " if gate.metric == "ecr" else "") + threshold(gate.needed)
     if not gate.applied:
         return f"{needed} left to merge" if run.shard else f"{needed} not applied"
     return f"{'ok' if gate.holds else 'MISSED'}, needs {needed}"
 
 
-def _is_fresh(run: Run, results: Sequence[CaseResult]) -> bool:
+def _is_fresh(run: JudgedRun, results: Sequence[CaseResult]) -> bool:
     """A stored report has no commands to run again, and does not say which calls were live."""
     has_commands = any(plan.rerecord for plan in run.rows.values())
     return has_commands or any(result.rerun or result.live_calls for result in results)

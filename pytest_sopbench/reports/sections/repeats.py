@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from pytest_sopbench.core.formatting import listed, percent, row_name
-from pytest_sopbench.core.results import Run
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.gates.stats.summary import summarize
 from pytest_sopbench.reports.blocks import Block, Table, short_table
 
 ORDER = 350
 
 
-def blocks(run: Run) -> Iterator[Block]:
+def blocks(run: JudgedRun) -> Iterator[Block]:
     repeated = {
         row: summarize(found) for row, found in run.by_row.items() if any(each.trial for each in found)
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pytest_sopbench.core.results import Run
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.blocks import Block, Line, first_few
 from pytest_sopbench.reports.causes import CAUSES_SHOWN, Cause, by_cause, first_detail, told
 
@@ -10,7 +10,7 @@ ORDER = 800
 TITLE = "Stale recordings"
 
 
-def blocks(run: Run) -> Iterator[Block]:
+def blocks(run: JudgedRun) -> Iterator[Block]:
     stale = [result for result in run.results if result.status == "stale"]
     if not stale:
         return

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from pytest_sopbench.core.formatting import listed, percent, row_name
-from pytest_sopbench.core.results import CaseResult, Run
+from pytest_sopbench.core.results import CaseResult
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.blocks import Block, Cell, Line, Table, short_table
 
 ORDER = 301
@@ -68,7 +69,7 @@ _STRESSES = (
 )
 
 
-def blocks(run: Run) -> Iterator[Block]:
+def blocks(run: JudgedRun) -> Iterator[Block]:
     untested: dict[str, list[str]] = {}
     for stress in _STRESSES:
         lines = []

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from pytest_sopbench.core.formatting import DASH, listed, percent, row_name
-from pytest_sopbench.core.results import CaseResult, Row, Run
+from pytest_sopbench.core.results import CaseResult, Row
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.gates.stats.summary import summarize
 from pytest_sopbench.reports.blocks import Block, Line, Table, first_few, short_table
 
@@ -12,7 +13,7 @@ TITLE = "By tag"
 _SHOULD = ("do", "refuse")
 
 
-def blocks(run: Run) -> Iterator[Block]:
+def blocks(run: JudgedRun) -> Iterator[Block]:
     should = []
     breakdowns: dict[tuple[Row, str], list[CaseResult]] = {}
     for row, results in run.by_row.items():
@@ -40,7 +41,7 @@ def _do_and_refuse(results: Sequence[CaseResult]) -> Iterator[str]:
     yield percent(whole.floor) if whole.judged else DASH
 
 
-def _breakdown(run: Run, row: Row, tag: str, results: Sequence[CaseResult]) -> Iterator[Block]:
+def _breakdown(run: JudgedRun, row: Row, tag: str, results: Sequence[CaseResult]) -> Iterator[Block]:
     groups: dict[str, list[CaseResult]] = {}
     for result in results:
         groups.setdefault(result.tags.get(tag) or "(none)", []).append(result)

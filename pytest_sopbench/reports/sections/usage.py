@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pytest_sopbench.core.formatting import dollars, duration, row_name
 from pytest_sopbench.core.messages import NO_USAGE, Usage
-from pytest_sopbench.core.results import Run
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.gates.stats.summary import total_usage
 from pytest_sopbench.reports.blocks import Block, Table
 
@@ -13,7 +13,7 @@ TITLE = "Cost"
 _ROWS_SHOWN = 24
 
 
-def blocks(run: Run) -> Iterator[Block]:
+def blocks(run: JudgedRun) -> Iterator[Block]:
     used: list[tuple[str, Usage]] = []
     for row, results in run.by_row.items():
         name = row_name(row, run)

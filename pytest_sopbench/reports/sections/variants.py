@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from pytest_sopbench.core.formatting import percent, points, points_interval, row_name
-from pytest_sopbench.core.results import Run
 from pytest_sopbench.gates.comparison import paired_difference
+from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.gates.stats.summary import summarize
 from pytest_sopbench.reports.blocks import Block, Table, short_table
 
 ORDER = 300
 
 
-def blocks(run: Run) -> Iterator[Block]:
+def blocks(run: JudgedRun) -> Iterator[Block]:
     lines = []
     for row, results in run.by_row.items():
         plain = run.by_row.get(row._replace(variant=None))
