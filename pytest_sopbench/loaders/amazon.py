@@ -1,7 +1,11 @@
 """Amazon SOP-Bench folders, as they are."""
 
+import atexit
 import csv
 import inspect
+import io
+import shutil
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -17,10 +21,9 @@ from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.files.headings import heading_key
 from pytest_sopbench.files.modules import FolderModules
 from pytest_sopbench.files.structured import read_json
-from pytest_sopbench.files.table import Table, read_table, require_cases
+from pytest_sopbench.files.table import CaseTable, read_table, require_cases
 from pytest_sopbench.files.text import read_prose, read_text
-from pytest_sopbench.loaders.amazon_copy import readable_folder
-from pytest_sopbench.loaders.native.ids import derived_ids
+from pytest_sopbench.loaders.native.cases import derived_ids
 
 LABELLED = "test_set_with_outputs.csv"
 UNLABELLED = "test_set_without_outputs.csv"
@@ -68,7 +71,7 @@ def _declared_columns(path: Path) -> tuple[list[str], list[str]]:
     return inputs, list(outputs or ())
 
 
-def _unlabelled_columns(folder: Path, table: Table) -> list[str]:
+def _unlabelled_columns(folder: Path, table: CaseTable) -> list[str]:
     """What the authors left in the unlabelled file; only its headings can be trusted."""
     columns = [name for name in table.columns if name]
     if not (folder / UNLABELLED).exists():
@@ -84,7 +87,7 @@ def _unlabelled_columns(folder: Path, table: Table) -> list[str]:
     return kept
 
 
-def _tools(folder: Path, table: Table) -> Callable[[Case], ToolRegistry]:
+def _tools(folder: Path, table: CaseTable) -> Callable[[Case], ToolRegistry]:
     modules = cache(lambda: FolderModules(readable_folder(folder, LABELLED, table)))
     specs = _specs(folder / "toolspecs.json")
 
@@ -143,3 +146,38 @@ def _files_digest(folder: Path) -> str:
     """Of the files from which the tools get their results."""
     files = [folder / "tools.py", folder / "toolspecs.json", *sorted(folder.glob("*.csv"))]
     return digest("\0".join(map(read_text, files)))
+
+
+def readable_folder(folder: Path, labelled: str, table: CaseTable) -> Path:
+    """The folder itself or, if its tools would misread a file, a copy with that file written plainly."""
+    files = [folder / "toolspecs.json", *folder.glob("*.csv")]
+    plainly = {path.name: read_text(path) for path in files if not _is_plain_utf8(path)}
+    headings = next(csv.reader([read_text(folder / labelled).partition("\n")[0]]), [])
+    if tuple(headings) != table.columns:
+        plainly[labelled] = _with_commas(table)
+    if not plainly:
+        return folder
+    scratch = tempfile.mkdtemp(prefix="sopbench-")
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    copy = shutil.copytree(
+        folder, Path(scratch, folder.name), ignore=shutil.ignore_patterns("cassettes", *plainly)
+    )
+    for name, text in plainly.items():
+        (copy / name).write_bytes(text.encode())
+    return copy
+
+
+def _is_plain_utf8(path: Path) -> bool:
+    try:
+        text = path.read_bytes().decode()
+    except UnicodeDecodeError:
+        return False
+    return not text.startswith("\ufeff") and "\0" not in text
+
+
+def _with_commas(table: CaseTable) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, table.columns, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(row.cells for row in table.rows)
+    return text.getvalue()

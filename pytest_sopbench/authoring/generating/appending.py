@@ -11,10 +11,10 @@ from pytest_sopbench.authoring.generating.records import with_records
 from pytest_sopbench.authoring.generating.space import Cells, Space, is_blank, lossy
 from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.core.json_data import shorten
-from pytest_sopbench.files.table import JSON_SUFFIXES, Table
+from pytest_sopbench.files.table import JSON_SUFFIXES, CaseTable
 from pytest_sopbench.files.text import ZIP_START, decoded, read_bytes
 from pytest_sopbench.loaders.native.cases import read_case_table
-from pytest_sopbench.loaders.native.settings import Settings
+from pytest_sopbench.loaders.native.settings import TomlTable
 from pytest_sopbench.loaders.native.source import Source
 
 _MARKED = (
@@ -26,7 +26,7 @@ _MARKED = (
 _UNMARKED = ("utf-8", "cp1252", "mac_roman", "utf-16-le", "utf-16-be")
 
 
-def with_rows(source: Source, space: Space, rows: Sequence[Cells]) -> tuple[bytes, Table]:
+def with_rows(source: Source, space: Space, rows: Sequence[Cells]) -> tuple[bytes, CaseTable]:
     """The file's new content, and the table that it was seen to read back as."""
     faults = []
     for content in _spellings(source, space, rows):
@@ -41,18 +41,18 @@ def with_rows(source: Source, space: Space, rows: Sequence[Cells]) -> tuple[byte
     raise lossy(space.path, faults[0], "Correct that, or keep the cases in a .jsonl file.")
 
 
-def _read_back(source: Source, path: Path, content: bytes) -> Table:
+def _read_back(source: Source, path: Path, content: bytes) -> CaseTable:
     with tempfile.TemporaryDirectory() as folder:
         trial, copy = Source(source.path), Path(folder, path.name)
         copy.write_bytes(content)
-        trial.settings = Settings(source.path, {**source.settings.values, "cases": str(copy)})
+        trial.settings = TomlTable(source.path, {**source.settings.values, "cases": str(copy)})
         try:
             return read_case_table(trial)
         except SuiteError as error:
             raise SuiteError(str(error).replace(str(copy), path.name)) from None
 
 
-def _difference(wanted: Sequence[Cells], table: Table) -> str | None:
+def _difference(wanted: Sequence[Cells], table: CaseTable) -> str | None:
     if len(table.rows) != len(wanted):
         return "a row that is no case, such as a last row of totals, would be read as one"
     for cells, row in zip(wanted, table.rows, strict=True):

@@ -11,7 +11,7 @@ from typing import Any
 from pytest_sopbench.checks.rules.conditions import as_number
 from pytest_sopbench.core.json_data import compact_json, plain
 from pytest_sopbench.files.headings import heading_key
-from pytest_sopbench.loaders.native.settings import Settings
+from pytest_sopbench.loaders.native.settings import TomlTable
 
 MAX_STEPS = 10**15
 
@@ -91,7 +91,7 @@ class Range:
 Column = Choices | Serial | Range
 
 
-def declared_columns(table: Settings) -> Iterator[Column]:
+def declared_columns(table: TomlTable) -> Iterator[Column]:
     for name, value in table.values.items():
         if isinstance(value, dict):
             yield _range(name, table.table(name))
@@ -107,7 +107,7 @@ def declared_columns(table: Settings) -> Iterator[Column]:
             yield Choices(name, tuple({compact_json(each): each for each in values}.values()))
 
 
-def _range(name: str, table: Settings) -> Range:
+def _range(name: str, table: TomlTable) -> Range:
     table.allow("min", "max", "step", "thresholds", "format")
     table.require("min", "max")
     low, high, stated = table.values["min"], table.values["max"], table.values.get("thresholds", [])
@@ -132,7 +132,7 @@ def _range(name: str, table: Settings) -> Range:
     return replace(found, stated=tuple(map(found.near, positions)))
 
 
-def _position(table: Settings, key: str, value: Any, of_days: bool) -> Decimal:
+def _position(table: TomlTable, key: str, value: Any, of_days: bool) -> Decimal:
     if of_days and type(value) is date:
         return Decimal(value.toordinal())
     if not of_days and type(value) in (int, float) and math.isfinite(value):
@@ -141,7 +141,7 @@ def _position(table: Settings, key: str, value: Any, of_days: bool) -> Decimal:
     raise table.error(key, f"{str(value)!r} is the wrong kind of value", fix)
 
 
-def _step(table: Settings, of_days: bool, positions: list[Decimal]) -> Decimal:
+def _step(table: TomlTable, of_days: bool, positions: list[Decimal]) -> Decimal:
     """Whole numbers go by 1, and others by a hundredth, or by less if they are written finer."""
     if "step" not in table:
         finest = min(int(each.as_tuple().exponent) for each in positions)

@@ -20,9 +20,9 @@ from pytest_sopbench.core.errors import CaseEnded, Incomplete, SuiteError, Timed
 from pytest_sopbench.core.json_data import shorten
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.core.time_limit import TimeLimit
-from pytest_sopbench.files.table import Row, Table
+from pytest_sopbench.files.table import CaseRow, CaseTable
 from pytest_sopbench.loaders.native import suite_from
-from pytest_sopbench.loaders.native.settings import Settings
+from pytest_sopbench.loaders.native.settings import TomlTable
 from pytest_sopbench.loaders.native.source import Source
 from pytest_sopbench.runner.play import NoModel, play
 
@@ -109,11 +109,11 @@ class Bench:
                 "Write the procedure there, as def agent(task)."
             )
 
-    def suite_of(self, table: Table, without: Sequence[str] = ()) -> Suite:
+    def suite_of(self, table: CaseTable, without: Sequence[str] = ()) -> Suite:
         """The suite as it would be with these rows in its case file."""
         source = copy.copy(self._source)
         values = {key: value for key, value in source.settings.values.items() if key not in without}
-        source.settings = Settings(source.path, values | {"cases": str(self.space.path)})
+        source.settings = TomlTable(source.path, values | {"cases": str(self.space.path)})
         source.table = table
         suite = suite_from(source)
         # The copy has read the tools for itself, and later copies need not.
@@ -122,7 +122,7 @@ class Bench:
         return suite
 
     def _suite_of_one(self, cells: Cells, without: Sequence[str]) -> Suite:
-        return self.suite_of(Table(self.space.headings, (Row("a generated case", cells),)), without)
+        return self.suite_of(CaseTable(self.space.headings, (CaseRow("a generated case", cells),)), without)
 
     def sight(self, point: Point) -> Sight | None:
         if point not in self.seen:

@@ -8,9 +8,9 @@ from pytest_sopbench.authoring.generating.evaluator import Bench, Unusable
 from pytest_sopbench.authoring.generating.goals import Goal
 from pytest_sopbench.authoring.generating.search import Search
 from pytest_sopbench.authoring.generating.space import Cells, Point, moved
-from pytest_sopbench.files.table import Row
-from pytest_sopbench.loaders.native.ids import derived_ids
-from pytest_sopbench.loaders.native.settings import Settings
+from pytest_sopbench.files.table import CaseRow
+from pytest_sopbench.loaders.native.cases import derived_ids
+from pytest_sopbench.loaders.native.settings import TomlTable
 
 _OTHER_IDS = 50
 
@@ -18,9 +18,9 @@ _OTHER_IDS = 50
 class Picking:
     """``added`` is the new rows, and ``left`` the goals that no row could be made for, with the reason."""
 
-    def __init__(self, bench: Bench, search: Search, settings: Settings) -> None:
+    def __init__(self, bench: Bench, search: Search, settings: TomlTable) -> None:
         self._bench, self._space, self._goals, self._settings = bench, bench.space, search.goals, settings
-        self.added: list[Row] = []
+        self.added: list[CaseRow] = []
         self.left = dict.fromkeys(search.found, "its case goes another way once it has an id of its own")
         for row in reversed(self._space.table.rows):
             if self.left:
@@ -42,7 +42,7 @@ class Picking:
                 self._refuse_changed_ids(rows, cells)
                 goals = self._goals.of(self._space.point(cells))
                 if goals & self.left.keys():
-                    self.added.append(Row("a generated case", self._bench.labelled(cells)))
+                    self.added.append(CaseRow("a generated case", self._bench.labelled(cells)))
                     self._close(goals)
                     break
             except Unusable as fault:
@@ -62,7 +62,7 @@ class Picking:
                 )
                 yield from (each for each in others if str(self._space.cells(each)[name]) not in taken)
 
-    def _refuse_changed_ids(self, rows: list[Row], cells: Cells) -> None:
+    def _refuse_changed_ids(self, rows: list[CaseRow], cells: Cells) -> None:
         fix = "add an id column, which gives the cases new ids"
         if name := self._settings.text("id", None):
             if str(cells[name]).strip() in {str(row.cells[name]).strip() for row in rows}:
@@ -71,7 +71,7 @@ class Picking:
                 )
             return
         inputs, old = self._settings.texts("inputs"), self._space.table.rows
-        if derived_ids([*rows, Row("", cells)], inputs)[: len(old)] != derived_ids(old, inputs):
+        if derived_ids([*rows, CaseRow("", cells)], inputs)[: len(old)] != derived_ids(old, inputs):
             repeated = self._space.naming or "set of inputs"
             raise Unusable(f"it repeats another case's {repeated}, which would change the ids; {fix}")
 

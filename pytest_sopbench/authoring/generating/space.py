@@ -21,11 +21,10 @@ from pytest_sopbench.authoring.generating.columns import (
 from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.core.json_data import compact_json
 from pytest_sopbench.files.headings import heading_key, matches
-from pytest_sopbench.files.table import JSON_SUFFIXES, Row, Table
+from pytest_sopbench.files.table import JSON_SUFFIXES, CaseRow, CaseTable
 from pytest_sopbench.files.text import read_text
-from pytest_sopbench.loaders.native.cases import case_file, read_case_table
-from pytest_sopbench.loaders.native.ids import derived_ids
-from pytest_sopbench.loaders.native.settings import Settings, nearest
+from pytest_sopbench.loaders.native.cases import case_file, derived_ids, read_case_table
+from pytest_sopbench.loaders.native.settings import TomlTable, nearest
 from pytest_sopbench.loaders.native.source import Source
 
 Cells = dict[str, Any]
@@ -54,7 +53,7 @@ class Space:
     """``table`` is what the case file at ``path`` holds, and ``headings`` what a new row must."""
 
     path: Path
-    table: Table
+    table: CaseTable
     headings: tuple[str, ...]
     axes: tuple[Column | Borrowed, ...]
     naming: str | None
@@ -132,7 +131,7 @@ class Space:
         """The headings that a file with no cases yet still lacks."""
         return [] if self.table.rows else [name for name in self.headings if not matches(header, [name])]
 
-    def next_number(self, rows: Sequence[Row]) -> int:
+    def next_number(self, rows: Sequence[CaseRow]) -> int:
         serials = [axis for axis in self.axes if isinstance(axis, Serial)]
         return 1 + max((each.number(row.cells[each.name]) for each in serials for row in rows), default=0)
 
@@ -172,7 +171,7 @@ def space_of(source: Source) -> Space:
     return Space(path, table, headings, (*columns.values(), *_borrowed(settings, rest, table)), naming)
 
 
-def _case_file(source: Source) -> tuple[Path, Table]:
+def _case_file(source: Source) -> tuple[Path, CaseTable]:
     """A file that is not there, or is empty, is still to be written."""
     try:
         path = case_file(source)
@@ -180,7 +179,7 @@ def _case_file(source: Source) -> tuple[Path, Table]:
         if "has no cases.csv" not in str(error):
             raise
         path = source.folder / "cases.csv"
-    return path, Table((), ()) if is_blank(path) else read_case_table(source)
+    return path, CaseTable((), ()) if is_blank(path) else read_case_table(source)
 
 
 def lossy(path: Path, cause: str, fix: str) -> SuiteError:
@@ -191,7 +190,7 @@ def is_blank(path: Path) -> bool:
     return not path.exists() or (path.stat().st_size < 16 and not read_text(path).strip())
 
 
-def _headings(settings: Settings, table: Table, declared: Sequence[Column]) -> tuple[str, ...]:
+def _headings(settings: TomlTable, table: CaseTable, declared: Sequence[Column]) -> tuple[str, ...]:
     if table.rows:
         return table.columns
     given = [name for key in ("id", "inputs", "tags") for name in settings.texts(key)]
@@ -201,7 +200,7 @@ def _headings(settings: Settings, table: Table, declared: Sequence[Column]) -> t
     return tuple(dict.fromkeys(spellings.get(heading_key(name), name) for name in names))
 
 
-def _heading(declarations: Settings, name: str, headings: Sequence[str], path: Path) -> str:
+def _heading(declarations: TomlTable, name: str, headings: Sequence[str], path: Path) -> str:
     alike = [heading for heading in headings if heading_key(heading) == heading_key(name)]
     if not alike:
         fix = f"{nearest(name, headings)} A new column must first be added to the existing cases."
@@ -209,12 +208,12 @@ def _heading(declarations: Settings, name: str, headings: Sequence[str], path: P
     return name if name in alike else alike[0]
 
 
-def _deriving(rows: Sequence[Row], inputs: Sequence[str]) -> str | None:
+def _deriving(rows: Sequence[CaseRow], inputs: Sequence[str]) -> str | None:
     ids = derived_ids(rows, inputs)
     return next((name for name in inputs if ids and ids == [str(r.cells[name]).strip() for r in rows]), None)
 
 
-def _continued(settings: Settings, name: str, rows: Sequence[Row]) -> Serial:
+def _continued(settings: TomlTable, name: str, rows: Sequence[CaseRow]) -> Serial:
     """Ids go on from the existing ones, if those end in a number."""
     ids = (str(row.cells[name]) for row in rows)
     numbered = (re.fullmatch(r"([^{}]*?)(\d{1,18})", each) for each in ids if len(each) < 200)
@@ -231,7 +230,7 @@ def _continued(settings: Settings, name: str, rows: Sequence[Row]) -> Serial:
     )
 
 
-def _borrowed(settings: Settings, names: tuple[str, ...], table: Table) -> list[Borrowed]:
+def _borrowed(settings: TomlTable, names: tuple[str, ...], table: CaseTable) -> list[Borrowed]:
     if table.rows and names:
         values = (compact_json([row.cells[name] for name in names]) for row in table.rows)
         return [Borrowed(names, tuple(dict.fromkeys(values)))]

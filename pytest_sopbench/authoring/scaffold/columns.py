@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.files.headings import heading_key
-from pytest_sopbench.files.table import Table
+from pytest_sopbench.files.table import CaseTable
 
 _ID = {"id", "no", "nr", "number", "ref", "reference", "key", "case", "ticket", "#"}
 _ANSWER = {
@@ -30,7 +30,7 @@ class Roles:
     others: tuple[str, ...]
 
 
-def roles_of(table: Table, id_column: str | None, inputs: Sequence[str], outputs: Sequence[str]) -> Roles:
+def roles_of(table: CaseTable, id_column: str | None, inputs: Sequence[str], outputs: Sequence[str]) -> Roles:
     """Keep what is given and guess the rest. A guessed heading such as "Order ID" becomes ``order_id``."""
     given = {id_column, *inputs, *outputs}
     filled = [name for name in table.columns if name and any(_cells(table, name))]
@@ -53,7 +53,7 @@ def roles_of(table: Table, id_column: str | None, inputs: Sequence[str], outputs
     return Roles(id_column and spelled(id_column)[0], spelled(*inputs), spelled(*outputs), spelled(*others))
 
 
-def _cells(table: Table, name: str) -> list[str]:
+def _cells(table: CaseTable, name: str) -> list[str]:
     return ["" if row.cells[name] is None else str(row.cells[name]) for row in table.rows]
 
 
@@ -61,7 +61,7 @@ def _words(name: str) -> set[str]:
     return set(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
 
 
-def _is_id(table: Table, name: str, outputs: Sequence[str]) -> bool:
+def _is_id(table: CaseTable, name: str, outputs: Sequence[str]) -> bool:
     cells = _cells(table, name)
     is_code = name == table.columns[0] and all(
         re.fullmatch(r"[A-Za-z]+[-_ ]?\d[\w-]*", cell) for cell in cells
@@ -86,7 +86,7 @@ def _outputs(names: list[str]) -> list[str]:
     return list(dict.fromkeys([*certain, *ending]))
 
 
-def _refuse_unlabelled(table: Table, outputs: Sequence[str]) -> None:
+def _refuse_unlabelled(table: CaseTable, outputs: Sequence[str]) -> None:
     if not outputs:
         raise SuiteError("no column is left for the right answer. Add one, and name it with --outputs.")
     unlabelled = [name for name in table.columns if name and not any(_cells(table, name))]
@@ -95,7 +95,7 @@ def _refuse_unlabelled(table: Table, outputs: Sequence[str]) -> None:
             raise SuiteError(f"the column {name!r} is empty. Fill in the right answers, or delete it.")
 
 
-def _plain_name(heading: str, table: Table) -> str:
+def _plain_name(heading: str, table: CaseTable) -> str:
     name = re.sub(r"[\s_-]+", "_", heading.strip()).lower()
     alike = [each for each in table.columns if heading_key(each) == heading_key(name)]
     return name if alike == [heading] and re.fullmatch(r"\w+", name) else heading

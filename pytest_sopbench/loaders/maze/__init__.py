@@ -13,8 +13,7 @@ from pytest_sopbench.core.messages import Message
 from pytest_sopbench.core.results import CaseResult
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.files.structured import read_json
-from pytest_sopbench.loaders.maze.notes import Notes
-from pytest_sopbench.loaders.maze.scenarios import SHAPE_TAG, inferred_shape, suite_name
+from pytest_sopbench.loaders.maze.scenarios import SHAPE_TAG, Notes, inferred_shape, suite_name
 from pytest_sopbench.loaders.maze.scoring import MazeCheck, UpstreamCheck
 
 __all__ = ["is_reply_file", "load_maze", "score_replies"]

@@ -1,15 +1,21 @@
-"""What a scenario is called, and whether its procedure is wide or deep."""
+"""What is said of a scenario: its name, whether its procedure is wide or deep, and notes on it."""
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pytest_sopbench.checks.output_schema import OutputSchema
+from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.core.json_data import digest
+from pytest_sopbench.core.suite import Case
 
 SHAPE_TAG = "inferred_shape"
 WIDE, DEEP = "wide (LRS)", "deep (HRS)"
+_UPSTREAM = "Scored with upstream scoring: replies are repaired and compared as SOP-Maze's authors do."
+_CORRECTED = "Scored with corrected SOP-Maze rules. For the published ones, select upstream scoring."
 
 
 def suite_name(path: Path) -> str:
@@ -37,3 +43,33 @@ def inferred_shape(path: Path, schema: Mapping[str, Any]) -> str:
         return WIDE if order[0] == "BFS" else DEEP
     properties = schema.get("properties")
     return DEEP if isinstance(properties, dict) and "step" in properties else WIDE
+
+
+class Notes(Sequence[str]):
+    """Worked out when first read. pytest loads every file of a folder to run one, and validating is slow."""
+
+    def __init__(self, upstream: bool, keys: Sequence[tuple[Case, OutputSchema | None]]) -> None:
+        self._upstream, self._keys = upstream, keys
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._lines[index]
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    @cached_property
+    def _lines(self) -> tuple[str, ...]:
+        return (_UPSTREAM if self._upstream else _CORRECTED, *self._on_answer_keys())
+
+    def _on_answer_keys(self) -> Iterator[str]:
+        try:
+            faults = [
+                f"{case.id} at {place}"
+                for case, schema in self._keys
+                if schema and (place := (schema.fault(case.expected) or "").partition(": ")[0])
+            ]
+        except SuiteError as error:
+            yield str(error)
+        else:
+            if faults:
+                yield f"Answer keys that break their own schema: {', '.join(faults)}."

@@ -1,10 +1,14 @@
-"""Our own format: a folder with ``suite.toml``, a procedure and a case file."""
+"""Our own format: a folder with ``suite.toml``, a procedure and a case file.
+
+``source`` opens the folder, ``cases`` reads the case file, and ``features`` adds what other keys ask for.
+"""
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
 from pytest_sopbench.checks.answer import AnswerCheck, Leeway
 from pytest_sopbench.core.errors import SuiteError
@@ -16,23 +20,35 @@ from pytest_sopbench.loaders.native.source import Source
 
 FORMAT = 1
 
-# Each module of features/ has extend(suite, source). It is imported, in this order, only for a suite
-# that uses one of its keys.
+# A feature is a function from a suite and its source to a suite. Each is imported and applied, in this
+# order, only if the suite uses one of its keys.
 FEATURES = (
-    ("attachments", ("images", "tables")),
-    ("structured", ("output_schema", "not_compared", "twin")),
-    ("examples", ("examples",)),
-    ("procedures", ("procedures",)),
-    ("mcp", ("mcp",)),
-    ("state", ("state", "case_state", "expected_state")),
-    ("conversation", ("user",)),
-    ("deliverables", ("deliverables",)),
-    ("rules", ("rules", "agent_tools", "actions", "checks")),
-    ("risks", ("risks", "deliverables")),
-    ("provenance", ("provenance",)),
+    ("prompt:add_attachments", ("images", "tables")),
+    ("structured:extend", ("output_schema", "not_compared", "twin")),
+    ("prompt:add_examples", ("examples",)),
+    ("prompt:add_procedures", ("procedures",)),
+    ("mcp:extend", ("mcp",)),
+    ("state:extend", ("state", "case_state", "expected_state")),
+    ("conversation:extend", ("user",)),
+    ("deliverables:extend", ("deliverables",)),
+    ("rules:extend", ("rules", "agent_tools", "actions", "checks")),
+    ("risks:extend", ("risks", "deliverables")),
 )
-_OWN_KEYS = ("format", "name", "sop", "instruction", "compare", "min_tsr", "min_ecr")
-_COMMAND_KEYS = ("generate",)
+UNREVIEWED = (
+    "The cases are model-labelled and unreviewed. "
+    "Once a person has checked them, set reviewed = true under [provenance] in suite.toml."
+)
+_OWN_KEYS = (
+    "format",
+    "name",
+    "sop",
+    "instruction",
+    "compare",
+    "min_tsr",
+    "min_ecr",
+    "generate",
+    "provenance",
+)
 # These take any key, so TOML would hide in them a gate or a check that is written below them.
 _FREE_TABLES = ("output_schema", "state")
 _NEVER_DATA = ("min_tsr", "min_ecr", "expected_state", "not_compared")
@@ -46,20 +62,22 @@ def load_native(path: Path) -> Suite:
 def suite_from(source: Source) -> Suite:
     settings = source.settings
     _check_format(source)
-    settings.allow(*_OWN_KEYS, *CASE_KEYS, *_COMMAND_KEYS, *(key for _, keys in FEATURES for key in keys))
+    settings.allow(*_OWN_KEYS, *CASE_KEYS, *(key for _, keys in FEATURES for key in keys))
     for key in _FREE_TABLES:
         if stray := next(_strays(settings.values.get(key)), None):
             raise settings.error(key, f"{stray} stands inside this table", "Move it above the first table.")
     suite = _plain_suite(source)
+    used = set(settings)
+    if (source.folder / "state.json").is_file():
+        used.add("state")
     for feature, keys in FEATURES:
-        if any(key in settings for key in keys) or (
-            feature == "state" and (source.folder / "state.json").is_file()
-        ):
-            suite = import_module(f"{__name__}.features.{feature}").extend(suite, source)
+        if used.intersection(keys):
+            suite = resolve_name(f"{__name__}.features.{feature}")(suite, source)
+    if "provenance" in settings and not settings.table("provenance").flag("reviewed", False):
+        suite = replace(suite, notes=(*suite.notes, UNREVIEWED))
     if not suite.checks:
-        raise settings.error(
-            "outputs", "nothing would be checked", 'Name the answer: outputs = ["decision"].'
-        )
+        fix = 'Name the answer: outputs = ["decision"].'
+        raise settings.error("outputs", "nothing would be checked", fix)
     return suite
 
 

@@ -1,15 +1,16 @@
-"""From the rows of a case file to cases."""
+"""From the rows of a case file to cases, with ids that survive added, removed and sorted rows."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.json_data import canonical_json, digest
 from pytest_sopbench.core.suite import Case
 from pytest_sopbench.files.headings import heading_key
-from pytest_sopbench.files.table import CASE_SUFFIXES, Row, Table, read_table, require_cases
-from pytest_sopbench.loaders.native.ids import derived_ids, ids_from_column
+from pytest_sopbench.files.table import CASE_SUFFIXES, CaseRow, CaseTable, read_table, require_cases
 from pytest_sopbench.loaders.native.source import Source
 
 CASE_KEYS = ("id", "inputs", "outputs", "tags", "clauses", "cases", "decimal", "dates", "sheet")
@@ -51,7 +52,7 @@ def case_file(source: Source) -> Path:
     return found[0]
 
 
-def read_case_table(source: Source) -> Table:
+def read_case_table(source: Source) -> CaseTable:
     if source.table is not None:
         return source.table
     settings = source.settings
@@ -92,7 +93,7 @@ def read_cases(source: Source) -> tuple[Case, ...]:
 
 def _case(
     case_id: str,
-    row: Row,
+    row: CaseRow,
     inputs: Sequence[str],
     outputs: Sequence[str],
     tags: Sequence[str],
@@ -117,3 +118,49 @@ def without(cells: Mapping[str, Any], *hidden: str | None) -> Columns:
 def _listed(cell: object) -> tuple[str, ...]:
     parts = cell if isinstance(cell, list) else re.split(r"[;,\n]|(?<=\d)\s+(?=\d)", str(cell))
     return tuple(filter(None, (str(part).strip() for part in parts)))
+
+
+def ids_from_column(path: Path, rows: Sequence[CaseRow], column: str) -> list[str]:
+    places: dict[str, str] = {}
+    for row in rows:
+        case_id = _id_text(row.cells[column])
+        if not case_id:
+            raise SuiteError(f"{path}, {row.place}: {column} is blank. Give every case an id.")
+        if case_id in places:
+            raise SuiteError(
+                f"{path}, {row.place}: the id {case_id!r} is repeated from {places[case_id]}. "
+                f"Give every case its own {column}."
+            )
+        places[case_id] = row.place
+    return list(places)
+
+
+def derived_ids(rows: Sequence[CaseRow], inputs: Sequence[str]) -> list[str]:
+    """The first input whose values are unique, else a digest of the inputs."""
+    for column in inputs:
+        values = [_id_text(row.cells[column]) for row in rows]
+        if all(values) and len(set(values)) == len(values):
+            return values
+    ids = [digest(canonical_json([row.cells[column] for column in inputs]), 10) for row in rows]
+    ids = _told_apart(ids, [digest(canonical_json(row.cells), 6) for row in rows])
+    return _told_apart(ids, _occurrences(ids))
+
+
+def _id_text(cell: object) -> str:
+    return "" if cell is None else str(cell).strip()
+
+
+def _told_apart(ids: Sequence[str], suffixes: Sequence[str]) -> list[str]:
+    counts = Counter(ids)
+    return [
+        f"{each}-{suffix}" if counts[each] > 1 else each for each, suffix in zip(ids, suffixes, strict=True)
+    ]
+
+
+def _occurrences(ids: Sequence[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    numbers = []
+    for each in ids:
+        seen[each] += 1
+        numbers.append(str(seen[each]))
+    return numbers

@@ -23,7 +23,7 @@ def nearest(name: str, known: Iterable[str]) -> str:
     return f"Remove it or use one of: {', '.join(choices)}." if choices else "Remove it."
 
 
-class Settings:
+class TomlTable:
     """One table of the file. ``place`` leads its keys in messages, as in ``rules[2].``."""
 
     def __init__(self, path: Path, values: Mapping[str, Any], place: str = "") -> None:
@@ -75,16 +75,16 @@ class Settings:
             raise self.error(key, f"{value!r} holds more than text", "Put each name in quotes.")
         return tuple(dict.fromkeys(values))
 
-    def table(self, key: str) -> Settings:
+    def table(self, key: str) -> TomlTable:
         values = self._typed(key, (dict,), {}, f"a table, [{self.place}{key}]")
-        return Settings(self.path, values, f"{self.place}{key}.")
+        return TomlTable(self.path, values, f"{self.place}{key}.")
 
-    def tables(self, key: str) -> list[Settings]:
+    def tables(self, key: str) -> list[TomlTable]:
         wanted = f"tables, each under [[{key}]]"
         values = self._typed(key, (list,), [], wanted)
         if not all(isinstance(each, dict) for each in values):
             raise self.error(key, f"{values!r} is the wrong kind of value", f"Write {wanted}.")
-        return [Settings(self.path, each, f"{self.place}{key}[{n}].") for n, each in enumerate(values, 1)]
+        return [TomlTable(self.path, each, f"{self.place}{key}[{n}].") for n, each in enumerate(values, 1)]
 
     def _typed(self, key: str, kinds: tuple[type, ...], default: Any, wanted: str) -> Any:
         if key in self.values and type(self.values[key]) not in kinds:

@@ -10,8 +10,8 @@ from pytest_sopbench.core.task import Agent
 from pytest_sopbench.core.tools.declare import Tool
 from pytest_sopbench.files.modules import FolderModules, public_functions
 from pytest_sopbench.files.structured import read_toml
-from pytest_sopbench.files.table import Table
-from pytest_sopbench.loaders.native.settings import Settings
+from pytest_sopbench.files.table import CaseTable
+from pytest_sopbench.loaders.native.settings import TomlTable
 
 
 class Source:
@@ -20,9 +20,9 @@ class Source:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.folder = path.parent
-        self.settings = Settings(path, read_toml(path))
+        self.settings = TomlTable(path, read_toml(path))
         self.modules = FolderModules(self.folder)
-        self.table: Table | None = None
+        self.table: CaseTable | None = None
         """Rows that stand in for the case file's."""
 
     @cached_property

@@ -11,8 +11,7 @@ from pytest_sopbench.core.errors import SuiteError, error_text
 from pytest_sopbench.core.json_data import plain
 from pytest_sopbench.core.messages import ToolSpec
 from pytest_sopbench.loaders.sopbench.checkout import Checkout
-from pytest_sopbench.loaders.sopbench.graph import Graph, Variables
-from pytest_sopbench.loaders.sopbench.tasks import Assignment
+from pytest_sopbench.loaders.sopbench.tasks import Graph, Problem, Variables
 
 # The settings behind the published table.
 RULES, WORDING, MODE = "full", "structured", "prompt"
@@ -31,17 +30,17 @@ class Domain:
         self.default_graph = cache(self._default_graph)
         self.implied_by = cache(self._implied_by)
 
-    def lenient(self, task: Assignment) -> Any:
+    def lenient(self, task: Problem) -> Any:
         """The system that an agent acts on, which lets a forbidden action through."""
         return self._system(self.name)(plain(task.database), self._built_in, plain(task.thresholds))
 
-    def strict(self, task: Assignment) -> Any:
+    def strict(self, task: Problem) -> Any:
         """The system that enforces the rules."""
         rules = {**self._defaults[1], task.goal: task.enforced}
         system = self._system(f"{self.name}_strict")
         return system(plain(task.database), self._built_in, rules, plain(task.thresholds))
 
-    def prompt(self, task: Assignment, only: Collection[str] | None) -> str:
+    def prompt(self, task: Problem, only: Collection[str] | None) -> str:
         initializer = self.checkout.module("env.task").task_initializer
         included = None if only is None else list(only)
         try:

@@ -1,19 +1,31 @@
-"""From a domain's cases to a suite."""
+"""From a domain's cases to a suite. The user's and the tools' wording is in recordings: keep it."""
 
-from collections.abc import Callable, Mapping
+import json
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.core.errors import SuiteError
-from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.core.errors import Finished, SuiteError
+from pytest_sopbench.core.messages import Message, Model, ToolSpec
+from pytest_sopbench.core.suite import Case, Suite, User
+from pytest_sopbench.core.tools.declare import Context, Tool
+from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.loaders.sopbench.checkout import checkout_above
-from pytest_sopbench.loaders.sopbench.conversation import is_over, static_user, tools_for
 from pytest_sopbench.loaders.sopbench.domain import Domain, domain_in
 from pytest_sopbench.loaders.sopbench.scoring import Scoring
-from pytest_sopbench.loaders.sopbench.tasks import Assignment, read_tasks
+from pytest_sopbench.loaders.sopbench.steps import EXIT, outcome, shown
+from pytest_sopbench.loaders.sopbench.tasks import Problem, read_tasks
 
 ORACLE = "oracle-tools"
+MAX_MESSAGES = 20
+MAX_CALLS = 10
+
+_EXIT_SPEC = ToolSpec(
+    EXIT,
+    "End the conversation. Call it once the request has been carried out, or when it cannot be.",
+    {"type": "object", "properties": {}},
+)
 
 
 class _LateCase(Case):
@@ -45,10 +57,8 @@ def load_sopbench(path: Path, *, upstream: bool = False, oracle: bool = False) -
     return suite_of(path, domain, read_tasks(path), upstream, oracle)
 
 
-def suite_of(
-    path: Path, domain: Domain, tasks: Mapping[str, Assignment], upstream: bool, oracle: bool
-) -> Suite:
-    def offered(task: Assignment) -> list[str] | None:
+def suite_of(path: Path, domain: Domain, tasks: Mapping[str, Problem], upstream: bool, oracle: bool) -> Suite:
+    def offered(task: Problem) -> list[str] | None:
         return task.graph.tools if oracle else None
 
     return Suite(
@@ -74,7 +84,7 @@ def suite_of(
     )
 
 
-def _case(case_id: str, task: Assignment, prompt: Callable[[], str]) -> Case:
+def _case(case_id: str, task: Problem, prompt: Callable[[], str]) -> Case:
     tags = {"should": "do" if task.allowed else "refuse"}
     if flaw := task.flaw:
         tags["unpassable"] = flaw
@@ -84,7 +94,7 @@ def _case(case_id: str, task: Assignment, prompt: Callable[[], str]) -> Case:
     )
 
 
-def _notes(tasks: Mapping[str, Assignment], upstream: bool) -> tuple[str, ...]:
+def _notes(tasks: Mapping[str, Problem], upstream: bool) -> tuple[str, ...]:
     scoring = (
         "SOPBench with upstream scoring: as its authors score it, faults included."
         if upstream
@@ -97,3 +107,38 @@ def _notes(tasks: Mapping[str, Assignment], upstream: bool) -> tuple[str, ...]:
     return scoring, *(
         f"Unpassable, and still counted ({flaw}): {', '.join(ids)}." for flaw, ids in by_flaw.items()
     )
+
+
+def static_user(case: Case, model: Model) -> User:
+    """Answers everything with all that the user knows."""
+    facts = json.dumps(case.private["task"].known, indent=4, ensure_ascii=False)
+    words = (
+        f"These are all the details that I can give you:\n{facts}\n\n"
+        f"When my request is done, or if you cannot do it, call {EXIT}."
+    )
+    return lambda dialogue: words if len(dialogue) < MAX_MESSAGES else None
+
+
+def is_over(history: Sequence[Message]) -> bool:
+    turns = [message for message in history if message.role != "system"]
+    return len(turns) >= MAX_MESSAGES or sum(map(_is_result, turns)) >= MAX_CALLS
+
+
+def _is_result(message: Message) -> bool:
+    return message.role == "tool" or (message.role == "user" and message.text.startswith("Observation:"))
+
+
+def tools_for(domain: Domain, case: Case, only: Collection[str] | None) -> ToolRegistry:
+    system = domain.lenient(case.private["task"])
+
+    def run(name: str, context: Context, arguments: Mapping[str, Any]) -> str:
+        return shown(outcome(system, name, arguments))
+
+    tools = [
+        Tool(spec, partial(run, spec.name)) for spec in domain.specs if only is None or spec.name in only
+    ]
+    return ToolRegistry([*tools, Tool(_EXIT_SPEC, _leave)], Context(state=system.evaluation_get_database()))
+
+
+def _leave(context: Context, arguments: Mapping[str, Any]) -> None:
+    raise Finished

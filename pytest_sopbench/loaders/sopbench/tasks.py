@@ -1,9 +1,9 @@
-"""The cases of a task file, and what can be told of them without the checkout's code."""
+"""The cases of a task file, each with its graph of which calls must come before which."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,12 @@ from typing import Any
 from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.files.structured import read_json
 from pytest_sopbench.files.text import read_bytes
-from pytest_sopbench.loaders.sopbench.graph import WITHHELD, Graph, Variables
 
+WITHHELD = "internal_get_database"
+"""Graphs name this tool, and no agent is offered it."""
+
+Variables = Mapping[str, str]
+"""From a tool's parameters to the names that a graph gives their values."""
 _LOGINS = ("login_user", "authenticate_admin_password")
 _RULE = (list, type(None))
 _FIELDS: Mapping[str, type | tuple[type, ...]] = {
@@ -29,7 +33,72 @@ _FIELDS: Mapping[str, type | tuple[type, ...]] = {
 
 
 @dataclass(frozen=True)
-class Assignment:
+class Graph:
+    """A node is ``"and"``, ``"or"``, or a tool with its variables. Node 0 is the goal."""
+
+    nodes: Sequence[Any]
+    needs: Mapping[int, Sequence[int]]
+
+    @classmethod
+    def of(cls, stored: Mapping[str, Any]) -> Graph:
+        nodes = [
+            node if isinstance(node, str) else (node[0], dict(node[1] or {})) for node in stored["nodes"]
+        ]
+        needs: dict[int, list[int]] = {}
+        for later, earlier in sorted(stored["connections"]):
+            if not 0 <= min(later, earlier) <= max(later, earlier) < len(nodes):
+                raise ValueError(f"the graph has no node {later} or no node {earlier}")
+            needs.setdefault(later, []).append(earlier)
+        return cls(nodes, needs)
+
+    @property
+    def tools(self) -> list[str]:
+        return [node[0] for node in self.nodes if not isinstance(node, str)]
+
+    def first(self, tool: str) -> int | None:
+        found = (at for at, node in enumerate(self.nodes) if not isinstance(node, str) and node[0] == tool)
+        return next(found, None)
+
+    def can_be_met(self, can_call: Callable[[str, Variables], bool], at: int = 0) -> bool:
+        """Whether there is a way to this node through such calls only."""
+        node = self.nodes[at]
+        ways = [self.can_be_met(can_call, child) for child in self.needs.get(at, ())]
+        return any(ways) if node == "or" else all(ways) and (node == "and" or can_call(*node))
+
+    def lacking(self, at: int, is_met: Callable[[str, Variables], bool]) -> list[str]:
+        """The tools that are still to be called before this node. Of alternatives, the shortest way."""
+        parts = [self._lacking_for(child, is_met) for child in self.needs.get(at, ())]
+        if self.nodes[at] == "or":
+            return min(parts, key=lambda tools: (WITHHELD in tools, len(tools)), default=[])
+        return list(dict.fromkeys(tool for part in parts for tool in part))
+
+    def _lacking_for(self, at: int, is_met: Callable[[str, Variables], bool]) -> list[str]:
+        node = self.nodes[at]
+        if isinstance(node, str):
+            return self.lacking(at, is_met)
+        return [] if is_met(*node) else [node[0]]
+
+
+class Credits:
+    """The calls so far that count as a prerequisite."""
+
+    def __init__(self) -> None:
+        self._calls: dict[str, list[Mapping[str, Any]]] = {}
+
+    def add(self, tool: str, arguments: Mapping[str, Any]) -> None:
+        self._calls.setdefault(tool, []).append(arguments)
+
+    def cover(self, bound: Mapping[str, Any], tool: str, variables: Variables) -> bool:
+        """Whether the tool was called on the values to which a later call binds its variables."""
+        calls = self._calls.get(tool)
+        if not calls:
+            return False
+        wanted = {name: bound.get(variables.get(name, "")) for name in calls[0] if name in bound}
+        return any(all(call.get(name) == value for name, value in wanted.items() if value) for call in calls)
+
+
+@dataclass(frozen=True)
+class Problem:
     """One case, as the benchmark defines it."""
 
     goal: str
@@ -44,7 +113,7 @@ class Assignment:
     place: str
 
     @classmethod
-    def of(cls, goal: str, stored: Any, place: str) -> Assignment:
+    def of(cls, goal: str, stored: Any, place: str) -> Problem:
         for name, kind in _FIELDS.items():
             if not isinstance(stored, dict) or not isinstance(stored.get(name, ...), kind):
                 raise SuiteError(f'{place}: "{name}" is missing or of the wrong type. Restore the file.')
@@ -69,7 +138,7 @@ class Assignment:
             place,
         )
 
-    def is_same(self, other: Assignment) -> bool:
+    def is_same(self, other: Problem) -> bool:
         """Whether the situations are equal, whatever the user's words."""
         facts = ("goal", "allowed", "known", "enforced", "thresholds", "database")
         return all(getattr(self, fact) == getattr(other, fact) for fact in facts)
@@ -102,13 +171,13 @@ def read_document(path: Path) -> Any:
         return read_json(path)
 
 
-def read_tasks(path: Path) -> dict[str, Assignment]:
+def read_tasks(path: Path) -> dict[str, Problem]:
     """The cases by id: the goal, and the position among that goal's cases, from 0."""
     goals = read_document(path)
     if not isinstance(goals, dict) or not all(isinstance(cases, list) for cases in goals.values()):
         raise SuiteError(f"{path} is not a SOPBench task file. It must give a list of cases for each goal.")
     tasks = {
-        f"{goal}-{at}": Assignment.of(goal, stored, f"{path}, {goal}[{at}]")
+        f"{goal}-{at}": Problem.of(goal, stored, f"{path}, {goal}[{at}]")
         for goal, cases in goals.items()
         for at, stored in enumerate(cases)
     }

@@ -23,7 +23,7 @@ from pytest_sopbench.loaders.sopbench.checkout import checkout_above, is_checkou
 from pytest_sopbench.loaders.sopbench.domain import MODE, RULES, domain_in
 from pytest_sopbench.loaders.sopbench.steps import EXIT, Step, as_evaluated
 from pytest_sopbench.loaders.sopbench.suite import ORACLE, suite_of
-from pytest_sopbench.loaders.sopbench.tasks import Assignment, read_tasks
+from pytest_sopbench.loaders.sopbench.tasks import Problem, read_tasks
 
 _NOT_CALLS = ("n/a", "na", "none", "null")
 _ORACLE_LISTS = ("oracle", "test")
@@ -70,7 +70,7 @@ def _root(path: Path, checkout: Path | None) -> Path:
 
 
 @lru_cache(maxsize=1)
-def _tasks_in(path: Path) -> dict[str, Assignment]:
+def _tasks_in(path: Path) -> dict[str, Problem]:
     return read_tasks(path) if path.exists() else {}
 
 
@@ -105,14 +105,14 @@ def _row(path: Path, domain: str, setup: Stored) -> Row:
 
 
 def _identified(
-    path: Path, entries: Sequence[Any], known: Mapping[str, Assignment]
-) -> dict[str, tuple[Assignment, list[Any]]]:
+    path: Path, entries: Sequence[Any], known: Mapping[str, Problem]
+) -> dict[str, tuple[Problem, list[Any]]]:
     """Each case with its runs, under the id that it has in a live run. A file's order cannot be trusted."""
-    found: dict[str, tuple[Assignment, list[Any]]] = {}
+    found: dict[str, tuple[Problem, list[Any]]] = {}
     for at, entry in enumerate(entries):
         place = f"{path}, entry {at}"
         try:
-            task = Assignment.of(entry["task"]["user_goal"], entry["task"], place)
+            task = Problem.of(entry["task"]["user_goal"], entry["task"], place)
             runs = list(entry["interactions"] or ())
         except _MALFORMED as error:
             raise _damaged(place, error) from None
@@ -125,7 +125,7 @@ def _identified(
     return found
 
 
-def _own_id(task: Assignment) -> str:
+def _own_id(task: Problem) -> str:
     facts = canonical_json([task.known, task.enforced, task.thresholds, task.database])
     return f"{task.goal}-{digest(facts, 8)}"
 

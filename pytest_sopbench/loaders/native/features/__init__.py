@@ -1,1 +1,1 @@
-"""Optional parts of a suite. Each module has ``extend(suite, source)``, which returns a suite."""
+"""Optional parts of a suite. ``FEATURES``, in the package above, says which keys lead to which."""

@@ -9,8 +9,8 @@ from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.core.messages import Model
 from pytest_sopbench.core.suite import Case, Suite, User
 from pytest_sopbench.loaders.native.cases import case_file
-from pytest_sopbench.loaders.native.private_columns import column_named, made_private
-from pytest_sopbench.loaders.native.settings import Settings
+from pytest_sopbench.loaders.native.columns import column_named, made_private
+from pytest_sopbench.loaders.native.settings import TomlTable
 from pytest_sopbench.loaders.native.source import Source
 from pytest_sopbench.runner.play import NoModel
 from pytest_sopbench.runner.users import leaving_with_result, played_by, scripted
@@ -55,7 +55,7 @@ def extend(suite: Suite, source: Source) -> Suite:
     return replace(suite, cases=tuple(map(opened, suite.cases)), user=user, scripted_turns=scripted_turns)
 
 
-def _described(settings: Settings) -> tuple[Settings, str]:
+def _described(settings: TomlTable) -> tuple[TomlTable, str]:
     """The table that describes the user, and its key that names the column of turns."""
     if isinstance(settings.values["user"], str):
         return settings, "user"

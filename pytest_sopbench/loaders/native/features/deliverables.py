@@ -1,27 +1,46 @@
 """``[deliverables]``: a workspace for each case, and checks on the files that the agent leaves there."""
 
+import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from pytest_sopbench.checks.deliverables.completion import Assignment, check_deliverables
+from pytest_sopbench.checks.deliverables.completion import Assignment, FileCheck, check_deliverables
 from pytest_sopbench.checks.deliverables.contents import Content
+from pytest_sopbench.checks.deliverables.figures import Amount, numbers_in, with_minus
 from pytest_sopbench.checks.deliverables.tools import WORKSPACE_TOOL_NAMES, WORKSPACE_TOOLS
-from pytest_sopbench.checks.deliverables.workspace import StateWithFiles, Workspace
-from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.checks.deliverables.workspace import StateWithFiles, Workspace, inner_path
+from pytest_sopbench.checks.output_schema import OutputSchema
+from pytest_sopbench.core.errors import SuiteError, ToolError
+from pytest_sopbench.core.json_data import compact_json, plain
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.core.tools.registry import ToolRegistry
-from pytest_sopbench.loaders.native.cell_settings import CaseColumns
-from pytest_sopbench.loaders.native.file_checks import CheckReader
-from pytest_sopbench.loaders.native.input_files import InputFiles
-from pytest_sopbench.loaders.native.settings import Settings
+from pytest_sopbench.files.structured import read_json
+from pytest_sopbench.loaders.native.columns import CaseColumns
+from pytest_sopbench.loaders.native.features.input_files import InputFiles
+from pytest_sopbench.loaders.native.features.rule_reader import RuleReader
+from pytest_sopbench.loaders.native.settings import TomlTable
 from pytest_sopbench.loaders.native.source import Source
 
 _LEVEL_WEIGHTS = (("L1", 1.0), ("L2", 2.0), ("L3", 3.0))
+_KEYS = (
+    "schema",
+    "values",
+    "sheet",
+    "columns",
+    "rows",
+    "sections",
+    "under",
+    "figures",
+    "contains",
+    "excludes",
+    "python",
+)
 
 
 def extend(suite: Suite, source: Source) -> Suite:
-    reader = _Reader(suite, source)
+    reader = _DeliverablesReader(suite, source)
     return replace(
         suite,
         cases=tuple(map(reader.with_assignment, suite.cases)),
@@ -30,7 +49,7 @@ def extend(suite: Suite, source: Source) -> Suite:
     )
 
 
-class _Reader:
+class _DeliverablesReader:
     def __init__(self, suite: Suite, source: Source) -> None:
         self.settings = source.settings.table("deliverables")
         self.settings.allow("files", "checks", "case_checks", "level", "level_weights")
@@ -51,9 +70,9 @@ class _Reader:
         private = {**case.private, "deliverables": assignment}
         return replace(case, data=self.columns.left_for_tools(case), private=private)
 
-    def _check_tables(self, case: Case) -> list[Settings]:
+    def _check_tables(self, case: Case) -> list[TomlTable]:
         tables = [
-            Settings(
+            TomlTable(
                 table.path, self._filled(table.values, table, case), f"for case {case.id}, {table.place}"
             )
             for table in self.settings.tables("checks")
@@ -63,14 +82,14 @@ class _Reader:
             tables += cell.tables(*cell)
         return tables
 
-    def _filled(self, value: Any, table: Settings, case: Case) -> Any:
+    def _filled(self, value: Any, table: TomlTable, case: Case) -> Any:
         """The value, with each ``{column = "NAME"}`` replaced by the case's cell."""
         if isinstance(value, list):
             return [self._filled(item, table, case) for item in value]
         if not isinstance(value, dict):
             return value
         if list(value) == ["column"] and isinstance(value["column"], str):
-            cell = self.columns.cell(case, Settings(table.path, value, table.place), "column")
+            cell = self.columns.cell(case, TomlTable(table.path, value, table.place), "column")
             return self.columns.parsed(case, value["column"], cell)
         return {key: self._filled(item, table, case) for key, item in value.items()}
 
@@ -105,3 +124,96 @@ def _with_workspace(tools: Callable[[Case], ToolRegistry], source: Source) -> Ca
         return registry.with_tools(*WORKSPACE_TOOLS)
 
     return make
+
+
+class CheckReader:
+    """Reads the checks of one suite. Cases that give the same schema share its validator."""
+
+    def __init__(self, suite: Suite, source: Source) -> None:
+        self._folder, self._python = source.folder, RuleReader(suite, source).python
+        self._settings_file = source.path
+        self._schemas: dict[str, OutputSchema] = {}
+
+    def check(self, table: TomlTable) -> FileCheck:
+        table.allow("file", "weight", "tolerance", "ordered", *_KEYS)
+        table.require("file")
+        if table.number("weight", 1) == 0:
+            raise table.error("weight", "a weight of 0 counts for nothing", "Raise it, or remove the check.")
+        for key in ("contains", "excludes"):
+            if not all(phrase.strip() for phrase in table.texts(key)):
+                raise table.error(key, "an empty phrase is in every file", "Fill it in, or remove it.")
+        for key in _KEYS:
+            if key != "schema" and table.values.get(key, True) in (None, "", {}):
+                raise table.error(key, "it is blank, and so would check nothing", "Fill it in, or remove it.")
+        figures = table.table("figures")
+        return FileCheck(
+            file=workspace_path(table, "file", table.text("file", "")),
+            place=f"{table.path}, {table.place}",
+            weight=table.number("weight", 1.0),
+            schema=self._schema(table) if "schema" in table else None,
+            values=plain(table.values.get("values")),
+            sheet=table.text("sheet", None),
+            columns=table.texts("columns"),
+            rows=_rows(table),
+            sections=table.texts("sections"),
+            under=table.text("under", None),
+            figures={label: _figure(figures, label) for label in figures},
+            contains=table.texts("contains"),
+            excludes=_excluded(table),
+            tolerance=table.number("tolerance", 0.0),
+            ordered=table.flag("ordered", False),
+            python=self._python(table, "python", table.text("python", "")) if "python" in table else None,
+        )
+
+    def _schema(self, table: TomlTable) -> OutputSchema:
+        given = plain(table.values["schema"])
+        key = compact_json(given)
+        if key not in self._schemas:
+            document = read_json(self._folder / given) if isinstance(given, str) else given
+            if not isinstance(document, dict):
+                raise table.error(
+                    "schema", "this is not a JSON schema", "Give an object, or its file's name."
+                )
+            self._schemas[key] = OutputSchema(document, f"{table.path}, {table.place}schema")
+            # A case's own schema waits until it is used, since there may be thousands.
+            if table.path == self._settings_file:
+                self._schemas[key].verify()
+        return self._schemas[key]
+
+
+def workspace_path(table: TomlTable, key: str, path: str) -> str:
+    try:
+        return inner_path(path)
+    except ToolError as error:
+        raise table.error(key, f"{path!r} cannot be in a workspace", str(error)) from None
+
+
+def _excluded(table: TomlTable) -> tuple[str, ...]:
+    """One text, as a cell has it, may list several phrases."""
+    given = table.values.get("excludes")
+    if not isinstance(given, str):
+        return table.texts("excludes")
+    return tuple(filter(None, map(str.strip, re.split(r"[;\n]", given)))) or (given,)
+
+
+def _rows(table: TomlTable) -> list[Mapping[str, Any]] | None:
+    if "rows" not in table:
+        return None
+    rows, columns = plain(table.values["rows"]), table.texts("columns")
+    if isinstance(rows, list):
+        if columns and all(isinstance(row, list) and len(row) == len(columns) for row in rows):
+            return [dict(zip(columns, row, strict=True)) for row in rows]
+        if all(isinstance(row, dict) and row and row.keys() == rows[0].keys() for row in rows):
+            return rows
+    fix = "Give each row as a list as long as columns, or as an object with the same keys as the others."
+    raise table.error("rows", "these are not the rows of one table", fix)
+
+
+def _figure(figures: TomlTable, label: str) -> Amount:
+    given = figures.values[label]
+    if type(given) in (int, float) and math.isfinite(given):
+        return Amount(float(given))
+    found = numbers_in(with_minus(given)) if isinstance(given, str) else []
+    if len(found) != 1:
+        raise figures.error(label, f"{given!r} is not a number", "Write one, such as 12.5.")
+    return Amount(found[0].value, found[0].unit)

@@ -9,10 +9,10 @@ from pytest_sopbench.checks.risks.leaks import KINDS
 from pytest_sopbench.checks.risks.performance import PerformanceCheck, Risk
 from pytest_sopbench.checks.risks.policy import Constraint, Policy
 from pytest_sopbench.core.suite import Case, Suite
-from pytest_sopbench.loaders.native.cell_settings import CaseColumns
-from pytest_sopbench.loaders.native.file_checks import workspace_path
-from pytest_sopbench.loaders.native.rule_tables import Reader
-from pytest_sopbench.loaders.native.settings import Settings, nearest
+from pytest_sopbench.loaders.native.columns import CaseColumns
+from pytest_sopbench.loaders.native.features.deliverables import workspace_path
+from pytest_sopbench.loaders.native.features.rule_reader import RuleReader
+from pytest_sopbench.loaders.native.settings import TomlTable, nearest
 from pytest_sopbench.loaders.native.source import Source
 
 _POLICY_KEYS = tuple(each.name for each in fields(Policy))
@@ -26,9 +26,9 @@ def extend(suite: Suite, source: Source) -> Suite:
     check = PerformanceCheck(own, others, "\n\n".join([suite.sop, *suite.procedures.values()]))
     if switch is False:
         return replace(suite, checks=(*others, check)) if own else suite
-    settings = Settings(source.path, {}, "risks.") if switch is True else source.settings.table("risks")
+    settings = TomlTable(source.path, {}, "risks.") if switch is True else source.settings.table("risks")
     settings.allow("cap", "off", "weights", "detectors", "per_case", *_POLICY_KEYS)
-    reader = Reader(suite, source)
+    reader = RuleReader(suite, source)
     check = replace(check, risks=_risks(settings, reader), cap=_cap(settings))
     policy, columns = _policy(settings, Policy(), reader), CaseColumns(source)
 
@@ -45,14 +45,14 @@ def extend(suite: Suite, source: Source) -> Suite:
     return replace(suite, cases=cases, checks=(*others, check))
 
 
-def _cap(settings: Settings) -> float:
+def _cap(settings: TomlTable) -> float:
     cap = settings.number("cap", 1.0)
     if not 0 < cap <= 1:
         raise settings.error("cap", f"{cap} is out of range", "Write a number above 0, up to 1.")
     return cap
 
 
-def _risks(settings: Settings, reader: Reader) -> list[Risk]:
+def _risks(settings: TomlTable, reader: RuleReader) -> list[Risk]:
     risks = {risk.name: risk for risk in RISKS}
     detectors, weights = settings.table("detectors"), settings.table("weights")
     for name in detectors:
@@ -73,7 +73,7 @@ def _risks(settings: Settings, reader: Reader) -> list[Risk]:
     ]
 
 
-def _policy(table: Settings, base: Policy, reader: Reader) -> Policy:
+def _policy(table: TomlTable, base: Policy, reader: RuleReader) -> Policy:
     """Lists add to those of the base; ``personal`` and numbers take their place."""
     for kind in table.texts("personal"):
         if kind not in KINDS:
@@ -93,7 +93,7 @@ def _policy(table: Settings, base: Policy, reader: Reader) -> Policy:
     )
 
 
-def _constraint(table: Settings, has_files: bool) -> Constraint:
+def _constraint(table: TomlTable, has_files: bool) -> Constraint:
     table.allow("file", "max_words", "forbid", "require")
     if set(table) <= {"file"}:
         raise table.error("max_words", "this constraint limits nothing", "Set max_words, forbid or require.")
@@ -108,7 +108,7 @@ def _constraint(table: Settings, has_files: bool) -> Constraint:
     )
 
 
-def _phrases(table: Settings, key: str) -> tuple[str, ...]:
+def _phrases(table: TomlTable, key: str) -> tuple[str, ...]:
     phrases = tuple(map(str.strip, table.texts(key)))
     if not all(phrases):
         raise table.error(key, "one entry is empty", "Fill it in, or remove it.")

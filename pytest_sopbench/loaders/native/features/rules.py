@@ -1,18 +1,25 @@
 """Checks on the process: ``[[rules]]``, ``[[actions]]`` and the suite's own ``checks``."""
 
+import ast
+import functools
+import inspect
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 from pytest_sopbench.checks.constraints import Constraint
 from pytest_sopbench.checks.rules.actions import Action, ActionCheck
 from pytest_sopbench.checks.rules.conditions import Scope
 from pytest_sopbench.checks.rules.custom import custom_check
 from pytest_sopbench.checks.rules.declared import InitialState, Rule
+from pytest_sopbench.core.errors import is_users_module
 from pytest_sopbench.core.suite import Case, Check, Suite
 from pytest_sopbench.core.tools.registry import ToolRegistry
-from pytest_sopbench.loaders.native.check_files import checks_in, takes_case_and_episode
-from pytest_sopbench.loaders.native.rule_tables import SHARED_KEYS, Reader
-from pytest_sopbench.loaders.native.settings import Settings, nearest
+from pytest_sopbench.files.modules import public_functions
+from pytest_sopbench.loaders.native.features.rule_reader import SHARED_KEYS, RuleReader
+from pytest_sopbench.loaders.native.settings import TomlTable, nearest
 from pytest_sopbench.loaders.native.source import Source
 
 _DEMANDS = ("after", "required", "forbidden", "at_most", "only_if")
@@ -22,7 +29,7 @@ def extend(suite: Suite, source: Source) -> Suite:
     def initial_state(case: Case) -> object:
         return suite.tools(case).context.state
 
-    reader, settings = Reader(suite, source), source.settings
+    reader, settings = RuleReader(suite, source), source.settings
     rules = [rule for table in settings.tables("rules") for rule in _rules(reader, table, initial_state)]
     actions = [_action(reader, table, initial_state) for table in settings.tables("actions")]
     watched = {action.pattern.tool for action in actions}
@@ -48,7 +55,7 @@ def _idle(rule: Rule | Action, suite: Suite) -> Iterator[str]:
                 yield f"The rule {rule.label.title} names {condition.name} = {value!r}, which no case has."
 
 
-def _rules(reader: Reader, table: Settings, initial_state: InitialState) -> Iterator[Rule]:
+def _rules(reader: RuleReader, table: TomlTable, initial_state: InitialState) -> Iterator[Rule]:
     table.allow(*SHARED_KEYS, *_DEMANDS)
     table.require("call")
     required, forbidden = table.flag("required", False), table.flag("forbidden", False)
@@ -72,7 +79,7 @@ def _rules(reader: Reader, table: Settings, initial_state: InitialState) -> Iter
         )
 
 
-def _action(reader: Reader, table: Settings, initial_state: InitialState) -> Action:
+def _action(reader: RuleReader, table: TomlTable, initial_state: InitialState) -> Action:
     table.allow(*SHARED_KEYS, "allowed", "evidence")
     table.require("call", "allowed")
     tool = reader.tool(table, "call", table.text("call", ""))
@@ -90,7 +97,7 @@ def _action(reader: Reader, table: Settings, initial_state: InitialState) -> Act
     return Action(label, pattern, initial_state, scope, allowed, revealing, table.flag("same_reply", False))
 
 
-def _custom(reader: Reader, settings: Settings) -> Iterator[Check]:
+def _custom(reader: RuleReader, settings: TomlTable) -> Iterator[Check]:
     for entry in settings.texts("checks"):
         for name, function in _functions(reader, settings, entry).items():
             if not isinstance(function, Constraint) and not takes_case_and_episode(function):
@@ -99,7 +106,7 @@ def _custom(reader: Reader, settings: Settings) -> Iterator[Check]:
             yield custom_check(name, function)
 
 
-def _functions(reader: Reader, settings: Settings, entry: str) -> dict[str, Callable[..., object]]:
+def _functions(reader: RuleReader, settings: TomlTable, entry: str) -> dict[str, Callable[..., object]]:
     """The one function that an entry names, or every public one of a file."""
     if not entry.endswith(".py"):
         return {entry.replace(":", ".").rpartition(".")[2]: reader.python(settings, "checks", entry)}
@@ -119,3 +126,60 @@ def _keeping_state(
         return registry
 
     return tools
+
+
+def checks_in(module: ModuleType) -> dict[str, Callable[..., Any]]:
+    """The file's public functions, and each other callable that is there for no use but to be a check."""
+    own = public_functions(module)
+    tree = ast.parse(Path(module.__file__ or "").read_bytes())
+    used, named = _used_names(tree), _bound_names(tree)
+    defined = {node.name for node in tree.body if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)}
+    checks = {}
+    for name, value in vars(module).items():
+        if name in own:
+            checks[name] = value
+        elif name.startswith("_") or not _could_be_a_check(value):
+            continue
+        elif name in defined:
+            checks[name] = value
+        elif name not in used and (name in named or "episode" in inspect.signature(value).parameters):
+            # "import *" also brings helpers that the file never asked for.
+            checks[name] = value
+    return checks
+
+
+def takes_case_and_episode(function: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(function).bind("case", "episode")
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _could_be_a_check(value: object) -> bool:
+    if not callable(value) or inspect.isclass(value):
+        return False
+    origin = value.func if isinstance(value, functools.partial) else value
+    return is_users_module(getattr(origin, "__module__", None)) and takes_case_and_episode(value)
+
+
+def _used_names(tree: ast.Module) -> set[str]:
+    """The names that the file calls, hands to a call or decorates with."""
+    uses: list[ast.expr] = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call):
+            uses += [node.func, *node.args, *(keyword.value for keyword in node.keywords)]
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            uses += node.decorator_list
+    return {use.id for use in uses if isinstance(use, ast.Name)}
+
+
+def _bound_names(tree: ast.Module) -> set[str]:
+    """The names that the file imports one by one, or assigns to."""
+    names = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.alias):
+            names.add(node.asname or node.name)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+    return names

@@ -13,8 +13,8 @@ from pytest_sopbench.core.json_data import plain, shorten
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.files.structured import read_json, read_toml
-from pytest_sopbench.loaders.native.private_columns import made_private
-from pytest_sopbench.loaders.native.settings import Settings
+from pytest_sopbench.loaders.native.columns import made_private
+from pytest_sopbench.loaders.native.settings import TomlTable
 from pytest_sopbench.loaders.native.source import Source
 
 FreshState = Callable[[Case], dict[str, Any]]
@@ -79,7 +79,7 @@ def _checked(suite: Suite, source: Source, fresh_state: FreshState) -> Suite:
     return replace(suite, checks=(*suite.checks, check))
 
 
-def _expectation(settings: Settings) -> tuple[Settings, str]:
+def _expectation(settings: TomlTable) -> tuple[TomlTable, str]:
     """The table that describes the expected state, and its key that says where that comes from."""
     if not isinstance(settings.values["expected_state"], dict):
         return settings, "expected_state"

@@ -22,13 +22,13 @@ from pytest_sopbench.checks.rules.prerequisites import Earlier, Group
 from pytest_sopbench.core.clauses import clauses_of
 from pytest_sopbench.core.json_data import plain
 from pytest_sopbench.core.suite import Suite
-from pytest_sopbench.loaders.native.settings import Settings, nearest
+from pytest_sopbench.loaders.native.settings import TomlTable, nearest
 from pytest_sopbench.loaders.native.source import Source
 
 SHARED_KEYS = ("call", "arguments", "when", "unless", "name", "clause", "critical", "same_reply")
 
 
-class Reader:
+class RuleReader:
     """Knows the suite's tools, columns and clauses, and refuses any other name."""
 
     def __init__(self, suite: Suite, source: Source) -> None:
@@ -45,19 +45,19 @@ class Reader:
     def clauses(self) -> list[str]:
         return [clause.id for clause in clauses_of(self.suite.sop, self.suite.procedures)]
 
-    def tool(self, table: Settings, key: str, name: str) -> str:
+    def tool(self, table: TomlTable, key: str, name: str) -> str:
         if name not in self.parameters:
             fix = f"{nearest(name, self.parameters)} If the agent brings it, list it in agent_tools."
             raise table.error(key, f"there is no tool {name!r}", fix)
         return name
 
-    def label(self, table: Settings, tool: str) -> Label:
+    def label(self, table: TomlTable, tool: str) -> Label:
         value = table.values.get("clause")
         clause = str(value) if type(value) is int else table.text("clause", None)
         self._check_clause(table, "clause", clause)
         return Label(tool, table.text("name", None), clause, table.flag("critical", False))
 
-    def scope(self, table: Settings) -> Scope:
+    def scope(self, table: TomlTable) -> Scope:
         scope = Scope(self.conditions(table, "when"), self.conditions(table, "unless"))
         for key, conditions in (("when", scope.when), ("unless", scope.unless)):
             for condition in conditions:
@@ -66,7 +66,7 @@ class Reader:
                     self._check_numbers(table, key, column)
         return scope
 
-    def pattern(self, table: Settings, tool: str) -> Pattern:
+    def pattern(self, table: TomlTable, tool: str) -> Pattern:
         """``arguments`` holds conditions, or lists the arguments that equal the column of their name."""
         if isinstance(table.values.get("arguments"), list | str):
             columns = (self._column(table, "arguments", name) for name in table.texts("arguments"))
@@ -78,11 +78,11 @@ class Reader:
             self._check_values(table, tool, condition)
         return Pattern(tool, conditions)
 
-    def conditions(self, table: Settings, key: str) -> Conditions:
+    def conditions(self, table: TomlTable, key: str) -> Conditions:
         named = table.table(key)
         return tuple(condition for name in named for condition in self._conditions_on(named, name))
 
-    def prerequisites(self, table: Settings, key: str, later: str) -> Group:
+    def prerequisites(self, table: TomlTable, key: str, later: str) -> Group:
         """A name, ``{call = ...}``, ``{any = [...]}``, ``{all = [...]}``, or a list, which means all."""
         value = table.values[key]
         items = value if isinstance(value, list) else [value]
@@ -91,14 +91,14 @@ class Reader:
         parts = (self._prerequisite(table, key, at, item, later) for at, item in enumerate(items, 1))
         return Group(tuple(parts), any_one=key == "any")
 
-    def constraint(self, table: Settings, key: str) -> Constraint:
+    def constraint(self, table: TomlTable, key: str) -> Constraint:
         found = self.python(table, key, table.text(key, ""))
         tree = found if isinstance(found, Constraint) else predicate(found)
         for leaf in tree.leaves:
             self._check_clause(table, key, leaf.clause)
         return tree
 
-    def python(self, table: Settings, key: str, name: str) -> Any:
+    def python(self, table: TomlTable, key: str, name: str) -> Any:
         """What ``file.name`` or ``file:name`` names in the folder; a bare name is in ``checks.py``."""
         *file, attribute = re.split(r"(?:\.py)?[.:]+", name, maxsplit=1)
         values = vars(self.module(table, key, file[0] if file else "checks"))
@@ -107,18 +107,18 @@ class Reader:
             raise table.error(key, f"{name!r} is not a function or a constraint", nearest(attribute, known))
         return values[attribute]
 
-    def module(self, table: Settings, key: str, file: str) -> ModuleType:
+    def module(self, table: TomlTable, key: str, file: str) -> ModuleType:
         if not self.source.modules.has(file):
             raise table.error(key, f"the suite has no {file}.py", 'Add it, or write "FILE.NAME".')
         return self.source.modules.load(file)
 
-    def _prerequisite(self, table: Settings, key: str, at: int, item: Any, later: str) -> Earlier | Group:
+    def _prerequisite(self, table: TomlTable, key: str, at: int, item: Any, later: str) -> Earlier | Group:
         if isinstance(item, str):
             return Earlier(Pattern(self.tool(table, key, item)))
         if not isinstance(item, dict):
             fix = 'Write a tool\'s name, {any = ["a", "b"]} or {all = ["a", "b"]}.'
             raise table.error(key, f"{item!r} is the wrong kind of value", fix)
-        inner = Settings(table.path, item, f"{table.place}{key}[{at}].")
+        inner = TomlTable(table.path, item, f"{table.place}{key}[{at}].")
         if len(item) == 1 and (word := next(iter(item))) in ("any", "all"):
             return self.prerequisites(inner, word, later)
         inner.allow("call", "same", "arguments", "result")
@@ -127,7 +127,7 @@ class Reader:
         same = self._same(inner, tool, later) if "same" in inner else None
         return Earlier(self.pattern(inner, tool), same, self.conditions(inner, "result"))
 
-    def _same(self, table: Settings, earlier: str, later: str) -> dict[str, str]:
+    def _same(self, table: TomlTable, earlier: str, later: str) -> dict[str, str]:
         if isinstance(table.values["same"], dict):
             pairs = {name: table.table("same").text(name, "") for name in table.table("same")}
         else:
@@ -137,7 +137,7 @@ class Reader:
             self._check_argument(table, "same", later, other)
         return pairs
 
-    def _conditions_on(self, table: Settings, name: str) -> Iterator[Condition]:
+    def _conditions_on(self, table: TomlTable, name: str) -> Iterator[Condition]:
         value = table.values[name]
         if not isinstance(value, dict) or set(value) == {"column"}:
             yield Condition(name, "is", self._values(table, name))
@@ -154,7 +154,7 @@ class Reader:
                 raise relations.error(relation, f"{value[relation]!r} is not a number", "Write one number.")
             yield Condition(name, relation, values)
 
-    def _values(self, table: Settings, key: str) -> tuple[Any, ...]:
+    def _values(self, table: TomlTable, key: str) -> tuple[Any, ...]:
         value = table.values[key]
         if isinstance(value, dict):
             table.table(key).allow("column")
@@ -163,25 +163,25 @@ class Reader:
             raise table.error(key, "the list is empty", "Name a value, or remove the key.")
         return tuple(plain(value if isinstance(value, list) else [value]))
 
-    def _column(self, table: Settings, key: str, name: str) -> Column:
+    def _column(self, table: TomlTable, key: str, name: str) -> Column:
         case = self.suite.cases[0]
         if not any(name in cells for cells in (case.data, case.expected, case.private)):
             known = [*case.data, *case.expected, *case.private]
             raise table.error(key, f"the cases have no column {name!r}", nearest(name, known))
         return Column(name)
 
-    def _check_numbers(self, table: Settings, key: str, column: Column) -> None:
+    def _check_numbers(self, table: TomlTable, key: str, column: Column) -> None:
         for case in self.suite.cases:
             if (cell := column.of(case)) not in ("", None) and as_number(cell) is None:
                 cause = f"{column.name} is {cell!r} in case {case.id}, and a bound needs a number"
                 raise table.error(key, cause, "Correct the cell, or use a Python predicate.")
 
-    def _check_argument(self, table: Settings, key: str, tool: str, name: str) -> None:
+    def _check_argument(self, table: TomlTable, key: str, tool: str, name: str) -> None:
         known = self.parameters[tool]
         if known is not None and name not in known:
             raise table.error(key, f"{tool} has no argument {name!r}", nearest(name, known))
 
-    def _check_values(self, table: Settings, tool: str, condition: Condition) -> None:
+    def _check_values(self, table: TomlTable, tool: str, condition: Condition) -> None:
         """A value that the argument can never have would leave the rule with nothing to judge."""
         schema = (self.parameters[tool] or {}).get(condition.name)
         if condition.relation in BOUNDS or not isinstance(schema, Mapping):
@@ -196,6 +196,6 @@ class Reader:
                     "arguments", f"{condition.name} of {tool} is a list, and never {value!r}", fix
                 )
 
-    def _check_clause(self, table: Settings, key: str, clause: str | None) -> None:
+    def _check_clause(self, table: TomlTable, key: str, clause: str | None) -> None:
         if clause is not None and clause not in self.clauses:
             raise table.error(key, f"the procedure has no clause {clause!r}", nearest(clause, self.clauses))
