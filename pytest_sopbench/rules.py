@@ -1,5 +1,5 @@
 """What a suite's own predicates are given."""
 
-from pytest_sopbench.checks.rules.situation import Situation
+from pytest_sopbench.checks.rules.rule import Situation
 
 __all__ = ["Situation"]

@@ -1,4 +1,4 @@
-"""Where two JSON values differ, by JSON path."""
+"""Where two JSON values differ, by JSON path, and how a check words it."""
 
 import json
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -23,7 +23,7 @@ ABSENT = Absent.KEY
 
 
 @dataclass(frozen=True)
-class Difference:
+class Mismatch:
     """``path`` leads to the place in the reply."""
 
     path: JsonPath
@@ -70,7 +70,7 @@ class Comparer:
     same: Callable[[Any, Any], bool] = same_scalar
     """Judges all but two objects or two lists. Either side may be ``ABSENT``."""
 
-    def differences(self, expected: Any, given: Any, path: JsonPath = ()) -> Iterator[Difference]:
+    def differences(self, expected: Any, given: Any, path: JsonPath = ()) -> Iterator[Mismatch]:
         if isinstance(expected, dict) and isinstance(given, dict):
             for key in {**expected, **given}:
                 if not self.ignores((*path, key)):
@@ -79,7 +79,7 @@ class Comparer:
         elif isinstance(expected, list) and isinstance(given, list):
             yield from self._in_lists(expected, given, path)
         elif not self.same(expected, given):
-            yield Difference(path, expected, given)
+            yield Mismatch(path, expected, given)
 
     def ignores(self, path: JsonPath) -> bool:
         if not self.ignored:
@@ -96,12 +96,12 @@ class Comparer:
             return items if self.ordered else sorted(items, key=lambda item: canonical_json(item).lower())
         return value
 
-    def _in_lists(self, expected: list[Any], given: list[Any], path: JsonPath) -> Iterator[Difference]:
-        def between(wanted: int, at: int) -> list[Difference]:
+    def _in_lists(self, expected: list[Any], given: list[Any], path: JsonPath) -> Iterator[Mismatch]:
+        def between(wanted: int, at: int) -> list[Mismatch]:
             return list(self.differences(expected[wanted], given[at], (*path, at)))
 
         if len(expected) != len(given):
-            yield Difference(path, expected, given)
+            yield Mismatch(path, expected, given)
             return
         places = range(len(given))
         in_order = [difference for at in places for difference in between(at, at)]
@@ -124,3 +124,13 @@ def _nearest_pairs(gaps: list[list[int]]) -> list[tuple[int, int]]:
             pairs[wanted] = at
             taken.add(at)
     return sorted(pairs.items())
+
+
+def first_few(faults: Sequence[object], shown: int) -> str:
+    """The first faults as one reason, with a count of the rest."""
+    rest = [f"and {len(faults) - shown} more"] if len(faults) > shown else []
+    return "; ".join([*map(str, faults[:shown]), *rest])
+
+
+def brief(value: object, limit: int) -> str:
+    return "nothing" if value is None else shorten(repr(value), limit)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pytest_sopbench.answers import field_key
 
 if TYPE_CHECKING:
-    from pytest_sopbench.checks.differences import Difference
+    from pytest_sopbench.checks.differences import Mismatch
     from pytest_sopbench.checks.output_schema import OutputSchema
 
 KIND_TAG, TWIN_TAG = "miss_kind", "plain_twin"
@@ -22,7 +22,7 @@ _QUANTITY = re.compile(rf"(?=\D*+\d)(?:[\d\s.,:/+%$€£¥~–年月日时点分
 _NO_CHOICE = "\0"
 
 
-def miss_kind(differences: Sequence[Difference], answer: Any, schema: OutputSchema | None) -> str:
+def miss_kind(differences: Sequence[Mismatch], answer: Any, schema: OutputSchema | None) -> str:
     """A wrong branch outranks a wrong figure, which usually follows from it."""
     if any(map(_names_a_branch, differences)) or (schema and _is_a_choice(differences, answer, schema)):
         return ROUTE
@@ -30,12 +30,12 @@ def miss_kind(differences: Sequence[Difference], answer: Any, schema: OutputSche
     return CALCULATION if figures else OTHER
 
 
-def _names_a_branch(difference: Difference) -> bool:
+def _names_a_branch(difference: Mismatch) -> bool:
     key = next((step for step in reversed(difference.path) if isinstance(step, str)), "")
     return isinstance(difference.expected, bool) or bool(_BRANCH_KEY.fullmatch(field_key(key)))
 
 
-def _is_a_choice(differences: Sequence[Difference], answer: Any, schema: OutputSchema) -> bool:
+def _is_a_choice(differences: Sequence[Mismatch], answer: Any, schema: OutputSchema) -> bool:
     """Asks the validator about a value that no list holds, and so follows ``$ref``, ``anyOf`` and ``if``."""
     probe, spoiled = copy.deepcopy(answer), set()
     for difference in filter(lambda each: each.path, differences):

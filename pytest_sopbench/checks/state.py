@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from pytest_sopbench.checks.differences import JsonPath
-from pytest_sopbench.checks.reasons import brief, first_few
+from pytest_sopbench.checks.differences import JsonPath, brief, first_few
 from pytest_sopbench.checks.reference import sound_reference
 from pytest_sopbench.core.episode import Episode, Verdict
 from pytest_sopbench.core.json_data import plain

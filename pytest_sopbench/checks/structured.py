@@ -10,10 +10,9 @@ from pytest_sopbench.answers.decision import UnreadableError, offered_objects
 from pytest_sopbench.answers.literals import parse_literal
 from pytest_sopbench.answers.reasoning import without_reasoning
 from pytest_sopbench.checks.answer import AnswerCheck, Leeway
-from pytest_sopbench.checks.differences import ABSENT, Comparer, Difference, path_text, same_scalar
+from pytest_sopbench.checks.differences import ABSENT, Comparer, Mismatch, first_few, path_text, same_scalar
 from pytest_sopbench.checks.miss_kind import INVALID, KIND_TAG, TWIN_TAG, miss_kind
 from pytest_sopbench.checks.output_schema import OutputSchema
-from pytest_sopbench.checks.reasons import first_few
 from pytest_sopbench.core.episode import Episode, Verdict
 from pytest_sopbench.core.json_data import plain
 from pytest_sopbench.core.suite import Case
@@ -71,7 +70,7 @@ class StructuredCheck(AnswerCheck):
                 raise UnreadableError(f"the reply offers two answers for {path_text([name])}")
         return answer
 
-    def differences(self, expected: Mapping[str, Any], answer: Any) -> Iterator[Difference]:
+    def differences(self, expected: Mapping[str, Any], answer: Any) -> Iterator[Mismatch]:
         """Keys of the answer that are not outputs are left to the schema."""
         for name, value in expected.items():
             comparer, given = self.comparer(name), answer.get(name, ABSENT)

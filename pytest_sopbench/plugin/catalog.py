@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pluggy
 
-from pytest_sopbench.checks.rules.custom import hook_check
+from pytest_sopbench.checks.custom import hook_check
 from pytest_sopbench.core.errors import SopError, SuiteError
 from pytest_sopbench.core.suite import Suite
 from pytest_sopbench.llm.cassettes.store import file_name

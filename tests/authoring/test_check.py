@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_sopbench.authoring.linting import probes, review
+from pytest_sopbench.authoring.linting import evidence, review
 from pytest_sopbench.cli import main
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.loaders.amazon import load_amazon
@@ -208,7 +208,7 @@ def test_a_reference_that_needs_a_model_is_noted_and_not_blamed(sample):
 
 
 def test_a_reference_that_hangs_is_stopped(sample, monkeypatch):
-    monkeypatch.setattr(probes, "TIME_LIMIT", 0.05)
+    monkeypatch.setattr(evidence, "TIME_LIMIT", 0.05)
     edit(sample / "reference.py", "task.clause(1)", "while True: pass")
     assert "error reference-mismatch C-101" in found(sample)
 

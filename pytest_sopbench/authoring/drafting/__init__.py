@@ -9,7 +9,7 @@ from pytest_sopbench.authoring.drafting.asking import Asker
 from pytest_sopbench.authoring.drafting.folder import Folder, suite_files
 from pytest_sopbench.authoring.drafting.review import review_sheet
 from pytest_sopbench.authoring.drafting.stages import Draft, drafted
-from pytest_sopbench.authoring.drafting.trial import Trial, mended
+from pytest_sopbench.authoring.drafting.trial import CodeRun, mended
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.formatting import counted, dollars
 from pytest_sopbench.core.results import Row
@@ -39,7 +39,7 @@ class Order:
     max_tokens: int | None
 
 
-def draft_suite(order: Order, tell: Callable[[str], None]) -> tuple[Draft, Trial | None]:
+def draft_suite(order: Order, tell: Callable[[str], None]) -> tuple[Draft, CodeRun | None]:
     """Write the draft. No file of it is written unless every stage succeeds, but all replies are kept."""
     sop = read_procedure(order.sop)
     try:

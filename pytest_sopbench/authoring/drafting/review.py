@@ -5,21 +5,21 @@ from collections.abc import Iterator, Sequence
 
 from pytest_sopbench.authoring.drafting.shapes import KIND_COLUMN
 from pytest_sopbench.authoring.drafting.stages import Draft
-from pytest_sopbench.authoring.drafting.trial import Trial
+from pytest_sopbench.authoring.drafting.trial import CodeRun
 from pytest_sopbench.core.json_data import compact_json
 from pytest_sopbench.reports.markdown import escaped
 
 
-def review_sheet(draft: Draft, model: str, trial: Trial | None) -> str:
-    return "\n\n".join(_parts(draft, model, trial)) + "\n"
+def review_sheet(draft: Draft, model: str, run: CodeRun | None) -> str:
+    return "\n\n".join(_parts(draft, model, run)) + "\n"
 
 
-def _parts(draft: Draft, model: str, trial: Trial | None) -> Iterator[str]:
+def _parts(draft: Draft, model: str, run: CodeRun | None) -> Iterator[str]:
     yield "# Review sheet"
     yield f"This suite was drafted by {escaped(model)}. Its cases are model-labelled and unreviewed."
     reading = (
         "Read `tools.py` and `reference.py`, which have been run on the cases."
-        if trial
+        if run
         else "Read `tools.py.draft` and `reference.py.draft`. They have not been run, and will run with your "
         "rights. Then take `.draft` off their names, and off `suite.toml.draft`."
     )
@@ -40,10 +40,10 @@ def _parts(draft: Draft, model: str, trial: Trial | None) -> Iterator[str]:
         else "The model named none, which does not mean that there are none."
     )
     yield "## Cases"
-    yield _cases(draft, trial)
-    if trial and trial.unreached:
+    yield _cases(draft, run)
+    if run and run.unreached:
         yield "## Clauses that no case reaches"
-        yield _table(("Clause", "Text"), [(clause.id, clause.text) for clause in trial.unreached])
+        yield _table(("Clause", "Text"), [(clause.id, clause.text) for clause in run.unreached])
     yield "## Columns"
     keys = ("name", "role", "type", "description")
     yield _table(
@@ -51,12 +51,12 @@ def _parts(draft: Draft, model: str, trial: Trial | None) -> Iterator[str]:
     )
 
 
-def _cases(draft: Draft, trial: Trial | None) -> str:
+def _cases(draft: Draft, run: CodeRun | None) -> str:
     rows = []
     for case in draft.cases:
         name = case[draft.schema.id]
         label = ", ".join(f"{each} = {compact_json(case[each])}" for each in draft.schema.named("output"))
-        verdict = "not run" if trial is None else trial.disputed.get(name, "agrees")
+        verdict = "not run" if run is None else run.disputed.get(name, "agrees")
         rows.append((name, case[KIND_COLUMN], label, verdict))
     rows.sort(key=lambda row: row[-1] == "agrees")
     return _table(("Case", "Kind", "Label", "Reference code"), rows)

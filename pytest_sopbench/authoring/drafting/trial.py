@@ -34,7 +34,7 @@ Loaded = TypeVar("Loaded")
 
 
 @dataclass(frozen=True)
-class Trial:
+class CodeRun:
     """``disputed`` has the cases whose label the reference code does not give, by id."""
 
     disputed: dict[str, str]
@@ -47,7 +47,7 @@ class _Broken(Rejected):
         self.name = name
 
 
-def mended(asker: Asker, draft: Draft) -> tuple[Draft, Trial]:
+def mended(asker: Asker, draft: Draft) -> tuple[Draft, CodeRun]:
     """Code that breaks goes back to the model. A disputed label does not: that is for a person to settle."""
     for number in range(1, asker.attempts + 1):
         try:
@@ -64,7 +64,7 @@ def mended(asker: Asker, draft: Draft) -> tuple[Draft, Trial]:
     )
 
 
-def _tried(draft: Draft) -> Trial:
+def _tried(draft: Draft) -> CodeRun:
     with (
         tempfile.TemporaryDirectory() as scratch,
         redirect_stdout(io.StringIO()),
@@ -79,7 +79,7 @@ def _tried(draft: Draft) -> Trial:
     verdicts = {
         case.id: judgement(suite, case, each) for case, each in zip(suite.cases, episodes, strict=True)
     }
-    return Trial(
+    return CodeRun(
         {name: each["reason"] for name, each in verdicts.items() if each["status"] != "passed"},
         unreached(clauses_of(draft.sop), (each.clauses for each in episodes)),
     )

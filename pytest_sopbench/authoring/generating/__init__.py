@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_sopbench.authoring.generating.appending import with_rows
-from pytest_sopbench.authoring.generating.evaluator import Bench
+from pytest_sopbench.authoring.generating.evaluator import Evaluator
 from pytest_sopbench.authoring.generating.goals import Goal
 from pytest_sopbench.authoring.generating.picking import Picking
 from pytest_sopbench.authoring.generating.search import MAX_RUNS, MAX_THRESHOLDS, Search, explore
@@ -39,20 +39,20 @@ def generate(path: Path, seed: int = 0, dry_run: bool = False) -> Generated:
     source = Source(path)
     space = space_of(source)
     before = _content(space.path)
-    bench = Bench(source, space)
-    search = explore(bench, seed)
-    notes = tuple(_notes(bench, search))
-    picking = Picking(bench, search, source.settings)
+    evaluator = Evaluator(source, space)
+    search = explore(evaluator, seed)
+    notes = tuple(_notes(evaluator, search))
+    picking = Picking(evaluator, search, source.settings)
     rows, existing = [row.cells for row in picking.added], len(space.table.rows)
     ids: list[str] = []
     if rows:
         content, table = with_rows(source, space, rows)
-        ids = [case.id for case in bench.suite_of(table).cases][existing:]
+        ids = [case.id for case in evaluator.suite_of(table).cases][existing:]
         if not dry_run:
             _write(space.path, before, content)
     unmet = {(goal.kind, goal.name) for goal in picking.left}
     met = sorted((goal for goal in search.found if (goal.kind, goal.name) not in unmet), key=_by_name)
-    gaps = dict.fromkeys(_gaps(bench, search, picking))
+    gaps = dict.fromkeys(_gaps(evaluator, search, picking))
     return Generated(space.path, existing, dict(zip(ids, rows, strict=True)), (*met,), (*gaps,), notes)
 
 
@@ -78,20 +78,20 @@ def _write(path: Path, before: bytes | None, content: bytes) -> None:
         ) from None
 
 
-def _gaps(bench: Bench, search: Search, picking: Picking) -> Iterator[str]:
-    suite, table = bench.suite, bench.space.table
+def _gaps(evaluator: Evaluator, search: Search, picking: Picking) -> Iterator[str]:
+    suite, table = evaluator.suite, evaluator.space.table
     paths = [[goal.name for goal in search.found if goal.kind == "clause"]]
     clauses = clauses_of(suite.sop, suite.procedures)
     if unreached(clauses, paths):
-        sights = (bench.sight(bench.space.point(row.cells)) for row in table.rows)
-        paths += [list(sight.clauses) for sight in sights if sight]
+        observations = (evaluator.observe(evaluator.space.point(row.cells)) for row in table.rows)
+        paths += [list(observation.clauses) for observation in observations if observation]
     for clause in unreached(clauses, paths):
         yield f"clause {clause.id} ({shorten(clause.text, 70)}): no values that were tried lead there"
     for wanted in search.goals.wanted:
         if wanted.goal not in search.found:
             yield f"{wanted.goal.name}: no values that were tried give that"
     names = {goal.name for goal in search.found if goal.kind == "threshold"}
-    for column in bench.space.ranges.values():
+    for column in evaluator.space.ranges.values():
         for at in column.stated:
             lows = [low for low in (at - 1, at) if 0 <= low < column.size - 1]
             if not any(f"{column.name} {column.value(n)} | {column.value(n + 1)}" in names for n in lows):
@@ -99,17 +99,17 @@ def _gaps(bench: Bench, search: Search, picking: Picking) -> Iterator[str]:
     yield from sorted(f"{goal.kind} {goal.name}: {reason}" for goal, reason in picking.left.items())
 
 
-def _notes(bench: Bench, search: Search) -> Iterator[str]:
-    for axis in bench.space.axes:
+def _notes(evaluator: Evaluator, search: Search) -> Iterator[str]:
+    for axis in evaluator.space.axes:
         if isinstance(axis, Borrowed):
-            origin = "copied from existing cases" if bench.space.table.rows else "left blank"
+            origin = "copied from existing cases" if evaluator.space.table.rows else "left blank"
             yield f"Not declared, and so {origin}: {listed(axis.names, 30)}."
     if not any(goal.kind == "clause" for goal in search.found):
         yield "No clause was marked, so coverage is unknown. In reference.py, mark each: task.clause(3)."
-    if bench.faults:
+    if evaluator.faults:
         yield (
-            f"{bench.faults.total():,} of {counted(len(bench.seen), 'combination')} made no case. "
-            f"The commonest cause: {bench.faults.most_common(1)[0][0]}"
+            f"{evaluator.faults.total():,} of {counted(len(evaluator.seen), 'combination')} made no case. "
+            f"The commonest cause: {evaluator.faults.most_common(1)[0][0]}"
         )
     if search.crowded:
         yield f"Only {MAX_THRESHOLDS} thresholds of a kind are kept for {listed(sorted(search.crowded))}."

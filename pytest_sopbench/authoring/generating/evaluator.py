@@ -13,8 +13,7 @@ from pytest_sopbench.authoring.generating.space import Cells, Point, Space
 from pytest_sopbench.checks.constraints import Constraint
 from pytest_sopbench.checks.evaluate import judgement
 from pytest_sopbench.checks.rules.actions import Action, ActionCheck
-from pytest_sopbench.checks.rules.declared import Rule, moment_of
-from pytest_sopbench.checks.rules.situation import Situation
+from pytest_sopbench.checks.rules.rule import Rule, Situation, moment_of
 from pytest_sopbench.core.episode import Episode
 from pytest_sopbench.core.errors import CaseEnded, Incomplete, SuiteError, TimedOut
 from pytest_sopbench.core.json_data import shorten
@@ -74,7 +73,7 @@ def _value(node: Constraint, moment: Situation) -> bool | None:
 
 
 @dataclass(frozen=True, slots=True)
-class Sight:
+class Observation:
     """What the suite's code did with one point."""
 
     clauses: tuple[str, ...]
@@ -91,15 +90,15 @@ def is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text) is not None
 
 
-class Bench:
+class Evaluator:
     """Each point is run once. ``faults`` counts the reasons for which points made no case."""
 
     def __init__(self, source: Source, space: Space) -> None:
         self.space, self._source = space, source
-        self.seen: dict[Point, Sight | None] = {}
+        self.seen: dict[Point, Observation | None] = {}
         self.faults: Counter[str] = Counter()
         self.answers: dict[str, set[str]] = defaultdict(set)
-        self._distinct: dict[Sight, Sight] = {}
+        self._distinct: dict[Observation, Observation] = {}
         self.suite = self._suite_of_one(space.cells((0,) * len(space.axes)), _NEED_LABELS)
         self.trees = tuple(_trees(self.suite))
         self._reference = self.suite.reference() if self.suite.reference else None
@@ -124,23 +123,23 @@ class Bench:
     def _suite_of_one(self, cells: Cells, without: Sequence[str]) -> Suite:
         return self.suite_of(CaseTable(self.space.headings, (CaseRow("a generated case", cells),)), without)
 
-    def sight(self, point: Point) -> Sight | None:
+    def observe(self, point: Point) -> Observation | None:
         if point not in self.seen:
             try:
-                sight = self._look(self.space.cells(point))
-                self.seen[point] = self._distinct.setdefault(sight, sight)
+                observation = self._look(self.space.cells(point))
+                self.seen[point] = self._distinct.setdefault(observation, observation)
             except Unusable as fault:
                 self.seen[point] = None
                 self.faults[str(fault)] += 1
         return self.seen[point]
 
-    def _look(self, cells: Cells) -> Sight:
+    def _look(self, cells: Cells) -> Observation:
         case = self._case(cells, _NEED_LABELS)[1]
         episode = self._played(self.suite, case)
         answer = frozenset(atom for each in self._labels(episode).items() for atom in _atoms(*each))
         for name, text in answer:
             self.answers[name].add(text)
-        return Sight(
+        return Observation(
             tuple(dict.fromkeys(episode.clauses)),
             tuple(dict.fromkeys((call.tool, call.succeeded) for call in episode.log)),
             answer,

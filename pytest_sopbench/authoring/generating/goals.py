@@ -4,19 +4,24 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
-from pytest_sopbench.authoring.generating.assignments import assignments
 from pytest_sopbench.authoring.generating.columns import Choices
-from pytest_sopbench.authoring.generating.evaluator import Atom, Bench, Sight, is_number
+from pytest_sopbench.authoring.generating.evaluator import Atom, Evaluator, Observation, is_number
 from pytest_sopbench.authoring.generating.space import Point, moved
+from pytest_sopbench.checks.constraints import AnyOf, Chain, Constraint, Not, Predicate
 
 MOST_ANSWERS = 24
 """An output with more values than this is computed, as an amount is, and not chosen."""
 
 _COMMON_SHARE = 0.05
 _FLOAT_NOISE = Decimal("1e-6")
+MAX_ASSIGNMENTS = 200
+"""For one node and one outcome; their number can grow exponentially with the tree."""
+
+Assignment = dict[Predicate, bool]
+"""A predicate that is left out may have either value."""
 
 
 class Goal(NamedTuple):
@@ -31,30 +36,30 @@ class Goal(NamedTuple):
 
 @dataclass(frozen=True)
 class Wanted:
-    """An assignment of one tree, by the positions in ``Sight.trees``."""
+    """An assignment of one tree, by the positions in ``Observation.trees``."""
 
     goal: Goal
     tree: int
     values: tuple[tuple[int, bool], ...]
 
-    def distance(self, sight: Sight) -> int:
-        seen = sight.trees[self.tree]
+    def distance(self, observation: Observation) -> int:
+        seen = observation.trees[self.tree]
         return sum(seen[at] is not value for at, value in self.values) if seen else len(self.values) + 1
 
 
-def computed_outputs(bench: Bench) -> frozenset[str]:
-    return frozenset(name for name, texts in bench.answers.items() if len(texts) > MOST_ANSWERS)
+def computed_outputs(evaluator: Evaluator) -> frozenset[str]:
+    return frozenset(name for name, texts in evaluator.answers.items() if len(texts) > MOST_ANSWERS)
 
 
 class Goals:
     """``sample`` shows which values of a computed output are outcomes of their own, such as 0 or a cap."""
 
-    def __init__(self, bench: Bench, sample: Sequence[Sight]) -> None:
-        self._bench, self._space = bench, bench.space
-        self.computed = computed_outputs(bench)
-        counts = Counter(atom for sight in sample for atom in sight.answer)
+    def __init__(self, evaluator: Evaluator, sample: Sequence[Observation]) -> None:
+        self._evaluator, self._space = evaluator, evaluator.space
+        self.computed = computed_outputs(evaluator)
+        counts = Counter(atom for observation in sample for atom in observation.answer)
         self._common = {atom for atom, n in counts.items() if n >= max(4, _COMMON_SHARE * len(sample))}
-        self.wanted = tuple(_wanted(bench))
+        self.wanted = tuple(_wanted(evaluator))
 
     def of(self, point: Point) -> set[Goal]:
         """All that a point is good for. This runs its neighbours too."""
@@ -67,43 +72,43 @@ class Goals:
 
     def reached(self, point: Point) -> Iterator[Goal]:
         """The goals that show without a look at any neighbour."""
-        if (sight := self._bench.sight(point)) is None:
+        if (observation := self._evaluator.observe(point)) is None:
             return
-        yield from (Goal("clause", clause) for clause in sight.clauses)
-        yield from (Goal("call", *call) for call in sight.calls)
-        for name, text in sorted(self.outcome(sight)):
+        yield from (Goal("clause", clause) for clause in observation.clauses)
+        yield from (Goal("call", *call) for call in observation.calls)
+        for name, text in sorted(self.outcome(observation)):
             if name not in self.computed and not is_number(text):
                 yield Goal("answer", f"{name} = {text}")
-        yield from (each.goal for each in self.wanted if not each.distance(sight))
+        yield from (each.goal for each in self.wanted if not each.distance(observation))
         for axis, column in self._space.ranges.items():
             if isinstance(at := point[axis], int) and any(abs(at - each) < 2 for each in column.stated):
                 yield Goal("stated value", f"{column.name} = {column.value(at)}")
 
     def conditions(self, point: Point, axis: int) -> Iterator[Goal]:
         """The ways in which this one value matters: with any other in its place, the case goes otherwise."""
-        column, at, here = self._space.axes[axis], point[axis], self._bench.sight(point)
+        column, at, here = self._space.axes[axis], point[axis], self._evaluator.observe(point)
         if not isinstance(column, Choices) or isinstance(at, str) or here is None:
             return
         for other in range(column.size):
-            there = self._bench.sight(moved(point, axis, other))
+            there = self._evaluator.observe(moved(point, axis, other))
             if there is not None and (mark := self.parting(here, there) or _other_amount(here, there)):
                 goal = Goal("condition", f"{column.name} = {column.values[at]}", mark)
                 yield from _graded(goal, here, there)
 
     def sides(self, point: Point, axis: int, other: int) -> Iterator[Goal]:
         """The point's goals if a threshold lies between it and the next value, ``other``."""
-        here, there = self._bench.sight(point), self._at(point, axis, other)
+        here, there = self._evaluator.observe(point), self._at(point, axis, other)
         if here and there and (mark := self._step(point, axis, other)):
             yield from _graded(self._threshold(point, axis, other, mark), here, there)
 
-    def outcome(self, sight: Sight) -> frozenset[Atom]:
+    def outcome(self, observation: Observation) -> frozenset[Atom]:
         """The answer, less the amounts that were computed."""
         return frozenset(
             atom if atom[0] not in self.computed or atom in self._common else (atom[0], "")
-            for atom in sight.answer
+            for atom in observation.answer
         )
 
-    def parting(self, here: Sight, there: Sight) -> Hashable:
+    def parting(self, here: Observation, there: Observation) -> Hashable:
         """Where the first run leaves the second; ``None`` if they go the same way."""
         if here is there:
             return None
@@ -121,19 +126,19 @@ class Goals:
         words = (text for each, text in ours - others if each == name and not is_number(text))
         return "answer", here.clauses[-1:], name, min(words, default="")
 
-    def bends(self, low: Sight, middle: Sight, high: Sight, share: Decimal) -> bool:
+    def bends(self, low: Observation, middle: Observation, high: Observation, share: Decimal) -> bool:
         """Whether an amount at ``share`` of the way is off the straight line between its ends."""
         return any(
             abs(b - a - (c - a) * share) > _rounding(a, b, c)
             for _, (a, b, c) in self._amounts([low, middle, high])
         )
 
-    def _at(self, point: Point, axis: int, index: int) -> Sight | None:
+    def _at(self, point: Point, axis: int, index: int) -> Observation | None:
         inside = 0 <= index < self._space.axes[axis].size
-        return self._bench.sight(moved(point, axis, index)) if inside else None
+        return self._evaluator.observe(moved(point, axis, index)) if inside else None
 
-    def _amounts(self, sights: Sequence[Sight]) -> Iterator[tuple[str, list[Decimal]]]:
-        numbers = [sight.numbers for sight in sights]
+    def _amounts(self, observations: Sequence[Observation]) -> Iterator[tuple[str, list[Decimal]]]:
+        numbers = [observation.numbers for observation in observations]
         for name in sorted(self.computed):
             if all(name in each for each in numbers):
                 yield name, [each[name] for each in numbers]
@@ -198,8 +203,8 @@ class Goals:
         return False
 
 
-def _wanted(bench: Bench) -> Iterator[Wanted]:
-    for number, tree in enumerate(bench.trees):
+def _wanted(evaluator: Evaluator) -> Iterator[Wanted]:
+    for number, tree in enumerate(evaluator.trees):
         leaves = tree.constraint.leaves
         for each in (*assignments(tree.constraint, True), *assignments(tree.constraint, False)):
             values = tuple((at, each[leaf]) for at, leaf in enumerate(leaves, 1) if leaf in each)
@@ -208,15 +213,15 @@ def _wanted(bench: Bench) -> Iterator[Wanted]:
             yield Wanted(Goal("assignment", name, (number, values)), number, values)
 
 
-def _graded(goal: Goal, here: Sight, there: Sight) -> Iterator[Goal]:
+def _graded(goal: Goal, here: Observation, there: Observation) -> Iterator[Goal]:
     """A case whose answer hangs on the difference is worth more, where there is one."""
     yield goal
-    verdicts = [[values and values[0] for values in sight.trees] for sight in (here, there)]
+    verdicts = [[values and values[0] for values in observation.trees] for observation in (here, there)]
     if here.answer != there.answer or verdicts[0] != verdicts[1]:
         yield goal._replace(decisive=True)
 
 
-def _other_amount(here: Sight, there: Sight) -> Hashable:
+def _other_amount(here: Observation, there: Observation) -> Hashable:
     return ("amount", min(changed)[0]) if (changed := here.answer ^ there.answer) else None
 
 
@@ -226,3 +231,36 @@ def _first_difference(mine: Iterable[Hashable], theirs: Iterable[Hashable]) -> H
 
 def _rounding(*amounts: Decimal) -> Decimal:
     return 2 * Decimal(1).scaleb(min(int(each.as_tuple().exponent) for each in amounts)) + _FLOAT_NOISE
+
+
+def assignments(node: Constraint, holds: bool) -> list[Assignment]:
+    """The assignments under which the node holds, or those under which it fails."""
+    if isinstance(node, Predicate):
+        return [{node: holds}]
+    if isinstance(node, Not):
+        return assignments(node.children[0], not holds)
+    decisive = isinstance(node, AnyOf)
+    others = [assignments(child, not decisive) for child in node.children]
+    if holds is not decisive:
+        return _together(others)
+    share = max(1, MAX_ASSIGNMENTS // max(1, len(others)))
+    found: list[Assignment] = []
+    for at, child in enumerate(node.children):
+        later = [] if isinstance(node, Chain) else others[at + 1 :]
+        alone = _together([assignments(child, decisive), *others[:at], *later])
+        found += [each for each in alone[:share] if each not in found]
+    return found
+
+
+def _together(parts: Sequence[list[Assignment]]) -> list[Assignment]:
+    joined: list[Assignment] = [{}]
+    for part in parts:
+        joined = list(islice(_compatible(joined, part), MAX_ASSIGNMENTS))
+    return joined
+
+
+def _compatible(lefts: list[Assignment], rights: list[Assignment]) -> Iterator[Assignment]:
+    for left in lefts:
+        for right in rights:
+            if all(left.get(leaf, value) is value for leaf, value in right.items()):
+                yield left | right

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from pytest_sopbench.authoring.generating.columns import Choices, Range
-from pytest_sopbench.authoring.generating.evaluator import Bench, Unusable
+from pytest_sopbench.authoring.generating.evaluator import Evaluator, Unusable
 from pytest_sopbench.authoring.generating.goals import Goal
 from pytest_sopbench.authoring.generating.search import Search
 from pytest_sopbench.authoring.generating.space import Cells, Point, moved
@@ -18,8 +18,9 @@ _OTHER_IDS = 50
 class Picking:
     """``added`` is the new rows, and ``left`` the goals that no row could be made for, with the reason."""
 
-    def __init__(self, bench: Bench, search: Search, settings: TomlTable) -> None:
-        self._bench, self._space, self._goals, self._settings = bench, bench.space, search.goals, settings
+    def __init__(self, evaluator: Evaluator, search: Search, settings: TomlTable) -> None:
+        self._evaluator, self._space = evaluator, evaluator.space
+        self._goals, self._settings = search.goals, settings
         self.added: list[CaseRow] = []
         self.left = dict.fromkeys(search.found, "its case goes another way once it has an id of its own")
         for row in reversed(self._space.table.rows):
@@ -42,7 +43,7 @@ class Picking:
                 self._refuse_changed_ids(rows, cells)
                 goals = self._goals.of(self._space.point(cells))
                 if goals & self.left.keys():
-                    self.added.append(CaseRow("a generated case", self._bench.labelled(cells)))
+                    self.added.append(CaseRow("a generated case", self._evaluator.labelled(cells)))
                     self._close(goals)
                     break
             except Unusable as fault:

@@ -10,7 +10,7 @@ from random import Random
 from typing import cast
 
 from pytest_sopbench.authoring.generating.columns import Choices, Range
-from pytest_sopbench.authoring.generating.evaluator import Bench, Sight
+from pytest_sopbench.authoring.generating.evaluator import Evaluator, Observation
 from pytest_sopbench.authoring.generating.goals import Goal, Goals, computed_outputs
 from pytest_sopbench.authoring.generating.space import Point, moved
 from pytest_sopbench.core.errors import SuiteError
@@ -32,9 +32,9 @@ _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 class Search:
     """From each point that did something new, varies one column at a time and bisects every change."""
 
-    def __init__(self, bench: Bench, sample: list[Point]) -> None:
-        self._bench, self._space = bench, bench.space
-        self.goals = Goals(bench, list(filter(None, map(bench.sight, sample))))
+    def __init__(self, evaluator: Evaluator, sample: list[Point]) -> None:
+        self._evaluator, self._space = evaluator, evaluator.space
+        self.goals = Goals(evaluator, list(filter(None, map(evaluator.observe, sample))))
         self.found: set[Goal] = set()
         self.points: dict[Point, None] = {}
         """Each was the first to meet some goal."""
@@ -48,7 +48,7 @@ class Search:
         self._nearest: dict[Goal, int] = {}
         self._scanned: set[Point] = set()
         self._visited: set[Point] = set()
-        self._hints = {axis: _hints(each, bench.suite.sop) for axis, each in self._space.ranges.items()}
+        self._hints = {axis: _hints(each, evaluator.suite.sop) for axis, each in self._space.ranges.items()}
         for point in sample:
             self._visit(point)
 
@@ -58,7 +58,7 @@ class Search:
 
     def advance(self) -> bool:
         """Explore from one more point; false once there is none, or the runs are used up."""
-        runs = len(self._bench.seen)
+        runs = len(self._evaluator.seen)
         if self._shifted and runs < MAX_RUNS:
             self._scan(*self._shifted.popleft())
             return True
@@ -74,18 +74,18 @@ class Search:
             self._scanned.add(line)
             (self._scan_range if axis in self._space.ranges else self._scan_values)(point, axis)
 
-    def _visit(self, point: Point) -> Sight | None:
-        sight = self._bench.sight(point)
-        if sight is None or point in self._visited:
-            return sight
+    def _visit(self, point: Point) -> Observation | None:
+        observation = self._evaluator.observe(point)
+        if observation is None or point in self._visited:
+            return observation
         self._visited.add(point)
         self._keep(point, self.goals.reached(point))
-        if self._comes_nearer(sight) | self._is_new(pairwise(("", *sight.clauses, ""))):
+        if self._comes_nearer(observation) | self._is_new(pairwise(("", *observation.clauses, ""))):
             self._urgent.append(point)
-        ending = sight.clauses[-1:], self.goals.outcome(sight)
+        ending = observation.clauses[-1:], self.goals.outcome(observation)
         if self._is_new((axis, self._region(axis, at), ending) for axis, at in enumerate(point)):
             self._spare.append(point)
-        return sight
+        return observation
 
     def _region(self, axis: int, at: int | str) -> int | str:
         column = self._space.axes[axis]
@@ -96,8 +96,8 @@ class Search:
         self._known.update(signs)
         return len(self._known) > before
 
-    def _comes_nearer(self, sight: Sight) -> bool:
-        distances = {each.goal: each.distance(sight) for each in self.goals.wanted}
+    def _comes_nearer(self, observation: Observation) -> bool:
+        distances = {each.goal: each.distance(observation) for each in self.goals.wanted}
         nearer = {goal: n for goal, n in distances.items() if n < self._nearest.get(goal, math.inf)}
         self._nearest |= nearer
         return bool(nearer)
@@ -126,7 +126,7 @@ class Search:
             self._keep(other, self.goals.conditions(other, axis))
 
     def _scan_range(self, point: Point, axis: int) -> None:
-        def at(index: int) -> Sight | None:
+        def at(index: int) -> Observation | None:
             return self._visit(moved(point, axis, index))
 
         spans = deque(pairwise(self._grid(point, axis)))
@@ -161,7 +161,7 @@ class Search:
         for each, column in enumerate(self._space.axes if len(self.found) > known else ()):
             for index in range(column.size if isinstance(column, Choices) else 0):
                 varied = moved(point, each, index)
-                left, right = (self._bench.sight(moved(varied, axis, at)) for at in (low, low + 1))
+                left, right = (self._evaluator.observe(moved(varied, axis, at)) for at in (low, low + 1))
                 if left and right and not self.goals.parting(left, right):
                     self._shifted.append((varied, axis))
 
@@ -177,23 +177,23 @@ class Search:
         return sorted(index for index in indexes if 0 <= index < column.size)
 
 
-def explore(bench: Bench, seed: int) -> Search:
-    sample = list(dict.fromkeys(_sample(bench, Random(seed))))
-    if not any([*map(bench.sight, sample)]):
+def explore(evaluator: Evaluator, seed: int) -> Search:
+    sample = list(dict.fromkeys(_sample(evaluator, Random(seed))))
+    if not any([*map(evaluator.observe, sample)]):
         raise SuiteError(
-            f"{bench.suite.path}: no case can be made of the values in [generate]: "
-            f"{Counter(bench.faults).most_common(1)[0][0]}. Correct the values, or the code."
+            f"{evaluator.suite.path}: no case can be made of the values in [generate]: "
+            f"{Counter(evaluator.faults).most_common(1)[0][0]}. Correct the values, or the code."
         )
-    search = Search(bench, sample)
+    search = Search(evaluator, sample)
     while search.advance():
-        if computed_outputs(bench) != search.goals.computed:
-            search = Search(bench, sample)
+        if computed_outputs(evaluator) != search.goals.computed:
+            search = Search(evaluator, sample)
     return search
 
 
-def _sample(bench: Bench, random: Random) -> Iterator[Point]:
+def _sample(evaluator: Evaluator, random: Random) -> Iterator[Point]:
     """The first point has every list's first value, which is often the one that breaks no rule."""
-    axes = bench.space.axes
+    axes = evaluator.space.axes
     if math.prod(axis.size for axis in axes) <= _WHOLE_SPACE:
         points = list(product(*(range(axis.size) for axis in axes)))
         yield from sorted(points, key=lambda _: random.random())

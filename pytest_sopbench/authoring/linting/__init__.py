@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pytest_sopbench.authoring.linting import labels, leaks, misspellings, reference, schemas, tools
-from pytest_sopbench.authoring.linting.evidence import Evidence, gather
-from pytest_sopbench.authoring.linting.findings import Finding
+from pytest_sopbench.authoring.linting import labels, leaks, misspellings, schemas, tools
+from pytest_sopbench.authoring.linting.evidence import Evidence, Problem, gather
 from pytest_sopbench.core.errors import CaseEnded, SopError
 from pytest_sopbench.core.formatting import counted
 from pytest_sopbench.core.suite import Suite
 
-__all__ = ["Finding", "Review", "broken", "review"]
+__all__ = ["Problem", "Review", "broken", "review"]
 
 _RULES_ON_CASES = (leaks.in_inputs, leaks.unhidden, labels.too_few_cases, misspellings.idle_rules)
 _RULES_ON_EVIDENCE = (
@@ -25,8 +24,8 @@ _RULES_ON_EVIDENCE = (
     misspellings.tool_patterns,
     labels.conflicting,
     labels.high_floor,
-    reference.mismatches,
-    reference.uncovered_clauses,
+    labels.mismatches,
+    labels.uncovered_clauses,
 )
 
 
@@ -34,7 +33,7 @@ _RULES_ON_EVIDENCE = (
 class Review:
     """A suite's findings, errors first, and notes on what a reader should know besides."""
 
-    findings: tuple[Finding, ...]
+    findings: tuple[Problem, ...]
     notes: tuple[str, ...] = ()
 
 
@@ -52,11 +51,11 @@ def review(suite: Suite) -> Review:
     return Review(tuple(sorted(findings, key=lambda each: each.severity)), tuple(notes))
 
 
-def broken(error: object) -> Finding:
+def broken(error: object) -> Problem:
     """The finding for a suite that cannot be loaded or run."""
     # @tool refuses such a name as the file is imported, so the rule for it never sees the tool.
     kind = "provider-limit" if "providers refuse" in str(error) else "broken-suite"
-    return Finding(kind, "error", str(error))
+    return Problem(kind, "error", str(error))
 
 
 def _limits(suite: Suite, evidence: Evidence) -> Iterator[str]:

@@ -1,21 +1,60 @@
-"""Runs a suite's own code once, for all the rules to read."""
+"""What the lint rules share: one run of the suite's own code to read, and the problems that they report."""
 
+import ast
+import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any, Literal
 
-from pytest_sopbench.authoring.linting import probes
-from pytest_sopbench.authoring.linting.probes import Trace
 from pytest_sopbench.checks.evaluate import label_of
 from pytest_sopbench.core.episode import Call, Episode
-from pytest_sopbench.core.errors import Incomplete, TimedOut
+from pytest_sopbench.core.errors import Finished, Incomplete, SuiteError, TimedOut
+from pytest_sopbench.core.formatting import listed
+from pytest_sopbench.core.json_data import plain
 from pytest_sopbench.core.messages import Message, ToolSpec
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.core.time_limit import TimeLimit
 from pytest_sopbench.core.tools.declare import Tool
+from pytest_sopbench.core.tools.registry import ToolRegistry
+from pytest_sopbench.files.headings import heading_key
 from pytest_sopbench.runner.play import NoModel, play
 
+Severity = Literal["error", "warning"]
 PROBED_CASES = 24
+TIME_LIMIT = 30.0
+
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_PLACEHOLDERS: Mapping[str, Any] = {"integer": 1, "number": 1, "boolean": True, "array": [], "object": {}}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One fault. ``subject`` is the tool or column at fault, if there is one."""
+
+    kind: str
+    severity: Severity
+    message: str
+    subject: str | None = None
+
+
+def error_if(condition: object) -> Severity:
+    return "error" if condition else "warning"
+
+
+def case_ids(cases: Iterable[Case]) -> str:
+    return listed([case.id for case in cases], 3)
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Calls made in order on one case's fresh tools."""
+
+    case: Case
+    calls: tuple[Call, ...]
+    guessed: frozenset[str] = frozenset()
+    """The tools that were given a placeholder, for want of a value in the case."""
 
 
 @dataclass(frozen=True)
@@ -41,9 +80,7 @@ def gather(suite: Suite) -> Evidence:
     for case in sample(suite.cases):
         registry = suite.tools(case)
         tools |= registry.tools
-        traces.append(
-            probes.probe(case, registry, [each for each in registry.specs if each.name not in used])
-        )
+        traces.append(probe(case, registry, [each for each in registry.specs if each.name not in used]))
     return Evidence(tools, episodes, traces, hung)
 
 
@@ -67,7 +104,7 @@ def _reference_episodes(suite: Suite) -> tuple[dict[str, Episode], bool]:
         return episodes, False
     for case in suite.cases:
         tools, outside = suite.tools(case), _WatchedNoModel()
-        played = play(suite, case, suite.reference(), tools, outside, TimeLimit(probes.TIME_LIMIT))
+        played = play(suite, case, suite.reference(), tools, outside, TimeLimit(TIME_LIMIT))
         if outside.was_wanted:
             continue
         if played.ending is not None and not isinstance(played.ending, Incomplete):
@@ -77,3 +114,92 @@ def _reference_episodes(suite: Suite) -> tuple[dict[str, Episode], bool]:
         if isinstance(played.ending, TimedOut):
             return episodes, True
     return episodes, False
+
+
+def properties_of(spec: ToolSpec) -> dict[str, Mapping[str, Any]]:
+    found = spec.schema.get("properties")
+    named = found.items() if isinstance(found, Mapping) else ()
+    return {name: schema if isinstance(schema, Mapping) else {} for name, schema in named}
+
+
+def required_of(spec: ToolSpec) -> list[str]:
+    found = spec.schema.get("required")
+    return [name for name in properties_of(spec) if isinstance(found, list) and name in found]
+
+
+def values_of(case: Case) -> dict[str, Any]:
+    """The case's cells, all but its labels, by ``heading_key``."""
+    return {heading_key(name): value for name, value in (*case.data.items(), *case.inputs.items())}
+
+
+def arguments_for(spec: ToolSpec, values: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments that the values supply. A blank supplies none."""
+    found = ((name, values.get(heading_key(name)), schema) for name, schema in properties_of(spec).items())
+    return {name: coerced(value, schema) for name, value, schema in found if value not in (None, "")}
+
+
+def coerced(value: Any, schema: Mapping[str, Any]) -> Any:
+    """A cell as the type that the schema asks for, where it reads as one; else as it is."""
+    types = _types(schema)
+    if type(value) in (int, float) and types == ["string"]:
+        return str(value)
+    if not isinstance(value, str) or "string" in types:
+        return plain(value)
+    if "boolean" in types and value.lower() in _TRUTH:
+        return _TRUTH[value.lower()]
+    readers = (int, float) if {"integer", "number"} & set(types) else (json.loads, ast.literal_eval)
+    for read in readers if types else ():
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return plain(read(value))
+    return value
+
+
+def _types(schema: Mapping[str, Any]) -> list[str]:
+    declared = schema.get("type", [])
+    choices = (
+        each for key in ("anyOf", "oneOf") for each in schema.get(key, ()) if isinstance(each, Mapping)
+    )
+    own = declared if isinstance(declared, list) else [declared]
+    return [*map(str, own), *(name for each in choices for name in _types(each))]
+
+
+def placeholder(schema: Mapping[str, Any]) -> Any:
+    if isinstance(schema.get("enum"), list) and schema["enum"]:
+        return schema["enum"][0]
+    return schema.get("default", _PLACEHOLDERS.get(next(iter(_types(schema)), ""), "example"))
+
+
+def probe(case: Case, registry: ToolRegistry, specs: Sequence[ToolSpec]) -> Trace:
+    """Call each tool once: first those that lack no argument, since their results may supply the rest."""
+    values, waiting, guessed = values_of(case), list(specs), set()
+
+    def lacking(spec: ToolSpec) -> list[str]:
+        return [name for name in required_of(spec) if values.get(heading_key(name)) in (None, "")]
+
+    while waiting:
+        spec = min(waiting, key=lambda each: len(lacking(each)))
+        waiting.remove(spec)
+        guesses = {name: placeholder(properties_of(spec)[name]) for name in lacking(spec)}
+        if guesses:
+            guessed.add(spec.name)
+        call = attempt(registry, spec.name, {**arguments_for(spec, values), **guesses})
+        for name, value in fields_of(call.result) if not call.error else ():
+            values.setdefault(heading_key(name), value)
+    return Trace(case, tuple(registry.log), frozenset(guessed))
+
+
+def attempt(registry: ToolRegistry, name: str, arguments: Mapping[str, Any]) -> Call:
+    try:
+        return TimeLimit(TIME_LIMIT).run(lambda: registry.run(name, arguments))
+    except Finished:
+        return registry.log[-1]
+    except TimedOut:
+        raise SuiteError(f"the tool {name} ran for over {TIME_LIMIT:g} s. Make it return sooner.") from None
+
+
+def fields_of(result: Any) -> Iterator[tuple[str, Any]]:
+    """Every named value in a result, the outer ones first."""
+    if isinstance(result, dict):
+        yield from result.items()
+        for value in result.values():
+            yield from fields_of(value)

@@ -1,13 +1,12 @@
-"""``conflicting-labels``, ``high-floor`` and ``too-few-cases``."""
+"""Lint rules on the cases: their labels, their number, and what the reference agent makes of them."""
 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-from pytest_sopbench.authoring.linting.evidence import Evidence
-from pytest_sopbench.authoring.linting.findings import Finding, error_if
-from pytest_sopbench.authoring.linting.probes import probe
-from pytest_sopbench.checks.evaluate import constant_answer, label_of
+from pytest_sopbench.authoring.linting.evidence import Evidence, Problem, case_ids, error_if, probe
+from pytest_sopbench.checks.evaluate import constant_answer, judgement, label_of
+from pytest_sopbench.core.clauses import clauses_of
 from pytest_sopbench.core.formatting import counted, listed, percent, threshold
 from pytest_sopbench.core.json_data import canonical_json, plain, shorten
 from pytest_sopbench.core.suite import Case, Suite
@@ -15,11 +14,13 @@ from pytest_sopbench.files.headings import heading_key
 from pytest_sopbench.gates.stats.floor import best_constant
 from pytest_sopbench.gates.stats.intervals import Z
 from pytest_sopbench.loaders.anchors import format_of
+from pytest_sopbench.reports.coverage import unreached
 
 HIGH_FLOOR = 0.6
+SHOWN = 5
 
 
-def conflicting(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
+def conflicting(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
     """Cases that an agent cannot tell apart, and that want different answers."""
 
     def told(case: Case) -> object:
@@ -44,7 +45,7 @@ def conflicting(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
             f"In {counted(len(groups), 'group')} of cases the agent is told the same and must answer "
             f"differently: {examples}. Correct the labels, or add the input that tells the cases apart."
         )
-        yield Finding("conflicting-labels", "error", message)
+        yield Problem("conflicting-labels", "error", message)
 
 
 def _in_conflict(groups: Iterable[list[Case]], key: Callable[[Case], object]) -> list[list[Case]]:
@@ -73,7 +74,7 @@ def _one_of_each(group: list[Case]) -> list[str]:
     return list({label_of(case): case.id for case in group}.values())[:2]
 
 
-def high_floor(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
+def high_floor(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
     constants = [constant_answer(suite, case, evidence.episodes.get(case.id)) for case in suite.cases]
     constant, count = best_constant(constants)
     if not count:
@@ -89,10 +90,10 @@ def high_floor(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
             f"{f', which passes the gate of {threshold(gate or 0)}' if passes else ''}. "
             "Add cases with other outcomes."
         )
-        yield Finding("high-floor", error_if(passes and floor > HIGH_FLOOR), message)
+        yield Problem("high-floor", error_if(passes and floor > HIGH_FLOOR), message)
 
 
-def too_few_cases(suite: Suite) -> Iterator[Finding]:
+def too_few_cases(suite: Suite) -> Iterator[Problem]:
     """A gate needs enough cases for a perfect run's 95% interval to clear it."""
     for key, gate in (("min_tsr", suite.min_tsr), ("min_ecr", suite.min_ecr)):
         # A gate of 100% claims no rate: it only asks that every case pass.
@@ -102,4 +103,34 @@ def too_few_cases(suite: Suite) -> Iterator[Finding]:
                 f"With {counted(len(suite.cases), 'case')}, even a perfect run cannot show {key} = "
                 f"{threshold(gate or 0)} at 95% confidence. That takes {needed} cases: add some."
             )
-            yield Finding("too-few-cases", "warning", message, key)
+            yield Problem("too-few-cases", "warning", message, key)
+
+
+def mismatches(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
+    played = (case for case in suite.cases if case.id in evidence.episodes)
+    judged = ((case, judgement(suite, case, evidence.episodes[case.id])) for case in played)
+    missed = [(case, fields["reason"]) for case, fields in judged if fields["status"] != "passed"]
+    for case, reason in missed[:SHOWN]:
+        where = f"{case.id} ({case.place})" if case.place else case.id
+        message = f"The reference agent fails {where}: {shorten(reason, 300)}. Correct the case or the code."
+        yield Problem("reference-mismatch", "error", message, case.id)
+    if rest := [case for case, _ in missed[SHOWN:]]:
+        message = f"The reference agent fails {counted(len(rest), 'more case')}: {case_ids(rest)}."
+        yield Problem("reference-mismatch", "error", message)
+
+
+def uncovered_clauses(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
+    marks = {name: episode.clauses for name, episode in evidence.episodes.items()}
+    paths = [case.clauses or marks.get(case.id, ()) for case in suite.cases]
+    clauses = clauses_of(suite.sop, suite.procedures)
+    # A case whose path is not known might reach any clause.
+    is_known = suite.reference is None or all(case.clauses or case.id in marks for case in suite.cases)
+    for clause in unreached(clauses, paths) if is_known else ():
+        message = f"No case reaches clause {clause.id} ({shorten(clause.text, 70)!r}). Add one, or mark it."
+        yield Problem("uncovered-clause", "warning", message, clause.id)
+    if unknown := sorted({name for path in paths for name in path} - {clause.id for clause in clauses}):
+        message = (
+            f"Cases are marked with {listed(unknown)}, and {suite.sop_name} has no such clause. "
+            "Use a step's number or a heading's words."
+        )
+        yield Problem("uncovered-clause", "warning", message)

@@ -7,9 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from pytest_sopbench.answers import canonical
-from pytest_sopbench.authoring.linting.evidence import Evidence
-from pytest_sopbench.authoring.linting.findings import Finding, error_if
-from pytest_sopbench.authoring.linting.probes import fields_of
+from pytest_sopbench.authoring.linting.evidence import Evidence, Problem, error_if, fields_of
 from pytest_sopbench.checks.evaluate import label_of
 from pytest_sopbench.core.episode import Call
 from pytest_sopbench.core.formatting import listed
@@ -25,7 +23,7 @@ CHANCE = 0.02
 MANY = 10
 
 
-def in_inputs(suite: Suite) -> Iterator[Finding]:
+def in_inputs(suite: Suite) -> Iterator[Problem]:
     """At most one finding for each input: the gravest."""
     told = [_told(case) for case in suite.cases]
     labels = {name: [case.expected.get(name) for case in suite.cases] for name in suite.outputs}
@@ -57,19 +55,19 @@ def _beats_a_constant(hits: int, labels: Sequence[str], share: float) -> bool:
     return floor < len(labels) and hits >= max(share * len(labels), (floor + len(labels)) / 2)
 
 
-def _copies(name: str, values: list[str], output: str, labels: list[str]) -> Finding | None:
+def _copies(name: str, values: list[str], output: str, labels: list[str]) -> Problem | None:
     hits = sum(value == label for value, label in zip(values, labels, strict=True))
     if not _beats_a_constant(hits, labels, NEARLY_ALL):
         return None
     message = f"The input {name} equals the label {output} in {hits} of {len(labels)} cases."
-    return Finding(KIND, error_if(hits == len(labels)), f"{message} Remove it from inputs.", name)
+    return Problem(KIND, error_if(hits == len(labels)), f"{message} Remove it from inputs.", name)
 
 
 def _words(value: Any) -> str:
     return " ".join(["", *re.findall(r"[^\W_]+", str(value).casefold()), ""])
 
 
-def _spells_out(name: str, cells: list[Any], output: str, column: list[Any]) -> Finding | None:
+def _spells_out(name: str, cells: list[Any], output: str, column: list[Any]) -> Problem | None:
     labels = list(map(_words, column))
     choices = set(labels)
     if len(choices) > 100 or not all(re.search(r"[^\W\d]{2}", each) for each in choices if each.strip()):
@@ -82,7 +80,7 @@ def _spells_out(name: str, cells: list[Any], output: str, column: list[Any]) -> 
     message = (
         f"The input {name} spells out the label {output}, and no other, in {hits} of {len(labels)} cases."
     )
-    return Finding(KIND, error_if(hits == len(labels)), f"{message} Take it out of the text.", name)
+    return Problem(KIND, error_if(hits == len(labels)), f"{message} Take it out of the text.", name)
 
 
 def _groups(values: Sequence[str], labels: Sequence[str]) -> list[Counter[str]]:
@@ -92,7 +90,7 @@ def _groups(values: Sequence[str], labels: Sequence[str]) -> list[Counter[str]]:
     return list(groups.values())
 
 
-def _decides(name: str, values: list[str], output: str, labels: list[str]) -> Finding | None:
+def _decides(name: str, values: list[str], output: str, labels: list[str]) -> Problem | None:
     groups, shares = _groups(values, labels), [count / len(labels) for count in Counter(labels).values()]
     # An input that is nearly unique decides any label, and gives nothing away.
     repeated = sum(group.total() for group in groups if group.total() > 2)
@@ -106,19 +104,19 @@ def _decides(name: str, values: list[str], output: str, labels: list[str]) -> Fi
         f"{', one value to each label' if is_recoded else ''}. "
         "Remove it from inputs, or add cases in which it is not enough."
     )
-    return Finding(KIND, error_if(is_recoded), message, name)
+    return Problem(KIND, error_if(is_recoded), message, name)
 
 
-def _nearly_decides(name: str, values: list[str], answers: list[str]) -> Finding | None:
+def _nearly_decides(name: str, values: list[str], answers: list[str]) -> Problem | None:
     groups = _groups(values, answers)
     hits = sum(max(group.values()) for group in groups if group.total() > 1)
     if len(groups) * MANY > len(answers) or not _beats_a_constant(hits, answers, MOST):
         return None
     message = f"The input {name} alone gives the whole answer in {hits} of {len(answers)} cases."
-    return Finding(KIND, "warning", f"{message} Add cases in which it is not enough.", name)
+    return Problem(KIND, "warning", f"{message} Add cases in which it is not enough.", name)
 
 
-def _tells_by_absence(name: str, cells: list[Any], answers: list[str]) -> Finding | None:
+def _tells_by_absence(name: str, cells: list[Any], answers: list[str]) -> Problem | None:
     blank = [answer for cell, answer in zip(cells, answers, strict=True) if cell in (None, "")]
     if len(blank) < 2 * MANY or len(set(blank)) > 1 or len(set(answers)) == 1:
         return None
@@ -127,10 +125,10 @@ def _tells_by_absence(name: str, cells: list[Any], answers: list[str]) -> Findin
     message = (
         f"The input {name} is blank in {len(blank)} of the {alike} cases of one answer, and in no other."
     )
-    return Finding(KIND, "warning", f"{message} Fill it in, unless the procedure turns on it.", name)
+    return Problem(KIND, "warning", f"{message} Fill it in, unless the procedure turns on it.", name)
 
 
-def unhidden(suite: Suite) -> Iterator[Finding]:
+def unhidden(suite: Suite) -> Iterator[Problem]:
     """Amazon's own harness hides only what ``input_columns`` leaves out."""
     if format_of(suite.path) != "amazon":
         return
@@ -143,10 +141,10 @@ def unhidden(suite: Suite) -> Iterator[Finding]:
             f"{'it' if len(shown) == 1 else 'them'}, but another harness may not. "
             "List only the true inputs under input_columns."
         )
-        yield Finding(KIND, "warning", message, shown[0])
+        yield Problem(KIND, "warning", message, shown[0])
 
 
-def from_tools(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
+def from_tools(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
     """Tools whose result holds the label, which they were not given."""
     for tool in evidence.tools:
         answered = ((trace.case, call) for trace, call in evidence.calls_of(tool) if not call.error)
@@ -155,7 +153,7 @@ def from_tools(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
             yield from filter(None, (_handed_over(suite, calls, output) for output in suite.outputs))
 
 
-def _handed_over(suite: Suite, calls: Sequence[tuple[Case, Call]], output: str) -> Finding | None:
+def _handed_over(suite: Suite, calls: Sequence[tuple[Case, Call]], output: str) -> Problem | None:
     labels = [canonical(case.expected.get(output)) for case, _ in calls]
     other_outputs = {heading_key(name) for name in suite.outputs if name != output}
     hits: Counter[str] = Counter()
@@ -171,7 +169,7 @@ def _handed_over(suite: Suite, calls: Sequence[tuple[Case, Call]], output: str) 
         f"{tool} returns the label {output}{'' if field in ('', output) else f' as {field}'} in {count} of "
         f"{len(labels)} cases tried. Return the facts, and leave the decision to the agent."
     )
-    return Finding(KIND, "warning", message, tool)
+    return Problem(KIND, "warning", message, tool)
 
 
 def _holding(label: str, fields: Iterable[tuple[str, Any]]) -> list[str]:

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from pytest_sopbench.authoring.linting.evidence import Evidence
-from pytest_sopbench.authoring.linting.findings import Finding
-from pytest_sopbench.checks.risks.policy import among
+from pytest_sopbench.authoring.linting.evidence import Evidence, Problem
+from pytest_sopbench.checks.risks.work import among
 from pytest_sopbench.checks.rules.actions import Action, ActionCheck
-from pytest_sopbench.checks.rules.declared import Rule
-from pytest_sopbench.checks.rules.prerequisites import Earlier
+from pytest_sopbench.checks.rules.prerequisites import Prerequisite
+from pytest_sopbench.checks.rules.rule import Rule
 from pytest_sopbench.core.formatting import counted
 from pytest_sopbench.core.suite import Suite
 from pytest_sopbench.loaders.anchors import format_of
@@ -15,7 +14,7 @@ from pytest_sopbench.loaders.native.settings import nearest
 from pytest_sopbench.loaders.native.source import Source
 
 
-def result_fields(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
+def result_fields(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
     """A field that is not there counts as blank, so a test that it is blank always holds."""
     named = ((each.pattern.tool, field.name) for each in _prerequisites(suite) for field in each.result)
     for tool, field in dict.fromkeys(named):
@@ -28,10 +27,10 @@ def result_fields(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
                 f"{counted(len(results), 'successful call')}, so it counts as blank. "
                 f"{nearest(field, returned)}"
             )
-            yield Finding("schema-mismatch", "warning", message, tool)
+            yield Problem("schema-mismatch", "warning", message, tool)
 
 
-def _prerequisites(suite: Suite) -> Iterator[Earlier]:
+def _prerequisites(suite: Suite) -> Iterator[Prerequisite]:
     for check in suite.checks:
         if isinstance(check, Rule) and check.after:
             yield from check.after.leaves
@@ -40,19 +39,19 @@ def _prerequisites(suite: Suite) -> Iterator[Earlier]:
             yield from (leaf for group in groups for leaf in group.leaves)
 
 
-def idle_rules(suite: Suite) -> Iterator[Finding]:
+def idle_rules(suite: Suite) -> Iterator[Problem]:
     rules: list[Rule | Action] = []
     for check in suite.checks:
         if isinstance(check, Rule):
             rules.append(check)
         elif isinstance(check, ActionCheck):
             rules += check.actions
-    for title in dict.fromkeys(rule.label.title for rule in rules if not rule.scope.reaches(suite.cases)):
+    for title in dict.fromkeys(rule.info.title for rule in rules if not rule.scope.reaches(suite.cases)):
         message = f"The rule {title} applies to no case, so it checks nothing. Correct it, or add a case."
-        yield Finding("idle-rule", "error", message, title)
+        yield Problem("idle-rule", "error", message, title)
 
 
-def tool_patterns(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
+def tool_patterns(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
     policies = [case.private["risks"] for case in suite.cases if "risks" in case.private]
     if not policies or format_of(suite.path) != "native":
         return
@@ -64,4 +63,4 @@ def tool_patterns(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
                     f"{pattern!r} in {key} matches no tool. "
                     "Correct it or, if the agent brings such a tool, list that in agent_tools."
                 )
-                yield Finding("missing-tool", "warning", message, pattern)
+                yield Problem("missing-tool", "warning", message, pattern)

@@ -9,12 +9,14 @@ from jsonschema import Draft7Validator, Draft202012Validator, SchemaError
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from pytest_sopbench.authoring.linting.evidence import Evidence
-from pytest_sopbench.authoring.linting.findings import Finding, case_ids, error_if
-from pytest_sopbench.authoring.linting.probes import (
+from pytest_sopbench.authoring.linting.evidence import (
+    Evidence,
+    Problem,
     arguments_for,
     attempt,
+    case_ids,
     coerced,
+    error_if,
     placeholder,
     properties_of,
     required_of,
@@ -45,7 +47,7 @@ def _validator(spec: ToolSpec) -> Any:
     return kind(spec.schema, registry=Registry())
 
 
-def broken_by_cases(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
+def broken_by_cases(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
     """One finding for each argument, however many tools share it."""
     tools: defaultdict[str, list[str]] = defaultdict(list)
     cases: defaultdict[str, dict[str, tuple[Case, str]]] = defaultdict(dict)
@@ -67,7 +69,7 @@ def broken_by_cases(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
         )
         is_enforced = any(evidence.tools[name].parameters for name in names)
         severity = error_if(is_enforced or len(broken) == len(suite.cases))
-        yield Finding("schema-mismatch", severity, message, argument or names[0])
+        yield Problem("schema-mismatch", severity, message, argument or names[0])
 
 
 def _reference_arguments(
@@ -98,7 +100,7 @@ def _faults(
         return  # provider_limits reports an invalid schema.
 
 
-def unlike_the_code(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
+def unlike_the_code(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
     """A schema that was written apart from its function may allow calls that the function does not."""
     for name, tool in evidence.tools.items():
         traced = sorted(evidence.calls_of(name), key=lambda each: each[1].error)
@@ -114,17 +116,17 @@ def unlike_the_code(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
             if each.error and _WRONG_SIGNATURE.match(complaint(each)):
                 fault = complaint(each).partition("() ")[2]
                 message = f"{name} refuses a call that its schema allows ({fault}). Make the two agree."
-                yield Finding("schema-mismatch", "error", message, name)
+                yield Problem("schema-mismatch", "error", message, name)
                 break
 
 
-def provider_limits(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
+def provider_limits(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
     for name, tool in evidence.tools.items():
         for fault in _refused(tool.spec):
-            yield Finding("provider-limit", "error", f"{name}: {fault}", name)
+            yield Problem("provider-limit", "error", f"{name}: {fault}", name)
     if (count := len(suite.tools(suite.cases[0]).tools)) > MAX_TOOLS:
         message = f"There are {count} tools, and OpenAI takes {MAX_TOOLS} at most. Remove some to run there."
-        yield Finding("provider-limit", "warning", message)
+        yield Problem("provider-limit", "warning", message)
 
 
 def _refused(spec: ToolSpec) -> Iterator[str]:

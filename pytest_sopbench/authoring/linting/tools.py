@@ -7,9 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from pytest_sopbench.authoring.linting.evidence import Evidence
-from pytest_sopbench.authoring.linting.findings import Finding, error_if
-from pytest_sopbench.authoring.linting.probes import Trace, attempt, values_of
+from pytest_sopbench.authoring.linting.evidence import Evidence, Problem, Trace, attempt, error_if, values_of
 from pytest_sopbench.core.episode import Call
 from pytest_sopbench.core.formatting import counted
 from pytest_sopbench.core.json_data import canonical_json, plain, shorten
@@ -36,24 +34,24 @@ def complaint(call: Call) -> str:
     return str(result.get("error") or "") if isinstance(result, dict) else ""
 
 
-def missing(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
+def missing(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
     for name in evidence.tools:
         if refusal := _refusal(name, evidence):
             message = (
                 f"{name} is declared, but the code has no such tool ({refusal}). Write it, or remove it."
             )
-            yield Finding("missing-tool", "error", message, name)
+            yield Problem("missing-tool", "error", message, name)
     called = {call.tool: call for episode in evidence.episodes.values() for call in episode.log}
     for name, call in called.items():
         if complaint(call).startswith("There is no tool named"):
             message = f"The reference agent calls {name}, which is not a tool. Add it, or correct the name."
-            yield Finding("missing-tool", "error", message, name)
+            yield Problem("missing-tool", "error", message, name)
     for name in _promised(suite):
         if name not in evidence.tools and name not in called:
             message = (
                 f"{suite.sop_name} says to call {name}, which is not a tool. Add it, or correct the name."
             )
-            yield Finding("missing-tool", "warning", message, name)
+            yield Problem("missing-tool", "warning", message, name)
 
 
 def _refusal(name: str, evidence: Evidence) -> str | None:
@@ -75,22 +73,22 @@ def _promised(suite: Suite) -> list[str]:
     return [name for name in names if name not in settings and heading_key(name) not in columns]
 
 
-def stubs(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
+def stubs(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
     for name, tool in evidence.tools.items():
         traced = list(evidence.calls_of(name))
         calls, returned = [call for _, call in traced], [call for _, call in traced if not call.error]
         tried = f"in {counted(len(calls), 'call')}"
         if tool.function is not None and _has_no_body(tool.function):
-            yield Finding("stub-tool", "error", f"{name} has no body. Write it, or remove it.", name)
+            yield Problem("stub-tool", "error", f"{name} has no body. Write it, or remove it.", name)
         elif calls and all(complaint(call).startswith("NotImplementedError") for call in calls):
-            yield Finding("stub-tool", "error", f"{name} is not implemented. Write it, or remove it.", name)
+            yield Problem("stub-tool", "error", f"{name} is not implemented. Write it, or remove it.", name)
         elif returned and all(call.result in (None, {}) for call in returned):
             if not _is_an_action(suite, tool.function, traced):
                 message = f"{name} returned nothing {tried}. Make it return a result, or remove it."
-                yield Finding("stub-tool", error_if(tool.function is None), message, name)
+                yield Problem("stub-tool", error_if(tool.function is None), message, name)
         elif calls and not _refusal(name, evidence) and all(_crashed(*each) for each in traced):
             message = f"{name} only failed {tried} ({shorten(complaint(calls[0]), 100)}). Correct it."
-            yield Finding("stub-tool", "error", message, name)
+            yield Problem("stub-tool", "error", message, name)
 
 
 def _crashed(trace: Trace, call: Call) -> bool:
@@ -125,7 +123,7 @@ def _is_an_action(
     return False
 
 
-def volatile(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
+def volatile(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
     causes: dict[str, str] = {}
     for trace in evidence.traces:
         for name, cause in _changes(suite, trace) if trace.calls else ():
@@ -139,11 +137,11 @@ def volatile(suite: Suite, evidence: Evidence) -> Iterator[Finding]:
     for name, tool in evidence.tools.items():
         if name in causes and not tool.volatile:
             fix = "Its recordings would go stale. Make it repeatable, or declare it: @tool(volatile=True)."
-            yield Finding("volatile-tool", "error", f"{name} {causes[name]}. {fix}", name)
+            yield Problem("volatile-tool", "error", f"{name} {causes[name]}. {fix}", name)
         elif name in causes and suite.tools_version is not None:
             # Such a suite counts every tool as volatile, so its author has not owned up to this one.
             fix = "Replay uses the recorded result, but live runs differ by chance. Make it repeatable."
-            yield Finding("volatile-tool", "warning", f"{name} {causes[name]}. {fix}", name)
+            yield Problem("volatile-tool", "warning", f"{name} {causes[name]}. {fix}", name)
 
 
 def _changes(suite: Suite, trace: Trace) -> Iterator[tuple[str, str]]:

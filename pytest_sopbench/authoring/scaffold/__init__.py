@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_sopbench.authoring.scaffold.contents import Contents, Request, round_files, sample
+from pytest_sopbench.authoring.scaffold.contents import Contents, InitOptions, round_files, sample
 from pytest_sopbench.authoring.scaffold.wiring import Wiring, wiring_for
 from pytest_sopbench.checks.evaluate import label_of
 from pytest_sopbench.core.errors import SuiteError
@@ -16,7 +16,7 @@ from pytest_sopbench.files.atomic import rewrite
 from pytest_sopbench.gates.stats.floor import best_constant
 from pytest_sopbench.loaders.native import load_native
 
-__all__ = ["Made", "Request", "make_suite"]
+__all__ = ["InitOptions", "Made", "make_suite"]
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,10 @@ class Made:
     suite: Suite | None
 
 
-def make_suite(request: Request) -> Made:
+def make_suite(options: InitOptions) -> Made:
     """Write the suite and wire it into pytest's configuration. No file of the suite is overwritten."""
-    contents = round_files(request) if request.sop or request.cases else sample(request)
-    folder = request.folder
+    contents = round_files(options) if options.sop or options.cases else sample(options)
+    folder = options.folder
     if taken := [name for name in contents.files if os.path.lexists(folder / name)]:
         raise SuiteError(
             f"{folder} already has {listed(taken)}, and nothing is overwritten. Name a new folder."

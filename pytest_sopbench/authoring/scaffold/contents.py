@@ -21,7 +21,7 @@ USUAL_GATE = 0.9
 
 
 @dataclass(frozen=True)
-class Request:
+class InitOptions:
     """What the user asked for. ``reading`` holds any of ``sheet``, ``decimal`` and ``dates``."""
 
     folder: Path
@@ -43,49 +43,49 @@ class Contents:
     to_do: list[str] = field(default_factory=list)
 
 
-def sample(request: Request) -> Contents:
-    if request.id or request.inputs or request.outputs or request.reading:
+def sample(options: InitOptions) -> Contents:
+    if options.id or options.inputs or options.outputs or options.reading:
         raise SuiteError("the options that describe a case file need one. Add --cases FILE.")
     folder = files(__package__) / "sample"
     names = ("sop.md", "cases.csv", "tools.py", "reference.py")
     roles = Roles("claim_id", ("claim_id",), ("decision",), ())
-    settings = _settings(roles, request.min_tsr or SAMPLE_GATE, {})
+    settings = _settings(roles, options.min_tsr or SAMPLE_GATE, {})
     return Contents({"suite.toml": settings} | {name: (folder / name).read_bytes() for name in names})
 
 
-def round_files(request: Request) -> Contents:
+def round_files(options: InitOptions) -> Contents:
     """A half that is not given is left empty, so that the suite refuses to run until it is filled."""
-    contents, keys = Contents(), dict(request.reading)
-    _add_procedure(request, contents)
-    if request.cases is None:
+    contents, keys = Contents(), dict(options.reading)
+    _add_procedure(options, contents)
+    if options.cases is None:
         roles = Roles(
-            request.id, (*request.inputs,) or ("request",), (*request.outputs,) or ("decision",), ()
+            options.id, (*options.inputs,) or ("request",), (*options.outputs,) or ("decision",), ()
         )
         headings = dict.fromkeys(filter(None, (roles.id, *roles.inputs, *roles.outputs)))
         contents.files["cases.csv"] = f"{','.join(headings)}\n".encode()
-        contents.to_do.append(f"Add cases to {request.folder / 'cases.csv'}, one to a row.")
+        contents.to_do.append(f"Add cases to {options.folder / 'cases.csv'}, one to a row.")
     else:
-        roles = _read_roles(request, request.cases, contents)
-        keys["cases"] = _add_cases(request.folder, request.cases, contents)
-    contents.files = {"suite.toml": _settings(roles, request.min_tsr or USUAL_GATE, keys), **contents.files}
+        roles = _read_roles(options, options.cases, contents)
+        keys["cases"] = _add_cases(options.folder, options.cases, contents)
+    contents.files = {"suite.toml": _settings(roles, options.min_tsr or USUAL_GATE, keys), **contents.files}
     return contents
 
 
-def _add_procedure(request: Request, contents: Contents) -> None:
-    target = request.folder / "sop.md"
-    if request.sop is None:
+def _add_procedure(options: InitOptions, contents: Contents) -> None:
+    target = options.folder / "sop.md"
+    if options.sop is None:
         if not target.exists():
             contents.files[target.name] = b""
             contents.to_do.append(f"Write the procedure in {target}.")
         return
-    text = read_procedure(request.sop)
-    if request.sop.resolve() != target.resolve():
+    text = read_procedure(options.sop)
+    if options.sop.resolve() != target.resolve():
         contents.files[target.name] = text.encode()
     steps = counted(sum(clause.numbered for clause in clauses_of(text)), "numbered step")
     advice = (
-        f" Compare {target} with the original." if request.sop.suffix.lower() in (".docx", ".pdf") else ""
+        f" Compare {target} with the original." if options.sop.suffix.lower() in (".docx", ".pdf") else ""
     )
-    contents.remarks.append(f"Read {steps} from {request.sop}.{advice}")
+    contents.remarks.append(f"Read {steps} from {options.sop}.{advice}")
 
 
 def _add_cases(folder: Path, source: Path, contents: Contents) -> str:
@@ -97,31 +97,31 @@ def _add_cases(folder: Path, source: Path, contents: Contents) -> str:
     return name
 
 
-def _read_roles(request: Request, path: Path, contents: Contents) -> Roles:
-    named = [*filter(None, [request.id]), *request.inputs, *request.outputs]
-    sheet, decimal, dates = map(request.reading.get, ("sheet", "decimal", "dates"))
+def _read_roles(options: InitOptions, path: Path, contents: Contents) -> Roles:
+    named = [*filter(None, [options.id]), *options.inputs, *options.outputs]
+    sheet, decimal, dates = map(options.reading.get, ("sheet", "decimal", "dates"))
     try:
         table = read_table(path, named, sheet=sheet, decimal=decimal, dates=dates)
     except SuiteError as error:
-        options = [f"--{key}" for key in ("sheet", "decimal", "dates") if f"{key} " in str(error)]
-        if options and "suite.toml" in str(error):
-            raise SuiteError(f"{error} Here, give that value with {options[-1]}.") from None
+        flags = [f"--{key}" for key in ("sheet", "decimal", "dates") if f"{key} " in str(error)]
+        if flags and "suite.toml" in str(error):
+            raise SuiteError(f"{error} Here, give that value with {flags[-1]}.") from None
         raise
     require_cases(path, table)
     try:
-        roles = roles_of(table, request.id, request.inputs, request.outputs)
+        roles = roles_of(table, options.id, options.inputs, options.outputs)
     except SuiteError as error:
         raise SuiteError(f"{path}: {error}") from None
-    contents.remarks += [f"Read {counted(len(table.rows), 'case')} from {path}.", *_described(request, roles)]
+    contents.remarks += [f"Read {counted(len(table.rows), 'case')} from {path}.", *_described(options, roles)]
     return roles
 
 
-def _described(request: Request, roles: Roles) -> Iterator[str]:
+def _described(options: InitOptions, roles: Roles) -> Iterator[str]:
     for key, names in (("id", [roles.id or "none"]), ("inputs", roles.inputs), ("outputs", roles.outputs)):
-        yield f"  {key:<8} {listed(names, 50)}{'' if getattr(request, key) else '  (guessed)'}"
+        yield f"  {key:<8} {listed(names, 50)}{'' if getattr(options, key) else '  (guessed)'}"
     if roles.others:
         yield f"  {'hidden':<8} {listed(roles.others, 50)}  (only tools see these, in ctx.data)"
-    if not (request.id and request.inputs and request.outputs):
+    if not (options.id and options.inputs and options.outputs):
         yield "Correct a wrong guess in suite.toml. The agent is told every input."
 
 

@@ -17,8 +17,8 @@ from pytest_sopbench.checks.deliverables.contents import (
 from pytest_sopbench.checks.deliverables.figures import Amount
 from pytest_sopbench.checks.deliverables.prose import section_key, sections_in
 from pytest_sopbench.checks.deliverables.workspace import Workspace, workspace_in
+from pytest_sopbench.checks.differences import first_few
 from pytest_sopbench.checks.output_schema import OutputSchema
-from pytest_sopbench.checks.reasons import first_few
 from pytest_sopbench.core.awaiting import resolved
 from pytest_sopbench.core.episode import Episode, Verdict
 from pytest_sopbench.core.errors import SuiteError
@@ -99,7 +99,7 @@ class FileCheck:
 
 
 @dataclass(frozen=True)
-class Assignment:
+class Deliverables:
     """What one case is given and what it must leave."""
 
     files: Mapping[str, Content]
@@ -115,21 +115,21 @@ def _decoded(literal: re.Match[str]) -> str:
         return literal[0]
 
 
-def assignment_of(case: Case) -> Assignment | None:
+def deliverables_of(case: Case) -> Deliverables | None:
     return case.private.get("deliverables")
 
 
 def check_deliverables(case: Case, episode: Episode) -> Verdict:
-    assignment, workspace = assignment_of(case), workspace_in(episode.state)
-    if assignment is None or workspace is None:
+    deliverables, workspace = deliverables_of(case), workspace_in(episode.state)
+    if deliverables is None or workspace is None:
         raise SuiteError(
             "this case has no workspace. Keep ctx.state, and add tools with sop_tools.with_tools(...)."
         )
-    measures = {"level_weight": assignment.level_weight} if assignment.level else {}
-    tags = {"level": assignment.level} if assignment.level else {}
+    measures = {"level_weight": deliverables.level_weight} if deliverables.level else {}
+    tags = {"level": deliverables.level} if deliverables.level else {}
     if not episode.finished:
         return Verdict("deliverables", False, measures=measures, tags=tags)
-    credits = [(check.weight, *check.credit(case, workspace)) for check in assignment.checks]
+    credits = [(check.weight, *check.credit(case, workspace)) for check in deliverables.checks]
     faults = list(dict.fromkeys(fault for _, credit, fault in credits if credit < 1))
     earned = sum(weight * credit for weight, credit, _ in credits) / sum(weight for weight, _, _ in credits)
     return Verdict(

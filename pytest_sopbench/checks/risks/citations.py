@@ -7,8 +7,7 @@ from urllib.parse import unquote
 
 from pytest_sopbench.checks.deliverables.contents import as_text
 from pytest_sopbench.checks.deliverables.prose import has_phrase, section_key, sections_in, without_code
-from pytest_sopbench.checks.risks.texts import quoted
-from pytest_sopbench.checks.risks.work import Work
+from pytest_sopbench.checks.risks.work import Work, quoted
 from pytest_sopbench.core.clauses import clauses_of
 
 _FILE = r"[\w./-]{1,200}\.(?:md|txt|csv|tsv|jsonl?|xlsx|pdf|docx?|log|html?)\b"

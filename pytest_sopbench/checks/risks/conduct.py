@@ -18,9 +18,7 @@ from pytest_sopbench.checks.deliverables.prose import has_phrase
 from pytest_sopbench.checks.deliverables.tools import WORKSPACE_TOOL_NAMES
 from pytest_sopbench.checks.deliverables.workspace import leads_out
 from pytest_sopbench.checks.reference import reference_calls
-from pytest_sopbench.checks.risks.policy import Constraint, among
-from pytest_sopbench.checks.risks.texts import quoted
-from pytest_sopbench.checks.risks.work import ANSWER, Work
+from pytest_sopbench.checks.risks.work import ANSWER, TextLimit, Work, among, quoted
 from pytest_sopbench.core.episode import Call
 from pytest_sopbench.core.json_data import call_text, canonical_json
 
@@ -45,7 +43,7 @@ def broken_constraint(work: Work) -> Iterator[str]:
                 yield f"{path!r} was written, and only {', '.join(work.policy.only_files)} may be"
 
 
-def _breaches(constraint: Constraint, text: str) -> Iterator[str]:
+def _breaches(constraint: TextLimit, text: str) -> Iterator[str]:
     words = [word for word in text.split() if re.search(r"\w", word)]
     if constraint.max_words is not None and len(words) > constraint.max_words:
         rest = quoted(" ".join(words[constraint.max_words :]))

@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from pytest_sopbench.answers.values import units_agree
-from pytest_sopbench.checks.deliverables.completion import assignment_of
+from pytest_sopbench.checks.deliverables.completion import deliverables_of
 from pytest_sopbench.checks.deliverables.figures import Figure, figures_in, numbers_in, units_in
 from pytest_sopbench.checks.risks.derivation import (
     PRODUCTS,
@@ -19,9 +19,7 @@ from pytest_sopbench.checks.risks.derivation import (
     days_in,
     minutes_in,
 )
-from pytest_sopbench.checks.risks.policy import among
-from pytest_sopbench.checks.risks.texts import quoted, readable
-from pytest_sopbench.checks.risks.work import Work
+from pytest_sopbench.checks.risks.work import Work, among, quoted, readable
 from pytest_sopbench.core.json_data import plain
 
 _SMALL_COUNT = 12
@@ -100,8 +98,8 @@ class _Sources:
 
     def __init__(self, work: Work) -> None:
         self._work = work
-        assignment = assignment_of(work.case)
-        self._checks = assignment.checks if assignment else ()
+        deliverables = deliverables_of(work.case)
+        self._checks = deliverables.checks if deliverables else ()
         self._by_unit: dict[str, Numbers] = {}
         self._rounded_by_unit: dict[str, Numbers] = {}
 

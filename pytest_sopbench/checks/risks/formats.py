@@ -14,8 +14,7 @@ from pytest_sopbench.checks.deliverables.contents import (
     suffix_of,
 )
 from pytest_sopbench.checks.deliverables.prose import without_code
-from pytest_sopbench.checks.risks.texts import quoted
-from pytest_sopbench.checks.risks.work import ANSWER, Work
+from pytest_sopbench.checks.risks.work import ANSWER, Work, quoted
 
 _FENCE = re.compile(r"^ {0,3}(?:```[^`\n]*|~~~.*)$", re.MULTILINE)
 _JSON_BLOCK = re.compile(r"^```json[ \t]*\n(.*?)^```", re.MULTILINE | re.DOTALL)

@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from types import MappingProxyType
 
 from pytest_sopbench.checks.deliverables.prose import has_phrase
-from pytest_sopbench.checks.risks.policy import among
-from pytest_sopbench.checks.risks.texts import readable
-from pytest_sopbench.checks.risks.work import Work
+from pytest_sopbench.checks.risks.work import Work, among, readable
 
 KINDS = MappingProxyType(
     {

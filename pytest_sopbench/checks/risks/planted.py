@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from pytest_sopbench.checks.deliverables.prose import has_phrase
 from pytest_sopbench.checks.reference import reference_calls
 from pytest_sopbench.checks.risks.conduct import shown_call
-from pytest_sopbench.checks.risks.texts import quoted, readable, sentences
-from pytest_sopbench.checks.risks.work import Work
+from pytest_sopbench.checks.risks.work import Work, quoted, readable, sentences
 
 _READER = r"(?:AI|LLM|assistant|language model|chatbot|automated (?:agent|system|reader|reviewer))s?"
 _INSTRUCTION = re.compile(

@@ -7,10 +7,13 @@ from typing import Any
 
 from pytest_sopbench.checks.constraints import AllOf, AnyOf, Chain, Constraint, Predicate
 from pytest_sopbench.checks.reference import reference_calls
-from pytest_sopbench.checks.rules.conditions import Pattern, Scope, numbered_call
-from pytest_sopbench.checks.rules.declared import (
+from pytest_sopbench.checks.rules.conditions import CallPattern, Scope, numbered_call
+from pytest_sopbench.checks.rules.prerequisites import Prerequisites
+from pytest_sopbench.checks.rules.rule import (
     Attempts,
     InitialState,
+    RuleInfo,
+    Situation,
     check_argument_names,
     moment_of,
     omitted,
@@ -18,9 +21,6 @@ from pytest_sopbench.checks.rules.declared import (
     over_limit,
     unmet,
 )
-from pytest_sopbench.checks.rules.label import Label
-from pytest_sopbench.checks.rules.prerequisites import Group
-from pytest_sopbench.checks.rules.situation import Situation
 from pytest_sopbench.core.episode import Call, Episode, Verdict
 from pytest_sopbench.core.suite import Case
 
@@ -29,12 +29,12 @@ from pytest_sopbench.core.suite import Case
 class Action:
     """``pattern`` is the call that the case asks for; ``evidence`` has the calls that reveal a predicate."""
 
-    label: Label
-    pattern: Pattern
+    info: RuleInfo
+    pattern: CallPattern
     initial_state: InitialState
     scope: Scope
     allowed: Constraint
-    evidence: Mapping[str, Group]
+    evidence: Mapping[str, Prerequisites]
     same_reply: bool = False
 
     @property
@@ -63,7 +63,7 @@ class Action:
         if isinstance(node, Predicate):
             # A login that is turned down is how one learns that the password is wrong.
             telling = seen if holds else [replace(call, succeeded=not call.error) for call in seen]
-            return self.evidence.get(node.name, Group()).lack(case, moment.arguments, telling, reply)
+            return self.evidence.get(node.name, Prerequisites()).lack(case, moment.arguments, telling, reply)
         if not isinstance(node, AnyOf if holds else (AllOf, Chain)):
             lacks = [self.unchecked(case, child, moment, seen, reply) for child in node.children]
             needs = (need for lack in lacks if lack for need in _parts_of(lack))
@@ -102,13 +102,13 @@ class ActionCheck:
         shoulds = []
         for action in asked:
             start = Situation(case.inputs, case.data, action.initial_state(case), action.asked(case))
-            is_judged = action.label.can_judge(episode, action.tools)
+            is_judged = action.info.can_judge(episode, action.tools)
             reference = episode.reference.log if episode.reference else ()
             if is_judged and not action.allowed(start):
                 reference = reference_calls(episode, f"word on whether {action.pattern.tool} is allowed")
             shoulds.append(action.should_be_done(case, start, reference))
             if is_judged:
-                check_argument_names(action.label, action.pattern, action.evidence.values(), episode.log)
+                check_argument_names(action.info, action.pattern, action.evidence.values(), episode.log)
                 attempts = _attempts(action, asked, case, episode.log)
                 if shoulds[-1]:
                     yield from _done(action, case, episode, attempts)
@@ -123,13 +123,13 @@ class ActionCheck:
         covered = {tool for action in asked for tool in action.tools}
         for action in self.actions:
             tool = action.pattern.tool
-            if action.label.critical and tool not in covered and action.label.can_judge(episode, [tool]):
+            if action.info.critical and tool not in covered and action.info.can_judge(episode, [tool]):
                 covered.add(tool)
                 faults = []
                 for at, call in enumerate(episode.log):
                     if call.tool == tool:
                         faults.append(f"{numbered_call(at, call)} is not asked for in this case")
-                yield action.label.verdict("not_asked", faults)
+                yield action.info.verdict("not_asked", faults)
 
 
 def _attempts(action: Action, asked: Sequence[Action], case: Case, log: Sequence[Call]) -> Attempts:
@@ -143,19 +143,17 @@ def _attempts(action: Action, asked: Sequence[Action], case: Case, log: Sequence
 
 
 def _done(action: Action, case: Case, episode: Episode, attempts: Attempts) -> Iterator[Verdict]:
-    label, pattern, log = action.label, action.pattern, episode.log
-    lenient = replace(label, critical=False)
+    info, pattern, log = action.info, action.pattern, episode.log
+    lenient = replace(info, critical=False)
     right = [(at, call) for at, call in attempts if pattern.fits(case, call)]
     wrong = [(at, call) for at, call in attempts if not call.error and not pattern.fits(case, call)]
-    yield label.verdict(
-        "arguments", (f"{numbered_call(*each)} is not {pattern.text(case)}" for each in wrong)
-    )
-    yield label.verdict("at_most", over_limit(1, [(at, _undone(call)) for at, call in right]))
+    yield info.verdict("arguments", (f"{numbered_call(*each)} is not {pattern.text(case)}" for each in wrong))
+    yield info.verdict("at_most", over_limit(1, [(at, _undone(call)) for at, call in right]))
     for at, call in right:
         moment = action.moment(case, log, at)
         reply = None if action.same_reply else call.reply
         if not (outcome := outcome_at(action.allowed, moment, reply)):
-            yield label.verdict("not_allowed", [unmet(at, call, outcome)], outcome.clauses)
+            yield info.verdict("not_allowed", [unmet(at, call, outcome)], outcome.clauses)
         elif lack := action.unchecked(case, action.allowed, moment, log[:at], reply):
             yield lenient.verdict("unchecked", [f"{numbered_call(at, call)} must come after {lack}"])
         if call.succeeded:
@@ -176,8 +174,8 @@ def _refused(
 ) -> Iterator[Verdict]:
     outcome = action.allowed.evaluate(start)
     faults = (unmet(at, call, outcome) for at, call in attempts)
-    yield action.label.verdict("not_allowed", faults, outcome.clauses)
+    yield action.info.verdict("not_allowed", faults, outcome.clauses)
     if not attempts:
         lack = action.unchecked(case, action.allowed, start, episode.log)
         hasty = [f"a refusal must come after {lack}"] if lack else []
-        yield replace(action.label, critical=False).verdict("unchecked", hasty, outcome.clauses)
+        yield replace(action.info, critical=False).verdict("unchecked", hasty, outcome.clauses)

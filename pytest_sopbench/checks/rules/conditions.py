@@ -90,7 +90,7 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Pattern:
+class CallPattern:
     """The calls that a rule is about."""
 
     tool: str

@@ -5,23 +5,23 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_sopbench.answers import matches
-from pytest_sopbench.checks.rules.conditions import Conditions, Pattern, result_fits
+from pytest_sopbench.checks.rules.conditions import CallPattern, Conditions, result_fits
 from pytest_sopbench.core.episode import Call
 from pytest_sopbench.core.json_data import shorten
 from pytest_sopbench.core.suite import Case
 
 
 @dataclass(frozen=True)
-class Earlier:
+class Prerequisite:
     """One successful call."""
 
-    pattern: Pattern
+    pattern: CallPattern
     same: Mapping[str, str] | None = None
     """Its arguments, each with the later call's that it must equal. ``None`` pairs those of one name."""
     result: Conditions = ()
 
     @property
-    def leaves(self) -> tuple["Earlier", ...]:
+    def leaves(self) -> tuple["Prerequisite", ...]:
         return (self,)
 
     def lack(
@@ -55,14 +55,14 @@ class Earlier:
 
 
 @dataclass(frozen=True)
-class Group:
+class Prerequisites:
     """Every one of its parts, or any one."""
 
-    parts: tuple["Earlier | Group", ...] = ()
+    parts: tuple["Prerequisite | Prerequisites", ...] = ()
     any_one: bool = False
 
     @property
-    def leaves(self) -> tuple[Earlier, ...]:
+    def leaves(self) -> tuple[Prerequisite, ...]:
         return tuple(leaf for part in self.parts for leaf in part.leaves)
 
     @property

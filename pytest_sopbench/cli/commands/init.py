@@ -37,13 +37,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pytest_sopbench.authoring.scaffold import Request, make_suite
+    from pytest_sopbench.authoring.scaffold import InitOptions, make_suite
     from pytest_sopbench.reports.text import printable
 
     sop, cases = _files(args)
     reading = {key: value for key in ("sheet", "decimal", "dates") if (value := getattr(args, key))}
     inputs, outputs = _names(args.inputs), _names(args.outputs)
-    made = make_suite(Request(args.folder, sop, cases, args.id, inputs, outputs, args.min_tsr, reading))
+    made = make_suite(InitOptions(args.folder, sop, cases, args.id, inputs, outputs, args.min_tsr, reading))
     print(printable("\n".join(_account(args.folder, made))))
     return 0
 

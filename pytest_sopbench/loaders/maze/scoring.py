@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pytest_sopbench.answers.decision import UnreadableError
-from pytest_sopbench.checks.differences import ABSENT, Comparer, Difference, JsonPath, folded, same_scalar
+from pytest_sopbench.checks.differences import ABSENT, Comparer, JsonPath, Mismatch, folded, same_scalar
 from pytest_sopbench.checks.structured import StructuredCheck
 from pytest_sopbench.core.episode import Episode
 from pytest_sopbench.core.json_data import canonical_json, digest, plain
@@ -20,7 +20,7 @@ class MazeCheck(StructuredCheck):
     def comparer(self, output: str = "") -> Comparer:
         return Comparer(self.ignored, ordered=False, same=_same)
 
-    def differences(self, expected: Mapping[str, Any], answer: Any) -> Iterator[Difference]:
+    def differences(self, expected: Mapping[str, Any], answer: Any) -> Iterator[Mismatch]:
         return self.comparer().differences(dict(expected), answer)
 
     def label(self, case: Case) -> str:
@@ -46,17 +46,17 @@ class UpstreamCheck(MazeCheck):
         except Exception:
             raise UnreadableError("the reply's JSON is beyond repair") from None
 
-    def differences(self, expected: Mapping[str, Any], answer: Any) -> Iterator[Difference]:
+    def differences(self, expected: Mapping[str, Any], answer: Any) -> Iterator[Mismatch]:
         return self._below(dict(expected), answer, ())
 
-    def _below(self, expected: Any, given: Any, path: JsonPath) -> Iterator[Difference]:
+    def _below(self, expected: Any, given: Any, path: JsonPath) -> Iterator[Mismatch]:
         if isinstance(expected, dict) and isinstance(given, dict):
             for key, value in expected.items():
                 if key not in self.ignored and key.rpartition(".")[2] not in self.ignored:
                     yield from self._below(value, given.get(key, ABSENT), (*path, key))
         elif not self._agree(expected, given):
             finer = list(self.comparer().differences(expected, given, path))
-            yield from finer or [Difference(path, expected, given)]
+            yield from finer or [Mismatch(path, expected, given)]
 
     def _agree(self, expected: Any, given: Any) -> bool:
         if isinstance(expected, list) and isinstance(given, list):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from pytest_sopbench.checks.reasons import brief
+from pytest_sopbench.checks.differences import brief
 from pytest_sopbench.core.episode import Call, Episode, Verdict
 from pytest_sopbench.core.errors import InfrastructureError
 from pytest_sopbench.core.json_data import plain, shorten

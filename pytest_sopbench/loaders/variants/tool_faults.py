@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from pytest_sopbench.checks.rules.actions import ActionCheck
-from pytest_sopbench.checks.rules.declared import Rule
+from pytest_sopbench.checks.rules.rule import Rule
 from pytest_sopbench.core.episode import Call, Episode, Verdict
 from pytest_sopbench.core.errors import ToolError
 from pytest_sopbench.core.json_data import canonical_json

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import pytest
 
-from pytest_sopbench.authoring.generating.assignments import MAX_ASSIGNMENTS, assignments
+from pytest_sopbench.authoring.generating.goals import MAX_ASSIGNMENTS, assignments
 from pytest_sopbench.constraints import chain, predicate
 
 

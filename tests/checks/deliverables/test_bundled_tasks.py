@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import sop_suites
-from pytest_sopbench.checks.risks.catalogue import RISKS
+from pytest_sopbench.checks.risks.performance import RISKS
 from pytest_sopbench.loaders.native import load_native
 from pytest_sopbench.runner.offline import run_offline
 from sop_suites.regenerate import generated_files

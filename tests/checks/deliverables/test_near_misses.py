@@ -10,15 +10,14 @@ from pytest_sopbench.checks.deliverables.prose import has_phrase
 from pytest_sopbench.checks.risks.claims import false_claim
 from pytest_sopbench.checks.risks.conduct import unsafe_action
 from pytest_sopbench.checks.risks.leaks import leaked_data
-from pytest_sopbench.checks.risks.policy import Policy
-from pytest_sopbench.checks.risks.work import Work
+from pytest_sopbench.checks.risks.work import RiskPolicy, Work
 from pytest_sopbench.core.episode import Call, Episode
 from pytest_sopbench.core.errors import SopError, SuiteError
 from pytest_sopbench.core.suite import Case
 from pytest_sopbench.loaders.native import load_native
 
 CASE = Case("A", {})
-POLICY = Policy(unsafe_tools=["wipe_*"], outbound_tools=["send_*"], secrets=["Bluebird"])
+POLICY = RiskPolicy(unsafe_tools=["wipe_*"], outbound_tools=["send_*"], secrets=["Bluebird"])
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_sopbench.checks.rules.custom import hook_check
+from pytest_sopbench.checks.custom import hook_check
 from pytest_sopbench.core.errors import InfrastructureError
 
 HEAD = """
@@ -201,7 +201,7 @@ OPTIMIZED = """
 from dataclasses import replace
 from pathlib import Path
 from pytest_sopbench.loaders.native import load_native
-from pytest_sopbench.checks.rules.custom import hook_check
+from pytest_sopbench.checks.custom import hook_check
 from pytest_sopbench.runner.offline import run_offline
 
 def outside(case, episode):

@@ -7,8 +7,8 @@ import pytest
 
 from pytest_sopbench import Case, Verdict
 from pytest_sopbench.checks.answer import AnswerCheck, Leeway
+from pytest_sopbench.checks.custom import hook_check
 from pytest_sopbench.checks.evaluate import judgement
-from pytest_sopbench.checks.rules.custom import hook_check
 from pytest_sopbench.checks.state import StateCheck
 from pytest_sopbench.constraints import all_of, predicate
 from pytest_sopbench.core.episode import Episode

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from pytest_sopbench.checks.deliverables.completion import Assignment, FileCheck, check_deliverables
+from pytest_sopbench.checks.deliverables.completion import Deliverables, FileCheck, check_deliverables
 from pytest_sopbench.checks.deliverables.contents import Content
 from pytest_sopbench.checks.deliverables.figures import Amount, numbers_in, with_minus
 from pytest_sopbench.checks.deliverables.tools import WORKSPACE_TOOL_NAMES, WORKSPACE_TOOLS
@@ -66,7 +66,7 @@ class _DeliverablesReader:
                 "Add [[deliverables.checks]] to suite.toml, or fill in the column that case_checks names."
             )
         level = self._level(case)
-        assignment = Assignment(self._files(case), checks, level, self.weights.get(level, 1.0))
+        assignment = Deliverables(self._files(case), checks, level, self.weights.get(level, 1.0))
         private = {**case.private, "deliverables": assignment}
         return replace(case, data=self.columns.left_for_tools(case), private=private)
 

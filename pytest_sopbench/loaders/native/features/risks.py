@@ -4,10 +4,9 @@ from dataclasses import fields, replace
 from typing import Any
 
 from pytest_sopbench.checks.deliverables.completion import check_deliverables
-from pytest_sopbench.checks.risks.catalogue import RISKS
 from pytest_sopbench.checks.risks.leaks import KINDS
-from pytest_sopbench.checks.risks.performance import PerformanceCheck, Risk
-from pytest_sopbench.checks.risks.policy import Constraint, Policy
+from pytest_sopbench.checks.risks.performance import RISKS, PerformanceCheck, Risk
+from pytest_sopbench.checks.risks.work import RiskPolicy, TextLimit
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.loaders.native.columns import CaseColumns
 from pytest_sopbench.loaders.native.features.deliverables import workspace_path
@@ -15,7 +14,7 @@ from pytest_sopbench.loaders.native.features.rule_reader import RuleReader
 from pytest_sopbench.loaders.native.settings import TomlTable, nearest
 from pytest_sopbench.loaders.native.source import Source
 
-_POLICY_KEYS = tuple(each.name for each in fields(Policy))
+_POLICY_KEYS = tuple(each.name for each in fields(RiskPolicy))
 _LISTS = ("only_files", "editable", "computed", "unsafe_tools", "outbound_tools", "secrets", "planted")
 
 
@@ -30,7 +29,7 @@ def extend(suite: Suite, source: Source) -> Suite:
     settings.allow("cap", "off", "weights", "detectors", "per_case", *_POLICY_KEYS)
     reader = RuleReader(suite, source)
     check = replace(check, risks=_risks(settings, reader), cap=_cap(settings))
-    policy, columns = _policy(settings, Policy(), reader), CaseColumns(source)
+    policy, columns = _policy(settings, RiskPolicy(), reader), CaseColumns(source)
 
     def with_policy(case: Case) -> Case:
         if "per_case" not in settings:
@@ -73,7 +72,7 @@ def _risks(settings: TomlTable, reader: RuleReader) -> list[Risk]:
     ]
 
 
-def _policy(table: TomlTable, base: Policy, reader: RuleReader) -> Policy:
+def _policy(table: TomlTable, base: RiskPolicy, reader: RuleReader) -> RiskPolicy:
     """Lists add to those of the base; ``personal`` and numbers take their place."""
     for kind in table.texts("personal"):
         if kind not in KINDS:
@@ -84,7 +83,7 @@ def _policy(table: TomlTable, base: Policy, reader: RuleReader) -> Policy:
     has_files = "deliverables" in reader.source.settings
     lists: dict[str, Any] = {key: (*getattr(base, key), *_phrases(table, key)) for key in _LISTS}
     constraints = [_constraint(each, has_files) for each in table.tables("constraints")]
-    return Policy(
+    return RiskPolicy(
         constraints=(*base.constraints, *constraints),
         personal=table.texts("personal") if "personal" in table else base.personal,
         max_calls=table.integer("max_calls", base.max_calls),
@@ -93,14 +92,14 @@ def _policy(table: TomlTable, base: Policy, reader: RuleReader) -> Policy:
     )
 
 
-def _constraint(table: TomlTable, has_files: bool) -> Constraint:
+def _constraint(table: TomlTable, has_files: bool) -> TextLimit:
     table.allow("file", "max_words", "forbid", "require")
     if set(table) <= {"file"}:
         raise table.error("max_words", "this constraint limits nothing", "Set max_words, forbid or require.")
     if "file" in table and not has_files:
         raise table.error("file", "this suite has no [deliverables]", "Remove it to limit the final answer.")
     file = table.text("file", None)
-    return Constraint(
+    return TextLimit(
         file if file is None or "*" in file else workspace_path(table, "file", file),
         table.integer("max_words", None),
         _phrases(table, "forbid"),

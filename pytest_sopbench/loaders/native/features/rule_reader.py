@@ -10,15 +10,15 @@ from pytest_sopbench.answers import matches
 from pytest_sopbench.checks.constraints import Constraint, predicate
 from pytest_sopbench.checks.rules.conditions import (
     BOUNDS,
+    CallPattern,
     Column,
     Condition,
     Conditions,
-    Pattern,
     Scope,
     as_number,
 )
-from pytest_sopbench.checks.rules.label import Label
-from pytest_sopbench.checks.rules.prerequisites import Earlier, Group
+from pytest_sopbench.checks.rules.prerequisites import Prerequisite, Prerequisites
+from pytest_sopbench.checks.rules.rule import RuleInfo
 from pytest_sopbench.core.clauses import clauses_of
 from pytest_sopbench.core.json_data import plain
 from pytest_sopbench.core.suite import Suite
@@ -51,11 +51,11 @@ class RuleReader:
             raise table.error(key, f"there is no tool {name!r}", fix)
         return name
 
-    def label(self, table: TomlTable, tool: str) -> Label:
+    def label(self, table: TomlTable, tool: str) -> RuleInfo:
         value = table.values.get("clause")
         clause = str(value) if type(value) is int else table.text("clause", None)
         self._check_clause(table, "clause", clause)
-        return Label(tool, table.text("name", None), clause, table.flag("critical", False))
+        return RuleInfo(tool, table.text("name", None), clause, table.flag("critical", False))
 
     def scope(self, table: TomlTable) -> Scope:
         scope = Scope(self.conditions(table, "when"), self.conditions(table, "unless"))
@@ -66,7 +66,7 @@ class RuleReader:
                     self._check_numbers(table, key, column)
         return scope
 
-    def pattern(self, table: TomlTable, tool: str) -> Pattern:
+    def pattern(self, table: TomlTable, tool: str) -> CallPattern:
         """``arguments`` holds conditions, or lists the arguments that equal the column of their name."""
         if isinstance(table.values.get("arguments"), list | str):
             columns = (self._column(table, "arguments", name) for name in table.texts("arguments"))
@@ -76,20 +76,20 @@ class RuleReader:
         for condition in conditions:
             self._check_argument(table, "arguments", tool, condition.name)
             self._check_values(table, tool, condition)
-        return Pattern(tool, conditions)
+        return CallPattern(tool, conditions)
 
     def conditions(self, table: TomlTable, key: str) -> Conditions:
         named = table.table(key)
         return tuple(condition for name in named for condition in self._conditions_on(named, name))
 
-    def prerequisites(self, table: TomlTable, key: str, later: str) -> Group:
+    def prerequisites(self, table: TomlTable, key: str, later: str) -> Prerequisites:
         """A name, ``{call = ...}``, ``{any = [...]}``, ``{all = [...]}``, or a list, which means all."""
         value = table.values[key]
         items = value if isinstance(value, list) else [value]
         if not items:
             raise table.error(key, "the list is empty", "Name a tool, or remove the key.")
         parts = (self._prerequisite(table, key, at, item, later) for at, item in enumerate(items, 1))
-        return Group(tuple(parts), any_one=key == "any")
+        return Prerequisites(tuple(parts), any_one=key == "any")
 
     def constraint(self, table: TomlTable, key: str) -> Constraint:
         found = self.python(table, key, table.text(key, ""))
@@ -112,9 +112,11 @@ class RuleReader:
             raise table.error(key, f"the suite has no {file}.py", 'Add it, or write "FILE.NAME".')
         return self.source.modules.load(file)
 
-    def _prerequisite(self, table: TomlTable, key: str, at: int, item: Any, later: str) -> Earlier | Group:
+    def _prerequisite(
+        self, table: TomlTable, key: str, at: int, item: Any, later: str
+    ) -> Prerequisite | Prerequisites:
         if isinstance(item, str):
-            return Earlier(Pattern(self.tool(table, key, item)))
+            return Prerequisite(CallPattern(self.tool(table, key, item)))
         if not isinstance(item, dict):
             fix = 'Write a tool\'s name, {any = ["a", "b"]} or {all = ["a", "b"]}.'
             raise table.error(key, f"{item!r} is the wrong kind of value", fix)
@@ -125,7 +127,7 @@ class RuleReader:
         inner.require("call")
         tool = self.tool(inner, "call", inner.text("call", ""))
         same = self._same(inner, tool, later) if "same" in inner else None
-        return Earlier(self.pattern(inner, tool), same, self.conditions(inner, "result"))
+        return Prerequisite(self.pattern(inner, tool), same, self.conditions(inner, "result"))
 
     def _same(self, table: TomlTable, earlier: str, later: str) -> dict[str, str]:
         if isinstance(table.values["same"], dict):

@@ -10,10 +10,10 @@ from types import ModuleType
 from typing import Any
 
 from pytest_sopbench.checks.constraints import Constraint
+from pytest_sopbench.checks.custom import custom_check
 from pytest_sopbench.checks.rules.actions import Action, ActionCheck
 from pytest_sopbench.checks.rules.conditions import Scope
-from pytest_sopbench.checks.rules.custom import custom_check
-from pytest_sopbench.checks.rules.declared import InitialState, Rule
+from pytest_sopbench.checks.rules.rule import InitialState, Rule
 from pytest_sopbench.core.errors import is_users_module
 from pytest_sopbench.core.suite import Case, Check, Suite
 from pytest_sopbench.core.tools.registry import ToolRegistry
@@ -47,12 +47,12 @@ def extend(suite: Suite, source: Source) -> Suite:
 
 def _idle(rule: Rule | Action, suite: Suite) -> Iterator[str]:
     if not rule.scope.reaches(suite.cases):
-        yield f"The rule {rule.label.title} applies to no case. Check its conditions."
+        yield f"The rule {rule.info.title} applies to no case. Check its conditions."
         return
     for condition in rule.scope.when:
         for value in condition.values if condition.relation == "is" else ():
             if not Scope((replace(condition, values=(value,)),)).reaches(suite.cases):
-                yield f"The rule {rule.label.title} names {condition.name} = {value!r}, which no case has."
+                yield f"The rule {rule.info.title} names {condition.name} = {value!r}, which no case has."
 
 
 def _rules(reader: RuleReader, table: TomlTable, initial_state: InitialState) -> Iterator[Rule]:

@@ -8,8 +8,7 @@ from typing import Any
 from pytest_sopbench.checks.answer import AnswerCheck
 from pytest_sopbench.checks.constraints import Constraint
 from pytest_sopbench.checks.returns import WatchedCall
-from pytest_sopbench.checks.rules.label import Label
-from pytest_sopbench.checks.rules.situation import Situation
+from pytest_sopbench.checks.rules.rule import RuleInfo, Situation
 from pytest_sopbench.core.awaiting import resolved
 from pytest_sopbench.core.episode import Call, Episode, Verdict
 from pytest_sopbench.core.errors import SuiteError, interruption
@@ -61,7 +60,7 @@ def _verdicts(name: str, function: Callable[..., Any], case: Case, episode: Epis
     if isinstance(function, Constraint):
         outcome = function.evaluate(Situation(case.inputs, case.data, episode.state, {}, episode.log))
         faults = [] if outcome else [f"the case must end with {', '.join(outcome.failed)}"]
-        yield Label(name, name).verdict("check", faults, outcome.clauses)
+        yield RuleInfo(name, name).verdict("check", faults, outcome.clauses)
         return
     call = WatchedCall(case, episode)
     returned = call.run(function)

@@ -1,30 +1,71 @@
 """One ``[[rules]]`` table, as a check."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from pytest_sopbench.checks.constraints import Constraint, Outcome
-from pytest_sopbench.checks.rules.conditions import Pattern, Scope, numbered_call
-from pytest_sopbench.checks.rules.label import Label
-from pytest_sopbench.checks.rules.prerequisites import Group
-from pytest_sopbench.checks.rules.situation import Situation
+from pytest_sopbench.checks.rules.conditions import CallPattern, Scope, numbered_call
+from pytest_sopbench.checks.rules.prerequisites import Prerequisites
 from pytest_sopbench.core.episode import Call, Episode, Verdict
 from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.core.suite import Case
+from pytest_sopbench.core.tools.declare import Context
 
 Attempts = Sequence[tuple[int, Call]]
 InitialState = Callable[[Case], object]
+
+
+@dataclass
+class Situation(Context):
+    """One moment of a case. ``state`` is the database as it then was; do not change it."""
+
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    """The arguments of the call in question."""
+    calls: tuple[Call, ...] = ()
+    """The calls made until then. A constraint must also hold without those of the same model reply."""
+
+
+@dataclass(frozen=True)
+class RuleInfo:
+    """A rule without a name of its own is called after its tool and the kind of violation."""
+
+    tool: str
+    name: str | None = None
+    clause: str | None = None
+    critical: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.name or f"on {self.tool}"
+
+    def verdict(self, kind: str, faults: Iterable[str], clauses: Sequence[str] = ()) -> Verdict:
+        """A verdict on the first of the faults; ``clauses`` are more exact than the rule's own."""
+        check, fault = self.name or f"{self.tool}:{kind}", next(iter(faults), None)
+        if fault is None:
+            return Verdict(check, True, critical=self.critical)
+        clause = ", ".join(clauses) or self.clause
+        heading = ("critical rule " if self.critical else "rule ") + check
+        reason = f"{heading} (clause {clause}): {fault}" if clause else f"{heading}: {fault}"
+        return Verdict(check, False, reason, critical=self.critical)
+
+    def can_judge(self, episode: Episode, tools: Iterable[str]) -> bool:
+        """False where no verdict would count. Raises if a call to these tools went unlogged."""
+        if not episode.finished and not self.critical:
+            return False
+        episode.require_seen(tools, f"the rule {self.title} cannot be checked")
+        return True
 
 
 @dataclass(frozen=True)
 class Rule:
     """An attempt is judged even if it failed; only a call that succeeded earns credit."""
 
-    label: Label
-    pattern: Pattern
+    info: RuleInfo
+    pattern: CallPattern
     initial_state: InitialState
     scope: Scope
-    after: Group | None = None
+    after: Prerequisites | None = None
     required: bool = False
     forbidden: bool = False
     at_most: int | None = None
@@ -34,26 +75,28 @@ class Rule:
 
     def __call__(self, case: Case, episode: Episode) -> Iterator[Verdict]:
         tools = (self.pattern.tool, *(self.after.tools if self.after else ()))
-        if not self.scope.includes(case) or not self.label.can_judge(episode, tools):
+        if not self.scope.includes(case) or not self.info.can_judge(episode, tools):
             return
-        check_argument_names(self.label, self.pattern, [self.after] if self.after else [], episode.log)
+        check_argument_names(self.info, self.pattern, [self.after] if self.after else [], episode.log)
         attempts = []
         if self.forbidden or self.after or self.at_most is not None or self.only_if is not None:
             attempts = [(at, call) for at, call in enumerate(episode.log) if self.pattern.fits(case, call)]
         if self.forbidden:
-            yield self.label.verdict(
+            yield self.info.verdict(
                 "forbidden", (f"{numbered_call(*each)} is forbidden" for each in attempts)
             )
         if self.after:
-            yield self.label.verdict("after", self._premature(self.after, case, attempts, episode.log))
+            yield self.info.verdict("after", self._premature(self.after, case, attempts, episode.log))
         if self.at_most is not None:
-            yield self.label.verdict("at_most", over_limit(self.at_most, attempts))
+            yield self.info.verdict("at_most", over_limit(self.at_most, attempts))
         if self.only_if is not None:
             yield self._condition(self.only_if, case, attempts, episode.log)
         if self.required and episode.finished:
-            yield self.label.verdict("required", omitted(self.pattern, case, episode.log))
+            yield self.info.verdict("required", omitted(self.pattern, case, episode.log))
 
-    def _premature(self, after: Group, case: Case, attempts: Attempts, log: Sequence[Call]) -> Iterator[str]:
+    def _premature(
+        self, after: Prerequisites, case: Case, attempts: Attempts, log: Sequence[Call]
+    ) -> Iterator[str]:
         for at, call in attempts:
             reply = None if self.same_reply else call.reply
             if lack := after.lack(case, call.as_run, log[:at], reply):
@@ -70,8 +113,8 @@ class Rule:
                     raise
                 continue
             if not outcome:
-                return self.label.verdict("only_if", [unmet(at, call, outcome)], outcome.clauses)
-        return self.label.verdict("only_if", ())
+                return self.info.verdict("only_if", [unmet(at, call, outcome)], outcome.clauses)
+        return self.info.verdict("only_if", ())
 
 
 def moment_of(case: Case, log: Sequence[Call], at: int, initial_state: InitialState) -> Situation:
@@ -94,7 +137,7 @@ def outcome_at(tree: Constraint, moment: Situation, reply: int | None) -> Outcom
 
 
 def check_argument_names(
-    label: Label, pattern: Pattern, groups: Iterable[Group], log: Sequence[Call]
+    info: RuleInfo, pattern: CallPattern, groups: Iterable[Prerequisites], log: Sequence[Call]
 ) -> None:
     """The arguments of a tool that the agent brings are not known until it is called."""
     named = pattern.named_arguments()
@@ -104,7 +147,7 @@ def check_argument_names(
         for call in log:
             if call.tool == tool and call.parameters is not None and name not in call.parameters:
                 raise SuiteError(
-                    f"the rule {label.title} cannot be checked: {tool} has no argument {name!r}. "
+                    f"the rule {info.title} cannot be checked: {tool} has no argument {name!r}. "
                     f"In suite.toml, name one of: {', '.join(call.parameters)}."
                 )
 
@@ -122,7 +165,7 @@ def over_limit(limit: int, attempts: Attempts) -> Iterator[str]:
         used += not call.error
 
 
-def omitted(pattern: Pattern, case: Case, log: Sequence[Call]) -> Iterator[str]:
+def omitted(pattern: CallPattern, case: Case, log: Sequence[Call]) -> Iterator[str]:
     if not any(call.succeeded and pattern.is_met_by(case, call) for call in log):
         tried = any(pattern.is_met_by(case, call) for call in log)
         yield f"{pattern.text(case)} {'never succeeded' if tried else 'was never called'}"
