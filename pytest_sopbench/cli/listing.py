@@ -7,7 +7,7 @@ from pytest_sopbench.checks.evaluate import constant_answer
 from pytest_sopbench.cli.suites import BrokenSuite
 from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.core.suite import Suite
-from pytest_sopbench.gates.stats.floor import best_constant
+from pytest_sopbench.gates.summary import best_constant
 from pytest_sopbench.loaders.anchors import bundled_folder
 from pytest_sopbench.reports.text import columns, printable
 from pytest_sopbench.runner.play import reference_episode

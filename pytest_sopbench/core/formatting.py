@@ -32,7 +32,9 @@ def interval(bounds: Sequence[float] | None) -> str:
 
 def points(difference: float | None) -> str:
     """A difference of rates, in percentage points with a sign."""
-    return DASH if difference is None else f"{difference * 100:+.1f}" if difference else "0.0"
+    if difference is None:
+        return DASH
+    return f"{difference * 100:+.1f}" if difference else "0.0"
 
 
 def points_interval(bounds: Sequence[float] | None) -> str:
@@ -75,11 +77,13 @@ def setup_name(row: Row) -> str:
 
 def row_name(row: Row, run: Run) -> str:
     """The suite, and as much of the set-up as tells this row from the run's others."""
-    several_models = any(other.model != row.model for other in run.by_row)
-    several_agents = any(other.agent != row.agent for other in run.by_row)
-    parts = [
-        part for part in (several_models and row.model, several_agents and row.agent, row.variant) if part
-    ]
+    parts = []
+    if row.model and any(other.model != row.model for other in run.by_row):
+        parts.append(row.model)
+    if row.agent and any(other.agent != row.agent for other in run.by_row):
+        parts.append(row.agent)
+    if row.variant:
+        parts.append(row.variant)
     return f"{row.suite} ({', '.join(parts)})" if parts else row.suite
 
 
@@ -88,7 +92,10 @@ def case_name(result: CaseResult) -> str:
 
 
 def show_command(run: Run, row: Row, case: str) -> str:
-    names = [row.suite, case]
-    options = [f"--cassettes={plan.cassettes}"] if (plan := run.rows.get(row)) and plan.cassettes else []
-    options += ["--"] * any(name.startswith("-") for name in names)
-    return shlex.join(["sopbench", "show", *options, *names])
+    """The command that prints a case's transcript."""
+    command = ["sopbench", "show"]
+    if cassettes := run.plan_of(row).cassettes:
+        command.append(f"--cassettes={cassettes}")
+    if row.suite.startswith("-") or case.startswith("-"):
+        command.append("--")
+    return shlex.join([*command, row.suite, case])

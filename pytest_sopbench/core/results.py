@@ -12,6 +12,8 @@ from pytest_sopbench.core.messages import NO_USAGE, Usage
 Status = Literal["passed", "wrong", "incomplete", "stale", "error"]
 MISSES = ("wrong", "incomplete")
 UNJUDGED = ("stale", "error")
+UNSTORED = ("detail", "live_calls", "rerun", "transcript")
+"""The fields of a result that describe one execution, and stay out of stored reports."""
 
 
 class Row(NamedTuple):
@@ -25,7 +27,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class CaseResult:
-    """One trial of one case. Small, and plain data apart from the two usages."""
+    """One trial of one case. Plain data apart from the two usages; reports store its fields in this order."""
 
     suite: str
     model: str | None
@@ -45,14 +47,15 @@ class CaseResult:
     """If a replay ended before its recording did, the ``replies_digest`` of the whole recording."""
     label_digest: str = ""
     """Of what the case expects. Empty if the case was not judged."""
-    constant: str | None = None
-    """Names the constant answer that passes this case with no work, if any; gives the floor."""
     failed_checks: Sequence[str] = ()
     critical: bool = False
     tags: Mapping[str, str] = field(default_factory=dict)
     measures: Mapping[str, float] = field(default_factory=dict)
     clauses: Sequence[str] = ()
     """The clauses on the right path through this case."""
+    warnings: Sequence[str] = ()
+    constant: str | None = None
+    """Names the constant answer that passes this case with no work, if any; gives the floor."""
     left_at: str | None = None
     """For a miss, the clause where the agent left the reference's path."""
     reference_calls: Sequence[Mapping[str, Any]] | None = None
@@ -60,9 +63,7 @@ class CaseResult:
     usage: Usage = NO_USAGE
     user_usage: Usage = NO_USAGE
     """Of the model that played the user."""
-    warnings: Sequence[str] = ()
 
-    # The rest describes this one execution, and stays out of stored reports.
     detail: str = ""
     """More on the reason, such as the changed lines of a stale request."""
     live_calls: int = 0
@@ -135,10 +136,15 @@ class Run:
 
     @cached_property
     def by_row(self) -> dict[Row, list[CaseResult]]:
+        """The results of every row, also of one that was planned and has none."""
         grouped: dict[Row, list[CaseResult]] = {row: [] for row in self.rows}
         for result in self.results:
             grouped.setdefault(result.row, []).append(result)
         return {row: grouped[row] for row in sorted(grouped, key=row_order)}
+
+    def plan_of(self, row: Row) -> RowPlan:
+        """What was selected for a row; an empty plan if that is not known."""
+        return self.rows.get(row) or RowPlan()
 
 
 def row_order(row: Row) -> tuple[str, ...]:

@@ -1,29 +1,39 @@
-"""A verdict for each row of a run against its baseline."""
+"""Compares each row of a run with its baseline, and decides whether it has regressed.
 
-from __future__ import annotations
+No further miss can undo a regression, since each level depends only on how many rows are compared.
+"""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from pytest_sopbench.core.errors import ReportError
-from pytest_sopbench.core.results import Row, RowPlan, Run
-from pytest_sopbench.gates.comparison.pairs import (
-    Pair,
-    PairedDifference,
-    difference_of,
-    lost_cases,
-    p_better,
-    pair_up,
-)
-from pytest_sopbench.gates.comparison.regressions import Finding, Rule, find_regressions, row_level
-from pytest_sopbench.gates.comparison.steps import StepGroup, against_baseline
-from pytest_sopbench.gates.stats.power import detectable_drop
-from pytest_sopbench.gates.stats.significance import ALPHA, holm
+from pytest_sopbench.core.results import Row, Run
+from pytest_sopbench.gates.pairs import Pair, p_drop, p_rise, pair_up, paired_difference
+from pytest_sopbench.gates.stats import ALPHA, detectable_drop, holm, least_p
+from pytest_sopbench.gates.steps import StepGroup, against_baseline
 
 Outcome = Literal["regressed", "improved", "unchanged", "inconclusive"]
+Rule = Literal["same_replies", "row_test", "pooled_test", "no_gain", "too_small", "max_lost"]
+Match = tuple[Row, Row]
+"""A row, and the baseline's row that it is compared with."""
+
 DEFAULT_MARGIN = 0.05
+# Several rows share the 5% between the pooled test and their own.
+POOLED_LEVEL = 0.04
+ROW_LEVEL = 0.01
+NO_GAIN_LEVEL = 1 / 16
+"""Four cases lost and none gained. So few flips leave most of an exact test's 5% unused."""
+
+RULE_TEXTS: Mapping[Rule, str] = {
+    "same_replies": "a case misses with the very replies that passed",
+    "row_test": "the row's drop is significant",
+    "pooled_test": "the drop is significant over all rows together",
+    "no_gain": "too many cases were lost with none gained",
+    "too_small": "the row is too small for the test ever to fail, so it forgives no lost case",
+    "max_lost": "the run lost more cases than --sop-max-lost allows",
+}
 
 
 @dataclass(frozen=True)
@@ -45,7 +55,7 @@ class Comparison:
     """The new pass rate less the old, over the paired cases."""
     interval: tuple[float, float] | None = None
     detectable: float | None = None
-    """The smallest drop that this many cases show four times in five; ``None`` if they are too few."""
+    """The smallest drop that the test finds with 80% power; ``None`` if the cases are too few."""
     paired: int = 0
     added: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
@@ -76,41 +86,11 @@ def compare(
     for row, results in new.by_row.items():
         for before in baseline_rows(row, old):
             paired[row, before] = pair_up(old.by_row[before], results)
-    findings = find_regressions(paired, max_lost)
-    better = dict(zip(findings, holm([p_better(paired[match]) for match in findings]), strict=True))
+    tests = _RowTests({match: pairs for match, pairs in paired.items() if pairs}, margin, max_lost)
     comparisons = []
-    for (row, before), pairs in paired.items():
-        measure = difference_of(pairs)
-        finding = findings.get((row, before), Finding())
-        certain = {pair.case for pair in pairs if pair.certain}
-        replayed = bool(pairs) and all(pair.replayed for pair in pairs) and certain.issuperset(measure.lost)
-        was = {result.case for result in old.by_row[before]}
-        now = {result.case for result in new.by_row[row]}
-        plan = new.rows.get(row, RowPlan())
-        comparisons.append(
-            Comparison(
-                row=row,
-                baseline=before,
-                verdict=_verdict(measure, finding, replayed, better.get((row, before), 1.0), margin),
-                lost=tuple(lost_cases(pairs)),
-                gained=tuple(sorted(set(measure.gained) - certain)),
-                certain=tuple(sorted(certain)),
-                p_value=measure.p_value,
-                adjusted_p=finding.adjusted_p,
-                difference=measure.difference,
-                interval=measure.interval,
-                detectable=1 / len(pairs) if replayed else _detectable(pairs, len(findings)),
-                paired=len(pairs),
-                added=tuple(sorted(now - was)),
-                removed=() if plan.deselected else tuple(sorted(was - now - set(plan.skipped))),
-                unjudged=tuple(sorted((was & now) - {pair.case for pair in pairs})),
-                steps=against_baseline(pairs),
-                replayed=replayed,
-                rule=finding.rule,
-                pooled_p=finding.pooled_p,
-                relabelled=tuple(sorted(pair.case for pair in pairs if pair.relabelled)),
-            )
-        )
+    for match, pairs in paired.items():
+        comparison = _measure(old, new, match, pairs)
+        comparisons.append(tests.decide(comparison, pairs) if pairs else comparison)
     return tuple(comparisons)
 
 
@@ -119,54 +99,120 @@ def baseline_rows(row: Row, baseline: Run) -> list[Row]:
 
     Suite and variant always match. Where several rows qualify, none is preferred.
     """
-    rows = [
-        each
-        for each, results in baseline.by_row.items()
-        if results and (each.suite, each.variant) == (row.suite, row.variant)
-    ]
-    if row in rows:
+    if baseline.by_row.get(row):
         return [row]
-    return [each for each in rows if each.agent == row.agent or each.model == row.model] or rows
+    rows = []
+    for other, results in baseline.by_row.items():
+        if results and other.suite == row.suite and other.variant == row.variant:
+            rows.append(other)
+    return [other for other in rows if other.agent == row.agent or other.model == row.model] or rows
 
 
-def suites_not_run(old: Run, new: Run) -> tuple[str, ...]:
-    """The baseline's suites of which ``new`` has no result."""
-    before, now = ({row.suite for row, results in run.by_row.items() if results} for run in (old, new))
-    return tuple(sorted(before - now))
+def _measure(old: Run, new: Run, match: Match, pairs: Sequence[Pair]) -> Comparison:
+    """What one row shows by itself. It is inconclusive until it is tested."""
+    row, before = match
+    measured = paired_difference(pairs)
+    certain = {pair.case for pair in pairs if pair.certain}
+    old_cases = {result.case for result in old.by_row[before]}
+    new_cases = {result.case for result in new.by_row[row]}
+    plan = new.plan_of(row)
+    return Comparison(
+        row=row,
+        baseline=before,
+        verdict="inconclusive",
+        lost=tuple(sorted(pair.case for pair in pairs if pair.lost)),
+        gained=tuple(sorted(set(measured.gained) - certain)),
+        certain=tuple(sorted(certain)),
+        p_value=measured.p_value,
+        difference=measured.difference,
+        interval=measured.interval,
+        paired=len(pairs),
+        added=tuple(sorted(new_cases - old_cases)),
+        removed=() if plan.deselected else tuple(sorted(old_cases - new_cases - set(plan.skipped))),
+        unjudged=tuple(sorted((old_cases & new_cases) - {pair.case for pair in pairs})),
+        steps=against_baseline(pairs),
+        replayed=bool(pairs) and all(pair.replayed for pair in pairs) and certain.issuperset(measured.lost),
+        relabelled=tuple(sorted(pair.case for pair in pairs if pair.relabelled)),
+    )
 
 
-def rows_not_run(old: Run, new: Run) -> tuple[Row, ...]:
-    """The baseline's rows with which no row of ``new`` is compared."""
-    matched: set[Row] = set()
-    for row in new.by_row:
-        matched.update(baseline_rows(row, old))
-    return tuple(row for row, results in old.by_row.items() if results and row not in matched)
+class _RowTests:
+    """Tests all of a run's rows together, so that they share one chance of a false alarm."""
+
+    def __init__(self, paired: Mapping[Match, Sequence[Pair]], margin: float, max_lost: int | None) -> None:
+        self.margin = margin
+        self.rows = len(paired)
+        self.level = ALPHA if self.rows == 1 else ROW_LEVEL
+        self.p_drop = dict(zip(paired, holm([p_drop(pairs) for pairs in paired.values()]), strict=True))
+        self.p_rise = dict(zip(paired, holm([p_rise(pairs) for pairs in paired.values()]), strict=True))
+        self.pool = _independent(list(paired)) if self.rows > 1 else []
+        self.pooled_pairs = [pair for match in self.pool for pair in paired[match]]
+        self.pooled_p = p_drop(self.pooled_pairs)
+        lost = {(row, pair.case) for (row, _), pairs in paired.items() for pair in pairs if pair.lost}
+        self.too_many_lost = max_lost is not None and len(lost) > max_lost
+
+    def decide(self, comparison: Comparison, pairs: Sequence[Pair]) -> Comparison:
+        """The comparison with its verdict, and the figures that the verdict rests on."""
+        match = (comparison.row, comparison.baseline)
+        verdict: Outcome = "inconclusive"
+        if rule := self._broken_rule(match, pairs):
+            verdict = "regressed"
+        elif self.p_rise[match] <= ALPHA or (comparison.replayed and comparison.gained):
+            verdict = "improved"
+        elif comparison.replayed or (comparison.interval and comparison.interval[0] > -self.margin):
+            verdict = "unchanged"
+        return replace(
+            comparison,
+            verdict=verdict,
+            rule=rule,
+            adjusted_p=self.p_drop[match],
+            pooled_p=self.pooled_p if match in self.pool else None,
+            detectable=1 / len(pairs) if comparison.replayed else self._detectable(pairs),
+        )
+
+    def _broken_rule(self, match: Match, pairs: Sequence[Pair]) -> Rule | None:
+        """The first rule by which the row has regressed."""
+        if any(pair.certain for pair in pairs):
+            return "same_replies"
+        if self.p_drop[match] <= self.level:
+            return "row_test"
+        if match in self.pool and sum(pair.change for pair in pairs) < 0:
+            if self.pooled_p <= POOLED_LEVEL:
+                return "pooled_test"
+            if _lost_with_no_gain(self.pooled_pairs, self.pooled_p):
+                return "no_gain"
+        if _lost_with_no_gain(pairs, self.p_drop[match]):
+            return "no_gain"
+        if not any(pair.lost for pair in pairs):
+            return None
+        if least_p([pair.tallies for pair in pairs]) * self.rows > ALPHA:
+            return "too_small"
+        return "max_lost" if self.too_many_lost else None
+
+    def _detectable(self, pairs: Sequence[Pair]) -> float | None:
+        # A real change adds flips in one direction only, so the quieter direction shows the noise.
+        down = math.fsum(pair.change**2 for pair in pairs if pair.change < 0)
+        up = math.fsum(pair.change**2 for pair in pairs if pair.change > 0)
+        return detectable_drop(len(pairs), min(down, up) / len(pairs), self.level / self.rows)
 
 
-def _verdict(
-    measure: PairedDifference, finding: Finding, replayed: bool, better: float, margin: float
-) -> Outcome:
-    if finding.rule:
-        return "regressed"
-    if better <= ALPHA or (replayed and measure.gained):
-        return "improved"
-    if replayed or (measure.interval is not None and measure.interval[0] > -margin):
-        return "unchanged"
-    return "inconclusive"
+def _independent(matches: Sequence[Match]) -> list[Match]:
+    """The matches to pool. No row is in two, or its luck would count twice."""
+    chosen: dict[Row, Row] = {}
+    for row, before in sorted(matches, key=lambda match: match[0] != match[1]):
+        if row not in chosen and before not in chosen.values():
+            chosen[row] = before
+    return list(chosen.items())
 
 
-def _detectable(pairs: Sequence[Pair], tests: int) -> float | None:
-    if not pairs:
-        return None
-    # A real change adds flips in one direction only, so the quieter direction shows the noise.
-    down = math.fsum(pair.change**2 for pair in pairs if pair.change < 0)
-    up = math.fsum(pair.change**2 for pair in pairs if pair.change > 0)
-    return detectable_drop(len(pairs), min(down, up) / len(pairs), row_level(tests) / tests)
+def _lost_with_no_gain(pairs: Sequence[Pair], p_value: float) -> bool:
+    return p_value <= NO_GAIN_LEVEL and all(pair.change <= 0 for pair in pairs)
 
 
 def _check_scorings(old: Run, new: Run) -> None:
     for name in sorted(old.suites.keys() & new.suites.keys()):
-        before, now = (run.suites[name].scoring or "corrected" for run in (old, new))
+        before = old.suites[name].scoring or "corrected"
+        now = new.suites[name].scoring or "corrected"
         if before != now:
             raise ReportError(
                 f"{name} has {before} scoring in the baseline and {now} scoring now. Score both in one way."

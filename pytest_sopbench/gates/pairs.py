@@ -1,14 +1,13 @@
-"""The same case on two sides."""
-
-from __future__ import annotations
+"""Pairs the trials of the same case in two rows, and measures the difference."""
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
+from typing import NamedTuple
 
-from pytest_sopbench.core.results import UNJUDGED, CaseResult
-from pytest_sopbench.gates.stats.intervals import Interval, Tally, difference_interval
-from pytest_sopbench.gates.stats.significance import p_worse
+from pytest_sopbench.core.results import UNJUDGED, CaseResult, Run
+from pytest_sopbench.gates.stats import Interval, Tally, difference_interval, p_worse
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,15 +25,13 @@ class Pair:
     relabelled: bool
     """The case expects something else now, so a rise in its pass rate is no gain."""
 
+    certain: bool
+    """A trial misses with replies that always passed before."""
+
     @property
-    def certain(self) -> bool:
-        """A trial misses with replies that always passed before."""
-        for now in self.new:
-            if now.status != "passed":
-                before = {then.status for then in self.old if _same_replies(then, now)}
-                if before == {"passed"}:
-                    return True
-        return False
+    def lost(self) -> bool:
+        """Whether the case passes less often, or misses with replies that passed."""
+        return self.change < 0 or self.certain
 
 
 @dataclass(frozen=True)
@@ -50,42 +47,71 @@ class PairedDifference:
     gained: tuple[str, ...]
 
 
-def paired_difference(
-    old_results: Iterable[CaseResult], new_results: Iterable[CaseResult]
-) -> PairedDifference:
-    """Compare two rows case by case, such as a variant with the plain suite."""
-    return difference_of(pair_up(old_results, new_results))
+class SetUp(NamedTuple):
+    """One column of the matrix."""
+
+    model: str | None
+    agent: str
+
+
+@dataclass(frozen=True)
+class HeadToHead:
+    """In how many shared cases ``first`` did better than ``second``, worse, or the same."""
+
+    first: SetUp
+    second: SetUp
+    wins: int
+    losses: int
+    ties: int
+    p_value: float
+    """Two-sided, before any correction."""
 
 
 def pair_up(old_results: Iterable[CaseResult], new_results: Iterable[CaseResult]) -> list[Pair]:
     """The cases that have a judged trial on both sides, in the new side's order."""
-    old = _judged_by_case(old_results)
-    return [_pair(old[key], trials) for key, trials in _judged_by_case(new_results).items() if key in old]
+    old, new = _judged_by_case(old_results), _judged_by_case(new_results)
+    return [_pair(old[case], new[case]) for case in new if case in old]
 
 
-def difference_of(pairs: Sequence[Pair]) -> PairedDifference:
+def paired_difference(pairs: Sequence[Pair]) -> PairedDifference:
+    """Compare two rows case by case, such as a variant with the plain suite."""
     changes = [pair.change for pair in pairs]
     return PairedDifference(
         paired=len(pairs),
         difference=math.fsum(changes) / len(pairs) if pairs else None,
         interval=difference_interval(changes) if pairs else None,
-        p_value=p_of(pairs),
+        p_value=p_drop(pairs),
         lost=tuple(pair.case for pair in pairs if pair.change < 0),
         gained=tuple(pair.case for pair in pairs if pair.change > 0),
     )
 
 
-def lost_cases(pairs: Sequence[Pair]) -> list[str]:
-    """The cases that pass less often, or miss with replies that passed."""
-    return sorted(pair.case for pair in pairs if pair.change < 0 or pair.certain)
-
-
-def p_of(pairs: Sequence[Pair]) -> float:
+def p_drop(pairs: Sequence[Pair]) -> float:
+    """The one-sided p that the new side is worse."""
     return p_worse([pair.tallies for pair in pairs])
 
 
-def p_better(pairs: Sequence[Pair]) -> float:
-    return p_worse([(pair.tallies[1], pair.tallies[0]) for pair in pairs])
+def p_rise(pairs: Sequence[Pair]) -> float:
+    """The one-sided p that the new side is better."""
+    return p_worse([pair.tallies[::-1] for pair in pairs])
+
+
+def head_to_head(run: Run) -> tuple[HeadToHead, ...]:
+    """Every two set-ups that share a case, over all plain suites, the one with more wins first."""
+    columns: dict[SetUp, list[CaseResult]] = {}
+    for row, results in run.by_row.items():
+        if row.variant is None:
+            columns.setdefault(SetUp(row.model, row.agent), []).extend(results)
+    matches = []
+    for first, second in combinations(columns, 2):
+        if pairs := pair_up(columns[second], columns[first]):
+            wins = sum(pair.change > 0 for pair in pairs)
+            losses = sum(pair.change < 0 for pair in pairs)
+            if wins < losses:
+                first, second, wins, losses = second, first, losses, wins
+            p_value = min(2 * p_rise(pairs), 2 * p_drop(pairs), 1.0)
+            matches.append(HeadToHead(first, second, wins, losses, len(pairs) - wins - losses, p_value))
+    return tuple(matches)
 
 
 def _judged_by_case(results: Iterable[CaseResult]) -> dict[tuple[str, str], list[CaseResult]]:
@@ -102,26 +128,29 @@ def _pair(old: Sequence[CaseResult], new: Sequence[CaseResult]) -> Pair:
     if replayed and _source(new[0]):
         # Replaying only some of the baseline's trials must not look like a change.
         old = [by_trial[now.trial] for now in new]
-    before, after = _tally(old), _tally(new)
-    change = (after[0] * before[1] - before[0] * after[1]) / (before[1] * after[1])
+    old_passes = sum(then.status == "passed" for then in old)
+    new_passes = sum(now.status == "passed" for now in new)
+    change = (new_passes * len(old) - old_passes * len(new)) / (len(old) * len(new))
     relabelled = _is_relabelled(old[0], new[0])
     if relabelled and change > 0:
-        after = (math.ceil(before[0] * after[1] / before[1]), after[1])
+        new_passes = math.ceil(old_passes * len(new) / len(old))
         change = 0.0
-    return Pair(new[0].case, old, new, (before, after), change, replayed, relabelled)
+    tallies = (old_passes, len(old)), (new_passes, len(new))
+    certain = any(now.status != "passed" and _always_passed(old, now) for now in new)
+    return Pair(new[0].case, old, new, tallies, change, replayed, relabelled, certain)
+
+
+def _always_passed(old: Sequence[CaseResult], now: CaseResult) -> bool:
+    return {then.status for then in old if _same_replies(then, now)} == {"passed"}
 
 
 def _is_relabelled(then: CaseResult, now: CaseResult) -> bool:
-    if then.row.variant != now.row.variant:
+    if then.variant != now.variant:
         return False
     if then.label_digest and now.label_digest:
         return then.label_digest != now.label_digest
     # Reports of 0.1.0 name a label only where saying it is enough to pass.
     return bool(then.constant and now.constant) and then.constant != now.constant
-
-
-def _tally(trials: Sequence[CaseResult]) -> Tally:
-    return [trial.status for trial in trials].count("passed"), len(trials)
 
 
 def _source(trial: CaseResult) -> str:

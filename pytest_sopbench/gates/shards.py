@@ -31,9 +31,8 @@ def merge(runs: Sequence[JudgedRun]) -> JudgedRun:
         tuple(results),
         rows,
         suites,
-        None,
-        runs[0].selection,
-        uncollected,
+        selection=runs[0].selection,
+        uncollected=uncollected,
         deferred=runs[0].deferred,
         whole_project=all(run.whole_project for run in runs),
     )
@@ -75,11 +74,9 @@ def _check_suites(runs: Sequence[JudgedRun]) -> None:
     for run in runs:
         for name, text in run.suites.items():
             # Shards of 0.1.0 have no digests, but may hold the procedure itself.
-            parts = {
-                **text.digests,
-                "texts of the procedure": text.sop,
-                "scorings": text.scoring or "corrected",
-            }
+            parts = dict(text.digests)
+            parts["texts of the procedure"] = text.sop
+            parts["scorings"] = text.scoring or "corrected"
             for part, value in parts.items():
                 if value and seen.setdefault((name, part), value) != value:
                     raise ReportError(
@@ -92,7 +89,7 @@ def _check_alike(runs: Sequence[JudgedRun]) -> None:
         raise ReportError(f"The shards are of different runs: they selected different cases. {_SAME_COMMAND}")
     if len({run.deferred and replace(run.deferred, baseline_name="") for run in runs}) > 1:
         raise ReportError(f"The shards were given different gates or baselines. {_SAME_COMMAND}")
-    trials = Counter((each.row, each.case, each.trial) for run in runs for each in run.results)
+    trials = Counter((result.row, result.case, result.trial) for run in runs for result in run.results)
     for (row, case, _), count in trials.items():
         if count > 1:
             raise ReportError(f"Case {case} of {row.suite} is repeated in two shards. {_SAME_COMMAND}")

@@ -1,14 +1,12 @@
 """Where two sequences of tool calls part, and the cases that part at the same place."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from pytest_sopbench.core.results import MISSES, CaseResult
-from pytest_sopbench.gates.comparison.pairs import Pair
+from pytest_sopbench.gates.pairs import Pair
 
 Calls = Sequence[Mapping[str, Any]]
 Kind = Literal["argument", "tool", "missing", "extra", "order", "answer"]
@@ -24,7 +22,7 @@ _LABELS: Mapping[Kind, str] = {
 
 
 @dataclass(frozen=True)
-class Difference:
+class StepDifference:
     """Where one case first left the old path."""
 
     step: int
@@ -60,86 +58,98 @@ class StepGroup:
     still_pass: tuple[str, ...]
 
 
-class _Finding(NamedTuple):
+class _CaseStep(NamedTuple):
+    """One case's first difference, and how the case fares now."""
+
     case: str
-    difference: Difference
+    difference: StepDifference
     now_fails: bool
     still_passes: bool
 
 
-def first_difference(old_calls: Calls, new_calls: Calls, *, order: bool = False) -> Difference | None:
+def first_difference(old_calls: Calls, new_calls: Calls, *, order: bool = False) -> StepDifference | None:
     """The first call that is changed, left out or added, wherever the other calls moved.
 
     The same calls in another order are no difference, unless ``order`` is set.
     """
     if list(old_calls) == list(new_calls):
         return None
-    old, new = list(map(_frozen, old_calls)), list(map(_frozen, new_calls))
+    old, new = list(map(frozen, old_calls)), list(map(frozen, new_calls))
     missing, extra = _unmatched(old, new), _unmatched(new, old)
     if missing or extra:
         return _first_change(old_calls, new_calls, missing, extra)
     at = next((index for index, call in enumerate(old) if call != new[index]), None)
     if at is None or not order:
         return None
-    return Difference(at + 1, "order", old_calls[at]["tool"], (), new_calls[at]["tool"], at, at)
+    tool, instead = old_calls[at]["tool"], new_calls[at]["tool"]
+    return StepDifference(at + 1, "order", tool, instead=instead, old_index=at, new_index=at)
+
+
+def from_reference(result: CaseResult) -> StepDifference | None:
+    """The first call that is not the reference agent's."""
+    if result.reference_calls is None:
+        return None
+    # The reference's order is one of many right ones, unless a check on the path objects.
+    order = any(check != "answer" for check in result.failed_checks)
+    return first_difference(result.reference_calls, result.calls, order=order)
+
+
+def at_answer(result: CaseResult) -> StepDifference:
+    """The difference of a trial whose calls are the same."""
+    return StepDifference(len(result.calls) + 1, "answer", "")
 
 
 def against_baseline(pairs: Iterable[Pair]) -> tuple[StepGroup, ...]:
     """Group the cases whose calls changed or that were lost, largest group first."""
     findings = []
     for pair in pairs:
-        lost = pair.change < 0 or pair.certain
-        if found := _pair_difference(pair, lost):
-            passes = not lost and pair.tallies[0][0] > 0
-            findings.append(_Finding(pair.case, found, lost, passes))
+        if difference := _pair_difference(pair):
+            passed_before = pair.tallies[0][0] > 0
+            findings.append(_CaseStep(pair.case, difference, pair.lost, passed_before and not pair.lost))
     return _grouped(findings)
 
 
 def against_reference(results: Iterable[CaseResult]) -> tuple[StepGroup, ...]:
     """Group one row's misses by where they left the reference agent's calls, largest group first."""
-    findings: dict[str, _Finding] = {}
+    findings: dict[str, _CaseStep] = {}
     for result in results:
         if result.status in MISSES and result.reference_calls is not None and result.case not in findings:
-            # The reference's order is one of many right ones, unless a check on the path objects.
-            order = any(check != "answer" for check in result.failed_checks)
-            found = first_difference(result.reference_calls, result.calls, order=order)
-            findings[result.case] = _Finding(result.case, found or _at_answer(result), True, False)
+            difference = from_reference(result) or at_answer(result)
+            findings[result.case] = _CaseStep(result.case, difference, now_fails=True, still_passes=False)
     return _grouped(findings.values())
 
 
-def _pair_difference(pair: Pair, lost: bool) -> Difference | None:
-    old = [trial for trial in pair.old if trial.status == "passed"] or pair.old
-    new = [trial for trial in pair.new if trial.status != "passed"] if lost else pair.new
+def _pair_difference(pair: Pair) -> StepDifference | None:
+    """With repeats, a path that the baseline took is no change; for a lost case, one that it passed on."""
+    passes = [trial for trial in pair.old if trial.status == "passed"] or pair.old
+    old, new = pair.old, pair.new
+    if pair.lost:
+        old, new = passes, [trial for trial in pair.new if trial.status != "passed"]
     for now in new:
-        # With repeats, a path that the baseline took in any such trial is no change.
-        if all(then.calls != now.calls for then in (old if lost else pair.old)):
-            return first_difference(old[0].calls, now.calls, order=True) or (
-                _at_answer(now) if lost else None
-            )
-    return _at_answer(new[0]) if lost else None
+        if all(then.calls != now.calls for then in old):
+            difference = first_difference(passes[0].calls, now.calls, order=True)
+            if difference is None and pair.lost:
+                return at_answer(now)
+            return difference
+    return at_answer(new[0]) if pair.lost else None
 
 
-def _at_answer(result: CaseResult) -> Difference:
-    return Difference(len(result.calls) + 1, "answer", "")
-
-
-def _first_change(old: Calls, new: Calls, missing: Sequence[int], extra: Sequence[int]) -> Difference:
+def _first_change(old: Calls, new: Calls, missing: Sequence[int], extra: Sequence[int]) -> StepDifference:
     missing_tools = {old[index]["tool"] for index in missing}
     added = next((index for index in extra if new[index]["tool"] not in missing_tools), None)
     if added is not None and (not missing or added < missing[0]):
-        return Difference(added + 1, "extra", new[added]["tool"], new_index=added)
+        return StepDifference(added + 1, "extra", new[added]["tool"], new_index=added)
     at, tool = missing[0], old[missing[0]]["tool"]
-    changed = {
-        index: _changed_names(old[at]["arguments"], new[index]["arguments"])
-        for index in extra
-        if new[index]["tool"] == tool
-    }
+    changed = {}
+    for index in extra:
+        if new[index]["tool"] == tool:
+            changed[index] = _changed_names(old[at]["arguments"], new[index]["arguments"])
     if changed:
         nearest = min(changed, key=lambda index: len(changed[index]))
-        return Difference(at + 1, "argument", tool, changed[nearest], "", at, nearest)
+        return StepDifference(at + 1, "argument", tool, changed[nearest], old_index=at, new_index=nearest)
     if added == at:
-        return Difference(at + 1, "tool", tool, (), new[at]["tool"], at, at)
-    return Difference(at + 1, "missing", tool, old_index=at)
+        return StepDifference(at + 1, "tool", tool, instead=new[at]["tool"], old_index=at, new_index=at)
+    return StepDifference(at + 1, "missing", tool, old_index=at)
 
 
 def _unmatched(calls: Sequence[Hashable], others: Sequence[Hashable]) -> list[int]:
@@ -154,32 +164,31 @@ def _unmatched(calls: Sequence[Hashable], others: Sequence[Hashable]) -> list[in
 
 def _changed_names(old: Any, new: Any) -> tuple[str, ...]:
     # Arguments stay text when a model did not send a JSON object.
-    before, after = (each if isinstance(each, Mapping) else {} for each in (old, new))
-    shared = before.keys() & after.keys()
-    return tuple(
-        sorted(name for name in {*before, *after} if name not in shared or before[name] != after[name])
-    )
+    before = old if isinstance(old, Mapping) else {}
+    after = new if isinstance(new, Mapping) else {}
+    changed = {name for name in before.keys() & after.keys() if before[name] != after[name]}
+    return tuple(sorted(changed | (before.keys() ^ after.keys())))
 
 
-def _frozen(value: Any) -> Hashable:
+def frozen(value: Any) -> Hashable:
+    """A JSON value in a form that can be counted."""
     if isinstance(value, str):
         return value
     if isinstance(value, Mapping):
-        return frozenset([(name, _frozen(item)) for name, item in value.items()])
-    return tuple(map(_frozen, value)) if isinstance(value, (list, tuple)) else value
+        return frozenset([(name, frozen(item)) for name, item in value.items()])
+    return tuple(map(frozen, value)) if isinstance(value, (list, tuple)) else value
 
 
-def _grouped(findings: Iterable[_Finding]) -> tuple[StepGroup, ...]:
-    alike: dict[tuple[Kind, str], list[_Finding]] = {}
+def _grouped(findings: Iterable[_CaseStep]) -> tuple[StepGroup, ...]:
+    alike: dict[tuple[Kind, str], list[_CaseStep]] = {}
     for finding in findings:
         alike.setdefault((finding.difference.kind, finding.difference.label), []).append(finding)
     groups = [group for group in map(_group, alike.values()) if _weight(group)]
-    return tuple(
-        sorted(groups, key=lambda each: (-_weight(each), -len(each.now_fail), each.step, each.label))
-    )
+    groups.sort(key=lambda group: (-_weight(group), -len(group.now_fail), group.step, group.label))
+    return tuple(groups)
 
 
-def _group(findings: Sequence[_Finding]) -> StepGroup:
+def _group(findings: Sequence[_CaseStep]) -> StepGroup:
     first = findings[0].difference
     return StepGroup(
         step=Counter(finding.difference.step for finding in findings).most_common(1)[0][0],
@@ -187,7 +196,7 @@ def _group(findings: Sequence[_Finding]) -> StepGroup:
         kind=first.kind,
         arguments=first.arguments,
         label=first.label,
-        cases=tuple(finding.case for finding in sorted(findings, key=lambda each: not each.now_fails)),
+        cases=tuple(finding.case for finding in sorted(findings, key=lambda found: not found.now_fails)),
         now_fail=tuple(finding.case for finding in findings if finding.now_fails),
         still_pass=tuple(finding.case for finding in findings if finding.still_passes),
     )

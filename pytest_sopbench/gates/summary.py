@@ -8,8 +8,7 @@ from operator import attrgetter
 
 from pytest_sopbench.core.messages import Usage
 from pytest_sopbench.core.results import UNJUDGED, CaseResult
-from pytest_sopbench.gates.stats.floor import best_constant
-from pytest_sopbench.gates.stats.intervals import Interval, Tally, rate_interval
+from pytest_sopbench.gates.stats import Interval, Tally, rate_interval
 
 _case_of = attrgetter("case", "suite", "model", "agent", "variant")
 
@@ -89,15 +88,22 @@ def _share(part: float, whole: int) -> float | None:
     return part / whole if whole else None
 
 
+def best_constant(constants: Iterable[str | None]) -> tuple[str | None, int]:
+    """The constant answer that passes the most cases, and their number. ``None`` is a case that has none."""
+    counts = Counter(constant for constant in constants if constant is not None)
+    return counts.most_common(1)[0] if counts else (None, 0)
+
+
 def _floor(judged: Sequence[CaseResult]) -> float:
     by_suite: defaultdict[str, list[str | None]] = defaultdict(list)
     for result in judged:
         by_suite[result.suite].append(result.constant)
-    return _share(sum(best_constant(each)[1] for each in by_suite.values()), len(judged)) or 0.0
+    passes = sum(best_constant(constants)[1] for constants in by_suite.values())
+    return _share(passes, len(judged)) or 0.0
 
 
 def total_usage(usages: Sequence[Usage]) -> Usage:
-    # Adding the frozen values one by one would take most of a summary's time.
+    """The sum. Adding the frozen values one by one would take most of a summary's time."""
     costs = [usage.cost for usage in usages if usage.cost is not None]
     return Usage(
         calls=sum(usage.calls for usage in usages),

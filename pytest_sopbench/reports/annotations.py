@@ -1,9 +1,9 @@
 """GitHub workflow commands, which put a run's failures on the checks of a pull request."""
 
 from pytest_sopbench.core.formatting import listed, row_name
-from pytest_sopbench.gates.comparison.regressions import RULE_TEXTS
+from pytest_sopbench.gates.comparison import RULE_TEXTS
 from pytest_sopbench.gates.judged import JudgedRun
-from pytest_sopbench.reports.steps import step_text
+from pytest_sopbench.reports.sections.baseline import step_text
 from pytest_sopbench.reports.text import one_line
 from pytest_sopbench.reports.verdict import headline
 
@@ -14,15 +14,17 @@ _PER_LEVEL = 10
 def annotations(run: JudgedRun) -> list[str]:
     """An error for each regression and each other reason to fail; a warning for an inconclusive row."""
     errors, warnings = [], []
-    for each in run.comparisons:
-        title = f"{row_name(each.row, run)}: {each.verdict}"
-        lines = [f"{len(each.lost)} lost, {len(each.gained)} gained", *map(step_text, each.steps[:3])]
-        lines += [f"lost: {listed(each.lost, 10)}"] * bool(each.lost)
-        if each.rule:
-            lines.append(RULE_TEXTS[each.rule])
-        if each.verdict == "regressed":
+    for comparison in run.comparisons:
+        title = f"{row_name(comparison.row, run)}: {comparison.verdict}"
+        lines = [f"{len(comparison.lost)} lost, {len(comparison.gained)} gained"]
+        lines += map(step_text, comparison.steps[:3])
+        if comparison.lost:
+            lines.append(f"lost: {listed(comparison.lost, 10)}")
+        if comparison.rule:
+            lines.append(RULE_TEXTS[comparison.rule])
+        if comparison.verdict == "regressed":
             errors.append(_command("error", title, lines))
-        elif each.verdict == "inconclusive":
+        elif comparison.verdict == "inconclusive":
             warnings.append(_command("warning", title, lines))
     reasons = headline(run).reasons
     del errors[_PER_LEVEL - bool(reasons) :]

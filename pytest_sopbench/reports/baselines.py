@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from pytest_sopbench.core.results import MISSES, Run
+from pytest_sopbench.core.results import MISSES, Row, Run
 from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.json_file import write_report
 
@@ -20,17 +20,16 @@ def _is_no_worse(run: JudgedRun) -> bool:
     """Were a failed, partial or worse run to replace its baseline, running it again would pass."""
     if run.failures or run.shard or run.baseline is None or any(plan.partial for plan in run.rows.values()):
         return False
-    (old_trials, old_misses), (trials, misses) = _counts(run.baseline), _counts(run)
-    return all(
-        trials[case] >= old_trials[case]
-        and misses[case] * max(old_trials[case], 1) <= old_misses[case] * trials[case]
-        for case in trials | old_trials
-    )
+    old_trials, old_misses = _counts(run.baseline)
+    trials, misses = _counts(run)
+    for case in trials | old_trials:
+        misses_more_often = misses[case] * max(old_trials[case], 1) > old_misses[case] * trials[case]
+        if trials[case] < old_trials[case] or misses_more_often:
+            return False
+    return True
 
 
-def _counts(run: Run) -> tuple[Counter[object], Counter[object]]:
+def _counts(run: Run) -> tuple[Counter[tuple[Row, str]], Counter[tuple[Row, str]]]:
     """The trials and the misses of each case in each row."""
-    return (
-        Counter((each.row, each.case) for each in run.results),
-        Counter((each.row, each.case) for each in run.results if each.status in MISSES),
-    )
+    trials = Counter((result.row, result.case) for result in run.results)
+    return trials, Counter((result.row, result.case) for result in run.results if result.status in MISSES)

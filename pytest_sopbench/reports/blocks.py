@@ -1,6 +1,6 @@
 """What sections say, with no word of how it is drawn. Their text is raw: each output escapes it."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeVar
 
@@ -56,14 +56,18 @@ Block = Line | Table | Preformatted
 
 
 def first_few(
-    items: Sequence[T], limit: int, show: Callable[[T], Iterable[Block]], noun: str, indent: bool = False
-) -> Iterator[Block]:
-    """The blocks of the first items, then a count of the rest. ``noun`` is plural: at least two are left."""
-    shown = items if len(items) <= limit + 1 else items[:limit]
-    for item in shown:
-        yield from show(item)
-    if len(shown) < len(items):
-        yield Line(f"and {len(items) - len(shown):,} more {noun}", indent=indent)
+    items: Sequence[T], limit: int, plural: str, indent: bool = False
+) -> tuple[Sequence[T], list[Line]]:
+    """The items to show, and a line that counts the rest. A single item is never left out."""
+    if len(items) <= limit + 1:
+        return items, []
+    return items[:limit], [Line(f"and {len(items) - limit:,} more {plural}", indent=indent)]
+
+
+def first_lines(lines: Sequence[Line], limit: int, plural: str, indent: bool = False) -> list[Line]:
+    """The first lines, then a count of the rest."""
+    shown, rest = first_few(lines, limit, plural, indent)
+    return [*shown, *rest]
 
 
 def short_table(table: Table, limit: int = 24) -> Iterator[Block]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from pytest_sopbench.core.clauses import Clause, clauses_of
-from pytest_sopbench.core.results import UNJUDGED, CaseResult, Row, RowPlan, Run
+from pytest_sopbench.core.results import UNJUDGED, CaseResult, Row, Run
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,8 @@ def coverage_of(clauses: Sequence[Clause], results: Sequence[CaseResult]) -> lis
     reached: Counter[str] = Counter()
     judged: Counter[str] = Counter()
     passed: Counter[str] = Counter()
-    for (path, status), count in Counter((tuple(each.clauses), each.status) for each in results).items():
+    alike = Counter((tuple(result.clauses), result.status) for result in results)
+    for (path, status), count in alike.items():
         for name in _with_parents(path, parents):
             reached[name] += count
             judged[name] += count * (status not in UNJUDGED)
@@ -69,9 +70,10 @@ def unreached_in(run: Run, suite: str) -> list[Clause]:
 
 
 def _is_whole(run: Run, row: Row) -> bool:
-    plan, results = run.rows.get(row, RowPlan()), run.by_row[row]
-    all_judged = len(results) >= max(plan.planned, 1) and not any(each.status in UNJUDGED for each in results)
-    return all_judged and not plan.partial and (run.shard is None or run.shard[1] == 1)
+    plan, results = run.plan_of(row), run.by_row[row]
+    if len(results) < max(plan.planned, 1) or any(result.status in UNJUDGED for result in results):
+        return False
+    return not plan.partial and (run.shard is None or run.shard[1] == 1)
 
 
 def _with_parents(names: Iterable[str], parents: dict[str, str | None]) -> set[str]:

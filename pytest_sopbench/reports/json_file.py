@@ -1,40 +1,27 @@
 """The JSON report: a run's results, which is all that a baseline or a merge needs."""
 
-from __future__ import annotations
-
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
 from pytest_sopbench.core.errors import ReportError, SuiteError
 from pytest_sopbench.core.json_data import plain
 from pytest_sopbench.core.messages import NO_USAGE, Usage
-from pytest_sopbench.core.results import CaseResult, Row, result_order
+from pytest_sopbench.core.results import MISSES, UNJUDGED, UNSTORED, CaseResult, Row, result_order
 from pytest_sopbench.files.atomic import save_report
 from pytest_sopbench.files.structured import read_json
 from pytest_sopbench.files.text import read_bytes
-from pytest_sopbench.gates.comparison import Comparison, suites_not_run
+from pytest_sopbench.gates.comparison import Comparison
 from pytest_sopbench.gates.judged import JudgedRun
-from pytest_sopbench.gates.stats.summary import summarize
+from pytest_sopbench.gates.summary import summarize
 
 FORMAT = 1
 
-_ALWAYS = (*Row._fields, "case", "trial", "status", "score", "reason", "calls", "replies_digest")
-_IF_ANY = (
-    "recording_digest",
-    "label_digest",
-    "failed_checks",
-    "critical",
-    "tags",
-    "measures",
-    "clauses",
-    "warnings",
-)
-_IF_SET = ("constant", "left_at", "reference_calls")
-_COUNTS = ("passed", "wrong", "incomplete", "stale", "error")
-_TOKENS = ("calls", "input_tokens", "cached_tokens", "output_tokens")
+_ALWAYS_WRITTEN = (*Row._fields, "case", "trial", "status", "score", "reason", "calls", "replies_digest")
+_STORED = [field for field in fields(CaseResult) if field.name not in UNSTORED]
+_FIGURES = ("passed", *MISSES, *UNJUDGED, "ecr", "ctsr", "tsr", "tsr_interval", "floor", "score", "cases")
 _WRITE_AGAIN = "Write it again with --sop-json."
 
 
@@ -61,6 +48,7 @@ def read_report(path: Path) -> JudgedRun:
             f"{path} has the newer format {version}, and this version reads format {FORMAT}. "
             "Upgrade pytest-sopbench."
         )
+    # Imported late, so that a run with no baseline does without pydantic.
     from pytest_sopbench.reports.json_schema import run_from
 
     try:
@@ -91,10 +79,11 @@ def _document(run: JudgedRun) -> dict[str, Any]:
     if run.uncollected:
         document["uncollected"] = list(run.uncollected)
     document["summary"] = [_summary(run, row, results) for row, results in run.by_row.items()]
-    document["gates"] = [{**gate.row._asdict(), **_without_row(asdict(gate))} for gate in run.gates]
+    document["gates"] = [_flat(asdict(gate)) for gate in run.gates]
     document["comparison"] = list(map(_comparison, run.comparisons))
     if run.baseline is not None:
-        document["suites_not_run"] = suites_not_run(run.baseline, run)
+        old_suites = {result.suite for result in run.baseline.results}
+        document["suites_not_run"] = tuple(sorted(old_suites - {result.suite for result in run.results}))
         document["rows_not_run"] = [row._asdict() for row in run.rows_not_run]
     document["failures"] = list(run.failures)
     document["suites"] = _suites(run)
@@ -105,53 +94,50 @@ def _document(run: JudgedRun) -> dict[str, Any]:
 def _summary(run: JudgedRun, row: Row, results: Sequence[CaseResult]) -> dict[str, Any]:
     summary = summarize(results)
     entry = row._asdict()
-    for name in (*_COUNTS, "ecr", "ctsr", "tsr", "tsr_interval", "floor", "score", "cases"):
+    for name in _FIGURES:
         entry[name] = getattr(summary, name)
-    entry |= _timed(summary.usage)
+    entry |= _rounded(summary.usage)
     if summary.user_usage != NO_USAGE:
-        entry["user_usage"] = _timed(summary.user_usage)
+        entry["user_usage"] = _rounded(summary.user_usage)
     if summary.trials > 1:
         entry |= {"trials": summary.trials, "pass_k": summary.pass_k, "flaky": summary.flaky}
     if row in run.rows:
         plan = asdict(run.rows[row])
+        del plan["rerecord"], plan["cassettes"]
         if not plan["skipped"]:
             del plan["skipped"], plan["only_skips"]
-        entry["plan"] = {
-            name: value
-            for name, value in plan.items()
-            if name not in ("rerecord", "cassettes") and value is not None
-        }
+        entry["plan"] = {name: value for name, value in plan.items() if value is not None}
     return entry
 
 
-def _usage(usage: Usage) -> dict[str, Any]:
-    cost = None if usage.cost is None else round(usage.cost, 10)
-    return {**{name: getattr(usage, name) for name in _TOKENS}, "cost": cost}
-
-
-def _timed(usage: Usage) -> dict[str, Any]:
-    return {**_usage(usage), "seconds": round(usage.seconds, 3)}
+def _rounded(usage: Usage) -> dict[str, Any]:
+    entry = {field.name: getattr(usage, field.name) for field in fields(usage)}
+    return entry | {"cost": usage.cost and round(usage.cost, 10), "seconds": round(usage.seconds, 3)}
 
 
 def _result(result: CaseResult) -> dict[str, Any]:
-    entry = {name: getattr(result, name) for name in _ALWAYS}
-    entry |= {name: value for name in _IF_ANY if (value := getattr(result, name))}
-    entry |= {name: value for name in _IF_SET if (value := getattr(result, name)) is not None}
-    for name, usage in (("usage", result.usage), ("user_usage", result.user_usage)):
-        if used := {key: value for key, value in _usage(usage).items() if value != 0}:
-            entry[name] = used
+    """The stored fields, less those that are empty by default and empty here."""
+    entry = {}
+    for field in _STORED:
+        value = getattr(result, field.name)
+        if isinstance(value, Usage):
+            # Seconds differ from run to run, so only the summary holds them.
+            value = {name: used for name, used in _rounded(value).items() if used != 0 and name != "seconds"}
+        if value or field.name in _ALWAYS_WRITTEN or (field.default is None and value is not None):
+            entry[field.name] = value
     return entry
 
 
 def _comparison(comparison: Comparison) -> dict[str, Any]:
-    entry = {**comparison.row._asdict(), **_without_row(vars(comparison))}
+    entry = _flat(asdict(comparison))
     entry["baseline"] = {"model": comparison.baseline.model, "agent": comparison.baseline.agent}
-    entry["steps"] = list(map(vars, comparison.steps))
     return entry
 
 
-def _without_row(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if name != "row"}
+def _flat(entry: dict[str, Any]) -> dict[str, Any]:
+    """The entry with its row spelled out at the start."""
+    row: Row = entry.pop("row")
+    return row._asdict() | entry
 
 
 def _suites(run: JudgedRun) -> list[dict[str, Any]]:
@@ -159,12 +145,8 @@ def _suites(run: JudgedRun) -> list[dict[str, Any]]:
     with_clauses = {result.suite for result in run.results if result.clauses}
     entries = []
     for name, text in sorted(run.suites.items()):
-        kept = (
-            "notes",
-            "tags",
-            "scoring",
-            "digests",
-            *(("sop", "procedures") if name in with_clauses else ()),
-        )
+        kept = ["notes", "tags", "scoring", "digests"]
+        if name in with_clauses:
+            kept += ["sop", "procedures"]
         entries.append({"suite": name, **{key: value for key in kept if (value := getattr(text, key))}})
     return entries

@@ -1,194 +1,146 @@
-"""Checks a JSON report and turns it back into a run. Imported late, for pydantic's sake."""
+"""Checks a JSON report against the types of a run, and turns it back into one."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Annotated, Any, NotRequired, TypeVar
+from typing import Annotated, Any
 
-from pydantic import Field, TypeAdapter, ValidationError
-from typing_extensions import TypedDict
+from pydantic import AfterValidator, BeforeValidator, NonNegativeInt, TypeAdapter, ValidationError
 
 from pytest_sopbench.core.json_data import shorten
 from pytest_sopbench.core.messages import NO_USAGE, Usage
-from pytest_sopbench.core.results import CaseResult, Row, RowPlan, Status, SuiteText, result_order
+from pytest_sopbench.core.results import UNSTORED, CaseResult, Row, RowPlan, Run, SuiteText, result_order
 from pytest_sopbench.gates.comparison import Comparison
 from pytest_sopbench.gates.judged import DeferredGates, JudgedRun
 from pytest_sopbench.gates.thresholds import GateVerdict
 
-_T = TypeVar("_T")
-_Count = Annotated[int, Field(ge=0)]
-_Number = Annotated[float, Field(allow_inf_nan=False)]
-_STATUSES = ("passed", "wrong", "incomplete", "stale", "error")
 
-
-class _Row(TypedDict):
-    suite: str
-    model: str | None
-    agent: str
-    variant: str | None
-
-
-class _Call(TypedDict):
-    tool: str
-    arguments: Any
-
-
-class _Usage(TypedDict, total=False):
-    calls: _Count
-    input_tokens: _Count
-    cached_tokens: _Count
-    output_tokens: _Count
-    cost: _Number | None
-    seconds: _Number
-
-
-class _Result(_Row):
-    case: str
-    trial: _Count
-    status: Status
-    score: NotRequired[_Number]
-    reason: NotRequired[str]
-    calls: NotRequired[list[_Call]]
-    replies_digest: str
-    recording_digest: NotRequired[str]
-    label_digest: NotRequired[str]
-    warnings: NotRequired[list[str]]
-    constant: NotRequired[str | None]
-    failed_checks: NotRequired[list[str]]
-    critical: NotRequired[bool]
-    tags: NotRequired[dict[str, str]]
-    measures: NotRequired[dict[str, float]]
-    clauses: NotRequired[list[str]]
-    left_at: NotRequired[str | None]
-    reference_calls: NotRequired[list[_Call] | None]
-    usage: NotRequired[_Usage]
-    user_usage: NotRequired[_Usage]
-
-
-class _Summary(_Row, _Usage, total=False):
-    passed: _Count
-    wrong: _Count
-    incomplete: _Count
-    stale: _Count
-    error: _Count
-    user_usage: _Usage
-    plan: RowPlan
-
-
-class _Report(TypedDict, total=False):
-    shard: tuple[_Count, _Count] | None
-    selection: str
-    whole_project: bool
-    rows_not_run: list[_Row]
-    uncollected: tuple[str, ...]
-    deferred: DeferredGates | None
-    summary: list[_Summary]
-    gates: list[dict[str, Any]]
-    comparison: list[dict[str, Any]]
-    failures: tuple[str, ...]
-    suites: list[dict[str, Any]]
-
-
-def run_from(document: Mapping[str, Any]) -> JudgedRun:
-    """The run in a report of our format, less any keys that were added later. Raises ``ValueError``."""
-    report = _checked(_Report, document)
-    if "results" not in document:
-        raise ValueError('it has no "results"')
-    entries = _checked(list[_Result], document["results"], "results")
-    by_row: dict[Row, list[dict[str, Any]]] = {}
-    for entry in entries:
-        by_row.setdefault(_row(entry), []).append(dict(entry))
-    rows = {}
-    for summary in report.get("summary", ()):
-        found = by_row.get(_row(summary), [])
-        _check_counts(summary, found)
-        _share_out(summary, found)
-        rows[_row(summary)] = summary.get("plan") or RowPlan(len(found))
-    results = sorted((_result(entry) for found in by_row.values() for entry in found), key=result_order)
-    _check_distinct(results)
-    shard = report.get("shard")
-    if shard is not None and not 1 <= shard[0] <= shard[1]:
-        raise ValueError(f"there is no shard {shard[0]} of {shard[1]}")
-    return JudgedRun(
-        tuple(results),
-        rows,
-        suites=_suites(report.get("suites", [])),
-        shard=shard,
-        selection=report.get("selection", ""),
-        uncollected=report.get("uncollected", ()),
-        comparisons=_checked(
-            tuple[Comparison, ...], map(_nested, report.get("comparison", ())), "comparison"
-        ),
-        gates=_checked(tuple[GateVerdict, ...], map(_nested, report.get("gates", ())), "gates"),
-        failures=report.get("failures", ()),
-        deferred=report.get("deferred"),
-        whole_project=report.get("whole_project", False),
-        rows_not_run=tuple(map(_row, report.get("rows_not_run", ()))),
-    )
-
-
-def _checked(kind: type[_T], value: object, key: str = "") -> _T:
-    try:
-        return TypeAdapter(kind).validate_python(value)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        place = key + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
-        found = (
-            "missing"
-            if fault["type"] == "missing"
-            else f"{shorten(repr(fault['input']), 60)} ({fault['msg']})"
-        )
-        raise ValueError(f"{place.lstrip('.')} is {found}") from None
-
-
-def _row(entry: _Row) -> Row:
-    return Row(entry["suite"], entry["model"], entry["agent"], entry["variant"])
-
-
-def _nested(entry: Mapping[str, Any]) -> dict[str, Any]:
-    """An entry whose row is spelled out in it, with the row as one field."""
+def _nest(entry: Any) -> Any:
+    """A report spells out a row and a usage in the entry itself; our types have each as one field."""
+    if not isinstance(entry, dict):
+        return entry
     row = {name: entry[name] for name in Row._fields if name in entry}
-    nested = {**entry, "row": row}
+    nested = {**entry, "row": row, "usage": entry}
     if isinstance(baseline := entry.get("baseline"), dict):
         nested["baseline"] = row | {name: baseline[name] for name in Row._fields if name in baseline}
     return nested
 
 
-def _suites(entries: Sequence[Mapping[str, Any]]) -> dict[str, SuiteText]:
-    texts = _checked(list[SuiteText], entries, "suites")
-    return {str(entry.get("suite")): text for entry, text in zip(entries, texts, strict=True)}
+def _stored_fields(entry: Any) -> Any:
+    if not isinstance(entry, dict):
+        return entry
+    if "replies_digest" not in entry:
+        raise ValueError("it has no replies_digest")
+    stored = {name: value for name, value in entry.items() if name not in UNSTORED}
+    return {"score": float(entry.get("status") == "passed"), **stored}
 
 
-def _check_counts(summary: _Summary, entries: Sequence[Mapping[str, Any]]) -> None:
-    """Lines lost from a report would otherwise look like removed cases."""
-    stated = [summary.get(status) for status in _STATUSES]
-    counts = [count for count in stated if isinstance(count, int)]
-    if len(counts) == len(stated) and sum(counts) > len(entries):
-        raise ValueError(
-            f"its summary counts {sum(counts)} results for {summary['suite']}, and it holds {len(entries)}"
-        )
+def _check_result(result: CaseResult) -> CaseResult:
+    if result.trial < 0 or not math.isfinite(result.score):
+        raise ValueError("its trial is negative, or its score is not a number")
+    for call in (*result.calls, *(result.reference_calls or ())):
+        if not isinstance(call.get("tool"), str) or "arguments" not in call:
+            raise ValueError("a call has no tool or no arguments")
+    _check_usage(result.usage)
+    _check_usage(result.user_usage)
+    return result
 
 
-def _share_out(summary: _Summary, entries: Sequence[dict[str, Any]]) -> None:
-    """Spread evenly over a row's results what only its summary holds: seconds, and at times the cost."""
-    for name, total in (("usage", summary), ("user_usage", summary.get("user_usage", _Usage()))):
-        shares: dict[str, float | None] = {}
-        if entries and (seconds := total.get("seconds")):
-            shares["seconds"] = seconds / len(entries)
-        cost = total.get("cost", 0.0)
-        if entries and cost != 0 and not any(name in entry for entry in entries):
-            shares["cost"] = cost and cost / len(entries)
-        for entry in entries if shares else ():
-            entry[name] = {**entry.get(name, {}), **shares}
+def _check_usage(usage: Usage) -> Usage:
+    least = min(usage.calls, usage.input_tokens, usage.cached_tokens, usage.output_tokens)
+    if least < 0 or not math.isfinite(usage.seconds + (usage.cost or 0)):
+        raise ValueError("its usage is negative or not a number")
+    return usage
 
 
-def _result(entry: dict[str, Any]) -> CaseResult:
-    for name in ("usage", "user_usage"):
-        entry[name] = Usage(**entry[name]) if name in entry else NO_USAGE
-    entry.setdefault("score", float(entry["status"] == "passed"))
-    return CaseResult(**entry)
+@dataclass
+class _Summary:
+    """What is read back from a row's summary. Its rates are worked out anew."""
+
+    row: Row
+    usage: Annotated[Usage, AfterValidator(_check_usage)]
+    user_usage: Annotated[Usage, AfterValidator(_check_usage)] = NO_USAGE
+    plan: RowPlan | None = None
+    passed: NonNegativeInt = 0
+    wrong: NonNegativeInt = 0
+    incomplete: NonNegativeInt = 0
+    stale: NonNegativeInt = 0
+    error: NonNegativeInt = 0
 
 
-def _check_distinct(results: Sequence[CaseResult]) -> None:
+@dataclass
+class _Report:
+    """The keys of a report. Any that a later release adds are ignored."""
+
+    results: list[Annotated[CaseResult, BeforeValidator(_stored_fields), AfterValidator(_check_result)]]
+    summary: tuple[Annotated[_Summary, BeforeValidator(_nest)], ...] = ()
+    gates: tuple[Annotated[GateVerdict, BeforeValidator(_nest)], ...] = ()
+    comparison: tuple[Annotated[Comparison, BeforeValidator(_nest)], ...] = ()
+    suites: tuple[SuiteText, ...] = ()
+    failures: tuple[str, ...] = ()
+    rows_not_run: tuple[Row, ...] = ()
+    uncollected: tuple[str, ...] = ()
+    shard: tuple[int, int] | None = None
+    selection: str = ""
+    whole_project: bool = False
+    deferred: DeferredGates | None = None
+
+
+_REPORT = TypeAdapter(_Report)
+
+
+def run_from(document: Mapping[str, Any]) -> JudgedRun:
+    """The run in a report of our format. A damaged one raises ``ValueError``."""
+    try:
+        report = _REPORT.validate_python(document)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])[1:]
+        if fault["type"].startswith("missing"):
+            raise ValueError(f"{place} is missing") from None
+        raise ValueError(f"{place} is {shorten(repr(fault['input']), 60)} ({fault['msg']})") from None
+    if report.shard is not None and not 1 <= report.shard[0] <= report.shard[1]:
+        raise ValueError(f"there is no shard {report.shard[0]} of {report.shard[1]}")
+    by_row, rows = dict(Run(tuple(report.results)).by_row), {}
+    for summary in report.summary:
+        found = by_row.get(summary.row, [])
+        # Lines lost from a report would otherwise look like removed cases.
+        count = summary.passed + summary.wrong + summary.incomplete + summary.stale + summary.error
+        if count > len(found):
+            suite = summary.row.suite
+            raise ValueError(f"its summary counts {count} results for {suite}, and it holds {len(found)}")
+        found = _share_out(found, "usage", summary.usage)
+        by_row[summary.row] = _share_out(found, "user_usage", summary.user_usage)
+        rows[summary.row] = summary.plan or RowPlan(len(found))
+    results = sorted((result for found in by_row.values() for result in found), key=result_order)
     for one, other in pairwise(results):
         if one.case == other.case and one.trial == other.trial and one.row == other.row:
             raise ValueError(f"it holds trial {one.trial} of case {one.case} in {one.suite} twice")
+    suite_names = [str(entry.get("suite")) for entry in document.get("suites", ())]
+    return JudgedRun(
+        tuple(results),
+        rows,
+        suites=dict(zip(suite_names, report.suites, strict=True)),
+        shard=report.shard,
+        selection=report.selection,
+        uncollected=report.uncollected,
+        whole_project=report.whole_project,
+        comparisons=report.comparison,
+        gates=report.gates,
+        failures=report.failures,
+        deferred=report.deferred,
+        rows_not_run=report.rows_not_run,
+    )
+
+
+def _share_out(results: list[CaseResult], name: str, total: Usage) -> list[CaseResult]:
+    """Spread evenly over a row's results what only its summary holds: seconds, and at times the cost."""
+    shares: dict[str, Any] = {}
+    if results and total.seconds:
+        shares["seconds"] = total.seconds / len(results)
+    if results and total.cost != 0 and all(getattr(result, name) == NO_USAGE for result in results):
+        shares["cost"] = total.cost and total.cost / len(results)
+    if not shares:
+        return results
+    return [replace(result, **{name: replace(getattr(result, name), **shares)}) for result in results]

@@ -1,12 +1,13 @@
 """A run as GitHub-flavoured Markdown, for a job summary or a pull-request comment."""
 
+import html
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from pytest_sopbench.files.atomic import save_report
 from pytest_sopbench.gates.judged import JudgedRun
-from pytest_sopbench.reports.blocks import Block, Cell, Line, Table, first_few
+from pytest_sopbench.reports.blocks import Block, Cell, Line, Table, first_lines
 from pytest_sopbench.reports.sections import sections_of
 from pytest_sopbench.reports.text import excerpt, one_line
 from pytest_sopbench.reports.verdict import headline
@@ -35,7 +36,7 @@ def write_markdown(run: JudgedRun, path: Path) -> None:
 def _parts(run: JudgedRun) -> Iterator[str]:
     verdict = headline(run)
     yield f"## {_ICONS[verdict.tone or 'warn']} SOP results: {verdict.word}\n\n{verdict.counts}."
-    for reason in first_few(verdict.reasons, 20, lambda text: [Line(text)], "reasons"):
+    for reason in first_lines([Line(text) for text in verdict.reasons], 20, "reasons"):
         yield from _drawn(reason)
     for section in sections_of(run, without=("failures",)):
         yield f"\n### {section.title}"
@@ -74,9 +75,7 @@ def escaped(text: str, in_table: bool = False) -> str:
         if _LINKED.search(word):
             words.append(_code(re.sub(r"\\*\|", lambda pipe: _in_cell(pipe[0]), word) if in_table else word))
         else:
-            word = (
-                _MARKUP.sub(r"\\\g<0>", word).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-            )
+            word = html.escape(_MARKUP.sub(r"\\\g<0>", word), quote=False)
             words.append(word.replace("$", "\\$") if formula else word)
     return re.sub(r"^(\d+(?=[.)](?: |$))|(?=[-+=](?![\d])))", r"\1\\", " ".join(words))
 

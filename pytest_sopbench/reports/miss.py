@@ -5,7 +5,7 @@ from textwrap import indent
 
 from pytest_sopbench.core.json_data import call_text
 from pytest_sopbench.core.results import MISSES, CaseResult
-from pytest_sopbench.gates.comparison import Difference, first_difference
+from pytest_sopbench.gates.steps import from_reference
 from pytest_sopbench.reports.text import excerpt, one_line, printable
 
 _CALLS_SHOWN = 12
@@ -16,10 +16,8 @@ def explain(result: CaseResult) -> str:
     parts = [f"{result.status}: {excerpt(result.reason, width=1000)}"]
     if result.calls:
         parts.append("calls made:")
-        parts += [
-            f"  {number}. {one_line(call_text(call))}"
-            for number, call in enumerate(result.calls[:_CALLS_SHOWN], 1)
-        ]
+        for number, call in enumerate(result.calls[:_CALLS_SHOWN], 1):
+            parts.append(f"  {number}. {one_line(call_text(call))}")
         if len(result.calls) > _CALLS_SHOWN:
             parts.append(f"  and {len(result.calls) - _CALLS_SHOWN} more")
     elif result.status in MISSES:
@@ -41,11 +39,3 @@ def remarks(result: CaseResult) -> Iterator[str]:
         if difference.old_index is not None and result.reference_calls:
             wanted = f"; the reference called {call_text(result.reference_calls[difference.old_index])}"
         yield f"first differs from the reference at step {difference.step}, {difference.label}{wanted}"
-
-
-def from_reference(result: CaseResult) -> Difference | None:
-    """The first call that is not the reference's. Their order counts only if a check on the path failed."""
-    if result.reference_calls is None:
-        return None
-    order = any(check != "answer" for check in result.failed_checks)
-    return first_difference(result.reference_calls, result.calls, order=order)

@@ -46,10 +46,9 @@ def _drawn(block: Block, width: int) -> Iterator[tuple[str, Tone]]:
 
 
 def _table(table: Table, width: int) -> Iterator[tuple[str, Tone]]:
-    grid = [
-        [Cell(printable(one_line(cell.text, 100)), cell.tone) for cell in row]
-        for row in ([Cell(name) for name in table.header], *table.cells)
-    ]
+    grid = []
+    for row in ([Cell(name) for name in table.header], *table.cells):
+        grid.append([Cell(printable(one_line(cell.text, 100)), cell.tone) for cell in row])
     widths = [max(columns(cell.text) for cell in column) for column in zip(*grid, strict=True)]
     if table.title:
         title, aside = one_line(table.title), one_line(table.aside)
@@ -68,7 +67,8 @@ def _parts(widths: Sequence[int], width: int) -> list[list[int]]:
     """The columns in groups that fit, each led by the first."""
     parts = [[0]]
     for index in range(1, len(widths)):
-        if len(parts[-1]) > 1 and sum(widths[each] + len(_GAP) for each in parts[-1]) + widths[index] > width:
+        taken = sum(widths[column] + len(_GAP) for column in parts[-1])
+        if len(parts[-1]) > 1 and taken + widths[index] > width:
             parts.append([0])
         parts[-1].append(index)
     return parts

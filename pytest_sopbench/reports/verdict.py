@@ -33,10 +33,8 @@ def headline(run: JudgedRun) -> Headline:
         return Headline(f"Shard {run.shard[0]}/{run.shard[1]}: gates are left to merge", "warn", counts, ())
     if not run.results:
         return Headline("No case ran", "warn", counts, ())
-    doubtful = any(
-        comparison.verdict == "inconclusive" or comparison.removed for comparison in run.comparisons
-    )
-    if doubtful or (run.comparisons and run.rows_not_run):
+    in_doubt = any(found.verdict == "inconclusive" or found.removed for found in run.comparisons)
+    if in_doubt or (run.comparisons and run.rows_not_run):
         return Headline("Passed, but a drop is not ruled out", "warn", counts, ())
     return Headline("Passed", "good", counts, ())
 

@@ -8,7 +8,7 @@ from support.runs import flipped, result, results, run_of
 from pytest_sopbench.core.results import RowPlan, SuiteText
 from pytest_sopbench.gates.comparison import compare, paired_difference
 from pytest_sopbench.gates.policy import Policy
-from pytest_sopbench.gates.stats.power import detectable_drop
+from pytest_sopbench.gates.stats import detectable_drop
 from pytest_sopbench.gates.thresholds import Threshold
 from pytest_sopbench.reports.baselines import write_or_keep
 

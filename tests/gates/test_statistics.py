@@ -5,11 +5,19 @@ from pytest import approx  # noqa: PT013
 from scipy import signal, stats
 from support.runs import result, results
 
-from pytest_sopbench.gates.stats import significance
-from pytest_sopbench.gates.stats.intervals import clustered_error, difference_interval, wilson
-from pytest_sopbench.gates.stats.power import detectable_drop, power
-from pytest_sopbench.gates.stats.significance import holm, least_p, mcnemar, p_worse
-from pytest_sopbench.gates.stats.summary import summarize
+from pytest_sopbench.gates.stats import (
+    clustered_error,
+    detectable_drop,
+    difference_interval,
+    holm,
+    least_p,
+    mcnemar,
+    p_worse,
+    power,
+    significance,
+    wilson,
+)
+from pytest_sopbench.gates.summary import summarize
 
 quick = settings(derandomize=True, max_examples=20, deadline=None)
 

@@ -11,8 +11,8 @@ from pytest_sopbench.core.formatting import counted, listed, percent, threshold
 from pytest_sopbench.core.json_data import canonical_json, plain, shorten
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.files.headings import heading_key
-from pytest_sopbench.gates.stats.floor import best_constant
-from pytest_sopbench.gates.stats.intervals import Z
+from pytest_sopbench.gates.stats import Z
+from pytest_sopbench.gates.summary import best_constant
 from pytest_sopbench.loaders.anchors import format_of
 from pytest_sopbench.reports.coverage import unreached
 

@@ -13,7 +13,7 @@ from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.core.formatting import listed, percent, threshold
 from pytest_sopbench.core.suite import Suite
 from pytest_sopbench.files.atomic import rewrite
-from pytest_sopbench.gates.stats.floor import best_constant
+from pytest_sopbench.gates.summary import best_constant
 from pytest_sopbench.loaders.native import load_native
 
 __all__ = ["InitOptions", "Made", "make_suite"]

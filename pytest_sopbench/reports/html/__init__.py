@@ -41,6 +41,7 @@ def write_html(run: JudgedRun, path: Path, root: Path) -> None:
         table=lambda block: isinstance(block, Table), line=lambda block: isinstance(block, Line)
     )
     sections, rates = sections_of(run, without=("failures", "misses")), bars(run)
+    cases = json.dumps(case_list(run, root), ensure_ascii=False, separators=(",", ":"))
     page = environment.from_string(template).render(
         verdict=headline(run),
         setups=formatting.listed(list(dict.fromkeys(map(formatting.setup_name, run.by_row)))),
@@ -49,9 +50,7 @@ def write_html(run: JudgedRun, path: Path, root: Path) -> None:
         bars=rates,
         scatter=scatter(rates),
         procedures=shaded_procedures(run),
-        cases=json.dumps(case_list(run, root), ensure_ascii=False, separators=(",", ":")).replace(
-            "<", "\\u003c"
-        ),
+        cases=cases.replace("<", "\\u003c"),
         style=style,
         script=script,
         policy=f"default-src 'none'; img-src data:; style-src '{_hash(style)}'; script-src '{_hash(script)}'",

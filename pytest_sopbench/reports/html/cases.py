@@ -7,9 +7,9 @@ from typing import Any
 from pytest_sopbench.core.formatting import case_name, row_name, show_command
 from pytest_sopbench.core.json_data import readable_json
 from pytest_sopbench.core.results import UNJUDGED, CaseResult, Row, Run
-from pytest_sopbench.gates.comparison import Comparison, Difference, first_difference
+from pytest_sopbench.gates.comparison import Comparison
 from pytest_sopbench.gates.judged import JudgedRun
-from pytest_sopbench.reports.miss import from_reference
+from pytest_sopbench.gates.steps import StepDifference, at_answer, first_difference, from_reference
 from pytest_sopbench.reports.text import visible
 
 Steps = Sequence[Mapping[str, Any]]
@@ -32,13 +32,12 @@ class _Texts:
 def case_list(run: JudgedRun, root: Path) -> dict[str, Any]:
     """Every result, those that most need a look first. Long texts are numbers into ``texts``."""
     texts = _Texts()
-    worst = sorted(run.comparisons, key=lambda each: each.verdict == "regressed")
-    comparisons = {each.row: each for each in worst}
-    cases = [
-        {"row": index, **case}
-        for index, row in enumerate(run.by_row)
-        for case in _row_cases(run, row, comparisons.get(row), root, texts)
-    ]
+    worst_last = sorted(run.comparisons, key=lambda comparison: comparison.verdict == "regressed")
+    comparisons = {comparison.row: comparison for comparison in worst_last}
+    cases = []
+    for index, row in enumerate(run.by_row):
+        for case in _row_cases(run, row, comparisons.get(row), root, texts):
+            cases.append({"row": index, **case})
     cases.sort(key=lambda case: (not case["critical"], case["change"] != "lost", case["status"] == "passed"))
     return {
         "rows": [visible(row_name(row, run)) for row in run.by_row],
@@ -84,14 +83,14 @@ def _row_cases(
         }
 
 
-def _difference(before: CaseResult | None, result: CaseResult) -> Difference | None:
+def _difference(before: CaseResult | None, result: CaseResult) -> StepDifference | None:
     if before is None:
         return from_reference(result)
     if before.status in UNJUDGED or result.status in UNJUDGED:
         return None
     found = first_difference(before.calls, result.calls, order=True)
     if found is None and before.status != result.status:
-        return Difference(len(result.calls) + 1, "answer", "")
+        return at_answer(result)
     return found
 
 
@@ -105,7 +104,7 @@ def _transcript(result: CaseResult, run: Run, root: Path) -> Steps:
 
 
 def _steps(
-    result: CaseResult, transcript: Steps, difference: Difference | None, side: str, texts: _Texts
+    result: CaseResult, transcript: Steps, difference: StepDifference | None, side: str, texts: _Texts
 ) -> dict[str, Any]:
     """Steps as ``[kind, text, marked]``, and the bare calls too where the transcript does not show them."""
     marked: int | None = getattr(difference, side) if difference else None
@@ -124,11 +123,9 @@ def _steps(
         position += len(calls)
     if steps and difference and difference.kind == "answer":
         steps[-1][2] = 1
-    return (
-        {"steps": steps}
-        if shows_the_calls
-        else {"steps": steps, "calls": _calls(result.calls, marked, texts)}
-    )
+    if shows_the_calls:
+        return {"steps": steps}
+    return {"steps": steps, "calls": _calls(result.calls, marked, texts)}
 
 
 def _calls(calls: Steps, marked: int | None, texts: _Texts) -> list[list[Any]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pytest_sopbench.core.formatting import row_name
 from pytest_sopbench.gates.judged import JudgedRun
-from pytest_sopbench.gates.stats.summary import Summary, summarize
+from pytest_sopbench.gates.summary import Summary, summarize
 from pytest_sopbench.gates.thresholds import GateVerdict
 
 
@@ -43,18 +43,16 @@ class Scatter:
 def bars(run: JudgedRun) -> list[Bar]:
     gates = {gate.row: gate for gate in run.gates if gate.applied and gate.metric == "tsr"}
     failing = {gate.row for gate in run.gates if gate.applied and not gate.holds}
-    failing |= {each.row for each in run.comparisons if each.verdict == "regressed"}
+    failing |= {found.row for found in run.comparisons if found.verdict == "regressed"}
     old_rows = run.baseline.by_row if run.baseline else {}
-    old = {each.row: old_rows.get(each.baseline, ()) for each in reversed(run.comparisons)}
-    found: list[Bar] = []
+    old = {found.row: old_rows.get(found.baseline, ()) for found in reversed(run.comparisons)}
+    drawn: list[Bar] = []
     for row, results in run.by_row.items():
         now, before = summarize(results), summarize(old.get(row, ()))
         if now.judged:
-            earlier = before if before.judged else None
-            found.append(
-                Bar(len(found) + 1, row_name(row, run), now, earlier, gates.get(row), row in failing)
-            )
-    return found
+            name, earlier = row_name(row, run), before if before.judged else None
+            drawn.append(Bar(len(drawn) + 1, name, now, earlier, gates.get(row), row in failing))
+    return drawn
 
 
 def scatter(rows: Sequence[Bar]) -> Scatter | None:
@@ -72,14 +70,13 @@ def scatter(rows: Sequence[Bar]) -> Scatter | None:
         cost, height = _cost_of_a_case(side), ((side.tsr or 0) - least) / (1 - least)
         return Point(round(25 * cost / step, 2), round(100 - 100 * height, 2), _price(cost))
 
-    return Scatter(
-        [
-            (bar, point(bar.now), point(bar.before) if bar.before and bar.before.usage.cost else None)
-            for bar in priced
-        ],
-        [(25 * tick, _price(step * tick)) for tick in range(5)],
-        [(100 - 25 * tick, f"{least + (1 - least) * tick / 4:.0%}") for tick in range(5)],
-    )
+    points = []
+    for bar in priced:
+        before = point(bar.before) if bar.before and bar.before.usage.cost else None
+        points.append((bar, point(bar.now), before))
+    costs = [(25 * tick, _price(step * tick)) for tick in range(5)]
+    rates = [(100 - 25 * tick, f"{least + (1 - least) * tick / 4:.0%}") for tick in range(5)]
+    return Scatter(points, costs, rates)
 
 
 def _cost_of_a_case(summary: Summary) -> float:

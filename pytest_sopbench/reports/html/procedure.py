@@ -19,12 +19,12 @@ class Passage:
 
 def shaded_procedures(run: JudgedRun) -> list[tuple[str, list[Passage]]]:
     """The name and the passages of each plain row whose cases name their clauses."""
-    return [
-        (row_name(row, run), _passages(run, row))
-        for row, results in run.by_row.items()
-        if row.variant is None and row.suite in run.suites and run.suites[row.suite].sop
-        if any(result.clauses for result in results)
-    ]
+    procedures = []
+    for row, results in run.by_row.items():
+        has_text = row.suite in run.suites and run.suites[row.suite].sop
+        if row.variant is None and has_text and any(result.clauses for result in results):
+            procedures.append((row_name(row, run), _passages(run, row)))
+    return procedures
 
 
 def _passages(run: JudgedRun, row: Row) -> list[Passage]:
@@ -33,12 +33,12 @@ def _passages(run: JudgedRun, row: Row) -> list[Passage]:
     passages = []
     for name, text in [(None, suite.sop), *suite.procedures.items()]:
         lines = text.split("\n")
-        clauses = [each for each in coverage if each.clause.procedure == name]
+        clauses = [covered for covered in coverage if covered.clause.procedure == name]
         preamble = lines[: clauses[0].clause.first_line - 1] if clauses else lines
         passages += [Passage(name or "", "name"), Passage("\n".join(preamble).strip())]
-        for each in clauses:
-            words = "\n".join(lines[each.clause.first_line - 1 : each.clause.last_line]).rstrip()
-            passages.append(Passage(words, *_shade(each, each.clause.id in unreached)))
+        for covered in clauses:
+            words = "\n".join(lines[covered.clause.first_line - 1 : covered.clause.last_line]).rstrip()
+            passages.append(Passage(words, *_shade(covered, covered.clause.id in unreached)))
     return [passage for passage in passages if passage.text]
 
 
@@ -48,4 +48,6 @@ def _shade(coverage: ClauseCoverage, unreached: bool) -> tuple[str, str]:
     note = f"{percent(coverage.rate)} of {coverage.judged:,} pass"
     if coverage.left:
         note += f"\n{counted(coverage.left, 'miss', 'misses')} left here"
-    return "good" if coverage.rate >= 0.95 else "warn" if coverage.rate >= 0.8 else "bad", note
+    if coverage.rate >= 0.95:
+        return "good", note
+    return "warn" if coverage.rate >= 0.8 else "bad", note

@@ -1,10 +1,5 @@
-"""The parts of a report. A module here has ``ORDER: int`` and ``blocks(run) -> Iterable[Block]``.
+"""The parts of a report. Each is a function that yields blocks, and nothing if it has nothing to say."""
 
-It may have a ``TITLE``, which Markdown and the page put above it. With nothing to say, it yields nothing.
-"""
-
-import importlib
-import pkgutil
 from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,10 +7,33 @@ from typing import NamedTuple
 from pytest_sopbench.core.results import result_order
 from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.blocks import Block
+from pytest_sopbench.reports.sections import baseline, breakdowns, problems, rates, variants
+
+SECTIONS = (
+    ("Rates", rates.rates),
+    ("Matrix", rates.matrix),
+    ("Cost", rates.usage),
+    ("Completion and risks", breakdowns.deliverables),
+    ("Variants", variants.variants),
+    ("Under stress", variants.stress),
+    ("Repeats", rates.repeats),
+    ("Against the baseline", baseline.baseline),
+    ("Against the reference", baseline.reference),
+    ("By tag", breakdowns.tags),
+    ("Checks", breakdowns.checks),
+    ("Kinds of miss", breakdowns.miss_kinds),
+    ("Coverage of the procedure", breakdowns.coverage),
+    ("First misses", problems.misses),
+    ("Critical violations", problems.critical),
+    ("Warnings", problems.warnings),
+    ("Stale recordings", problems.stale),
+    ("Errors", problems.errors),
+    ("Failures", problems.failures),
+)
 
 
 class Section(NamedTuple):
-    """What one module had to say about a run."""
+    """What one function of ``SECTIONS`` had to say, under the function's name."""
 
     name: str
     title: str
@@ -25,13 +43,11 @@ class Section(NamedTuple):
 def sections_of(run: JudgedRun, without: Collection[str] = ()) -> list[Section]:
     """The sections that have something to say, in order."""
     run = in_order(run)
-    names = [found.name for found in pkgutil.iter_modules(__path__) if found.name not in without]
-    modules = {name: importlib.import_module(f"{__name__}.{name}") for name in names}
-    sections = [
-        Section(name, getattr(module, "TITLE", name.replace("_", " ").capitalize()), list(module.blocks(run)))
-        for name, module in sorted(modules.items(), key=lambda item: (item[1].ORDER, item[0]))
-    ]
-    return [section for section in sections if section.blocks]
+    sections = []
+    for title, section in SECTIONS:
+        if section.__name__ not in without and (blocks := list(section(run))):
+            sections.append(Section(section.__name__, title, blocks))
+    return sections
 
 
 def in_order(run: JudgedRun) -> JudgedRun:

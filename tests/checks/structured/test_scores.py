@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pytest_sopbench.gates.stats.summary import summarize
+from pytest_sopbench.gates.summary import summarize
 from pytest_sopbench.runner.offline import run_offline
 
 RIGHT = {"step": "1.10", "queue": "sales", "refund": {"amount": 19.99, "due": "14:30"}, "note": "Sent."}

@@ -1,1 +1,0 @@
-"""Rates, intervals and paired tests, with the standard library alone."""
