@@ -16,14 +16,17 @@ from pytest_sopbench.gates.judged import DeferredGates, JudgedRun
 from pytest_sopbench.gates.thresholds import GateVerdict
 
 
+def _row_of(entry: Any) -> Any:
+    return {name: entry[name] for name in Row._fields if name in entry} if isinstance(entry, dict) else entry
+
+
 def _nest(entry: Any) -> Any:
     """A report spells out a row and a usage in the entry itself; our types have each as one field."""
     if not isinstance(entry, dict):
         return entry
-    row = {name: entry[name] for name in Row._fields if name in entry}
-    nested = {**entry, "row": row, "usage": entry}
+    nested = {**entry, "row": _row_of(entry), "usage": entry}
     if isinstance(baseline := entry.get("baseline"), dict):
-        nested["baseline"] = row | {name: baseline[name] for name in Row._fields if name in baseline}
+        nested["baseline"] = _row_of(entry | baseline)
     return nested
 
 
@@ -79,7 +82,7 @@ class _Report:
     comparison: tuple[Annotated[Comparison, BeforeValidator(_nest)], ...] = ()
     suites: tuple[SuiteText, ...] = ()
     failures: tuple[str, ...] = ()
-    rows_not_run: tuple[Row, ...] = ()
+    rows_not_run: tuple[Annotated[Row, BeforeValidator(_row_of)], ...] = ()
     uncollected: tuple[str, ...] = ()
     shard: tuple[int, int] | None = None
     selection: str = ""

@@ -1,7 +1,9 @@
 import pytest
 from support.runs import call, flipped, result, results, run_of
 
-from pytest_sopbench.gates.comparison import against_reference, compare, first_difference, head_to_head
+from pytest_sopbench.gates.comparison import compare
+from pytest_sopbench.gates.pairs import head_to_head
+from pytest_sopbench.gates.steps import against_reference, first_difference
 
 GET, FRAUD, WINDOW = call("get", id=1), call("fraud", id=1), call("window", id=1)
 
@@ -36,19 +38,23 @@ def test_verdicts(sides, verdict):
 def test_holm_across_suites():
     sides = zip(flipped(7, 1, suite="a"), flipped(1, 1, suite="b"), strict=True)
     first, _ = compare(*(run_of(*side) for side in sides))
-    assert (first.p_value, first.adjusted_p, first.verdict) == (9 / 256, 18 / 256, "unchanged")
+    assert first.p_value == 9 / 256
+    assert first.adjusted_p == 18 / 256
+    assert first.verdict == "unchanged"
 
 
 def test_cases_without_a_pair_are_listed():
     found = compared([*results("PSP"), result("gone")], [*results("PWE"), result("new")])
-    assert (found.paired, found.added, found.removed) == (1, ("new",), ("gone",))
+    assert found.paired == 1
+    assert found.added == ("new",)
+    assert found.removed == ("gone",)
     assert found.unjudged == ("C-001", "C-002")
 
 
 def test_a_new_model_meets_every_candidate_and_a_known_one_itself():
     old = run_of(results("P", model="a"), results("P", model="b"), results("P", model="c", variant="v"))
     new = run_of(results("P", model="a"), results("P", model="c"))
-    assert [each.row.model + each.baseline.model for each in compare(old, new)] == ["aa", "ca", "cb"]
+    assert [found.row.model + found.baseline.model for found in compare(old, new)] == ["aa", "ca", "cb"]
 
 
 @pytest.mark.parametrize(
@@ -77,16 +83,23 @@ def test_a_planted_argument_tops_a_harmless_reordering():
         for n in range(300)
     ]
     top, *others = compared(results("P" * 300, calls=[GET, FRAUD, WINDOW]), new).steps
-    assert (top.step, top.label) == (3, "window(id)")
-    assert (len(top.cases), len(top.now_fail), len(top.still_pass)) == (43, 9, 34)
+    assert top.step == 3
+    assert top.label == "window(id)"
+    assert len(top.cases) == 43
+    assert len(top.now_fail) == 9
+    assert len(top.still_pass) == 34
     assert [group.kind for group in others] == ["order", "answer"]
 
 
 def test_misses_against_the_reference():
     (group,) = against_reference(results("WPW", calls=[GET], reference_calls=[GET, FRAUD]))
-    assert (group.label, group.cases) == ("fraud not called", ("C-000", "C-002"))
+    assert group.label == "fraud not called"
+    assert group.cases == ("C-000", "C-002")
 
 
 def test_head_to_head():
     (match,) = head_to_head(run_of(results("WWPP", model="a"), results("PPWP", "new", model="b")))
-    assert (match.first.model, match.wins, match.losses, match.ties) == ("b", 2, 1, 1)
+    assert match.first.model == "b"
+    assert match.wins == 2
+    assert match.losses == 1
+    assert match.ties == 1

@@ -6,7 +6,8 @@ import pytest
 from support.runs import flipped, result, results, run_of
 
 from pytest_sopbench.core.results import RowPlan, SuiteText
-from pytest_sopbench.gates.comparison import compare, paired_difference
+from pytest_sopbench.gates.comparison import compare
+from pytest_sopbench.gates.pairs import pair_up, paired_difference
 from pytest_sopbench.gates.policy import Policy
 from pytest_sopbench.gates.stats import detectable_drop
 from pytest_sopbench.gates.thresholds import Threshold
@@ -242,7 +243,7 @@ def test_only_the_same_agent_with_no_model_loses_for_certain(agent, certain):
 
 def test_a_variants_own_label_is_no_relabelling():
     variant = results("P", "new", label_digest="other", variant="v")
-    assert paired_difference(results("W", label_digest="one"), variant).gained == ("C-000",)
+    assert paired_difference(pair_up(results("W", label_digest="one"), variant)).gained == ("C-000",)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,6 @@ from pytest_sopbench.gates.stats import (
     mcnemar,
     p_worse,
     power,
-    significance,
     wilson,
 )
 from pytest_sopbench.gates.summary import summarize
@@ -28,7 +27,7 @@ def test_reference_values():
     assert wilson(1, 300) == approx((0.987357, 1), abs=1e-6)
     flips = [(0, 0), (4, 0), (5, 0), (12, 3), (10, 10), (25, 10)]
     expected = [1, 0.0625, 0.03125, 0.01757812, 0.58809853, 0.00833692]
-    assert [mcnemar(*each) for each in flips] == approx(expected, abs=1e-8)
+    assert [mcnemar(*counts) for counts in flips] == approx(expected, abs=1e-8)
     assert difference_interval([-1] * 12 + [1] * 3 + [0] * 285) == approx((-0.05521824, -0.00478176))
     assert holm([0.3, 0.001, 0.012, 0.021, 0.04]) == approx([0.3, 0.005, 0.048, 0.063, 0.08])
     assert clustered_error([(passes, 4) for passes in (4, 3, 0, 2, 4)]) == approx(0.187083, abs=1e-6)
@@ -92,13 +91,16 @@ def test_unequal_trials_in_one_case_is_fishers_test():
 def test_the_normal_curve_is_close_where_it_stands_in(monkeypatch):
     pairs = [((3, 3), (2, 3))] * 90 + [((1, 3), (3, 3))] * 30
     exact = p_worse(pairs)
-    monkeypatch.setattr(significance, "MAX_EXACT_STEPS", 0)
+    monkeypatch.setattr("pytest_sopbench.gates.stats.MAX_EXACT_STEPS", 0)
     assert p_worse(pairs) == approx(exact, abs=0.001)
 
 
 def test_unjudged_cases_stay_out_of_the_rates():
     summary = summarize(results("P" * 85 + "W" * 10 + "I" * 5 + "SE"))
-    assert (summary.judged, summary.ecr, summary.ctsr, summary.tsr) == (100, 0.95, 85 / 95, 0.85)
+    assert summary.judged == 100
+    assert summary.ecr == 0.95
+    assert summary.ctsr == 85 / 95
+    assert summary.tsr == 0.85
     assert summary.tsr_interval == approx((0.7672, 0.9069), abs=1e-4)
     assert summarize(results("SE")).tsr is None
 

@@ -28,8 +28,10 @@ def test_cases_that_name_no_clause_show_no_gap():
 
 def test_a_case_counts_once_for_a_parent_and_a_stale_one_is_not_judged():
     found = coverage_of(CLAUSES, [*RESULTS, result("d", "stale", clauses=["3.1"])])
-    counts = {each.clause.id: (each.reached, each.rate, each.left) for each in found}
-    assert (counts["3"], counts["3.2"], counts["4"]) == ((3, 0.5, 0), (2, 0.5, 1), (0, None, 0))
+    counts = {one.clause.id: (one.reached, one.rate, one.left) for one in found}
+    assert counts["3"] == (3, 0.5, 0)
+    assert counts["3.2"] == (2, 0.5, 1)
+    assert counts["4"] == (0, None, 0)
 
 
 def test_the_report_names_gaps_and_weak_clauses():
@@ -45,7 +47,7 @@ def test_the_report_names_gaps_and_weak_clauses():
         run_of(RESULTS, suites=SUITES, plan={"planned": 9}),
         run_of(RESULTS, suites=SUITES, shard=(1, 2)),
         run_of(RESULTS, [result("d", "error")], suites=SUITES),
-        run_of([replace(each, variant="noise") for each in RESULTS], suites=SUITES),
+        run_of([replace(trial, variant="noise") for trial in RESULTS], suites=SUITES),
     ],
 )
 def test_part_of_a_suite_shows_no_gap(run):

@@ -107,7 +107,8 @@ def test_hostile_text_stays_text_and_fits_a_phone(opened):
     page.locator("#list summary").first.click()
     assert page.inner_text(".step.assistant div") == AS_SHOWN
     assert page.title() == "Failed: SOP results"
-    assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+    assert page.locator("img").count() == 0
+    assert page.locator("script").count() == 2
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
@@ -142,7 +143,8 @@ def test_with_equal_calls_the_answer_is_marked(tmp_path):
 def test_missing_recordings_leave_the_calls(tmp_path):
     run = run_of(results("P", calls=[call("get")]), plan={"recordings": "gone"})
     (side,) = case_list(run, tmp_path)["cases"][0]["sides"]
-    assert (side["steps"], len(side["calls"])) == ([], 1)
+    assert side["steps"] == []
+    assert len(side["calls"]) == 1
 
 
 def test_an_unknown_cost_is_not_plotted_as_zero():
@@ -151,7 +153,10 @@ def test_an_unknown_cost_is_not_plotted_as_zero():
     ((bar, point, _),) = scatter(
         bars(run_of(unknown, results("PW", model="b", usage=Usage(1, cost=0.03))))
     ).points
-    assert (bar.name, point.cost, point.x, point.y) == ("refunds (b)", "$0.03", 75, 83.33)
+    assert bar.name == "refunds (b)"
+    assert point.cost == "$0.03"
+    assert point.x == 75
+    assert point.y == 83.33
 
 
 def test_stored_reports_take_their_transcripts_from_the_recordings(project):

@@ -41,16 +41,20 @@ def test_a_report_comes_back_as_it_was_written():
     old, new = flipped(2, 1, cases=5)
     run = Policy([Threshold(0.9)], baseline=run_of(old)).judge(run_of(new, [odd]))
     back = read_report(Path(saved("a.json", run)))
-    assert (back.results[-1].case, back.results[-1].calls) == (odd.case, odd.calls)
-    assert (back.results[-1].usage, back.results[-1].constant) == (odd.usage, "")
-    assert (back.rows, back.comparisons, back.gates) == (run.rows, run.comparisons, run.gates)
+    assert back.results[-1].case == odd.case
+    assert back.results[-1].calls == odd.calls
+    assert back.results[-1].usage == odd.usage
+    assert back.results[-1].constant == ""
+    assert back.rows == run.rows
+    assert back.comparisons == run.comparisons
+    assert back.gates == run.gates
 
 
 def test_stored_results_are_the_same_live_and_replayed():
     live = result(usage=Usage(1, seconds=2.5), live_calls=1, rerun="pytest")
     one, other = (
-        json.loads(Path(saved("a.json", run_of([each]))).read_text())["results"]
-        for each in (live, result(usage=Usage(1)))
+        json.loads(Path(saved("a.json", run_of([trial]))).read_text())["results"]
+        for trial in (live, result(usage=Usage(1)))
     )
     assert one == other
 
@@ -66,11 +70,15 @@ def test_a_minimal_report_opens(encoding):
     }
     Path("a.json").write_text(json.dumps(document, ensure_ascii=False), encoding)
     run = read_report(Path("a.json"))
-    assert (run.results[0].case, run.results[0].usage.cost, run.comparisons[0].baseline.model) == (
-        "é",
-        2,
-        "b",
-    )
+    assert run.results[0].case == "é"
+    assert run.results[0].usage.cost == 2
+    assert run.comparisons[0].baseline.model == "b"
+
+
+def test_a_report_cannot_bring_a_command_to_run():
+    path = Path(saved("a.json", run_of(results("W"))))
+    path.write_text(path.read_text().replace('"trial": 0', '"trial": 0, "rerun": "make deploy"'))
+    assert read_report(path).results[0].rerun == ""
 
 
 @pytest.mark.parametrize(
@@ -81,6 +89,16 @@ def test_a_minimal_report_opens(encoding):
         (lambda text: text.replace('"format": 1', '"format": 2'), "newer format"),
         (lambda text: text.replace('"status": "wrong"', '"status": "ok"'), r"results\[1\].status is 'ok'"),
         (lambda text: text.replace("C-001", "C-000"), "twice"),
+        (lambda text: text.replace('"results"', '"other"'), "results is missing"),
+        (lambda text: text.replace('"case": "C-001", ', ""), r"results\[1\].case is missing"),
+        (lambda text: text.replace('"replies_digest"', '"other"'), "no replies_digest"),
+        (lambda text: text.replace('"trial": 0', '"trial": -1'), "trial is negative"),
+        (lambda text: text.replace('"score": 1.0', '"score": NaN'), "score is not a number"),
+        (lambda text: text.replace('"calls": []', '"calls": [{"tool": "a"}]'), "no arguments"),
+        (lambda text: text.replace('"calls": []', '"calls": "a"'), r"results\[0\].calls is 'a'"),
+        (lambda text: text.replace('"calls": []', '"usage": {"calls": -1}'), "usage is negative"),
+        (lambda text: text.replace('"cost": 0.0', '"cost": Infinity'), r"summary\[0\].usage"),
+        (lambda text: text.replace('"format": 1', '"format": 1, "shard": [3, 2]'), "no shard 3 of 2"),
         (lambda text: "\n".join(line for line in text.split("\n") if "C-000" not in line), "counts 2"),
     ],
 )
@@ -126,7 +144,8 @@ def test_merge_keeps_seconds_and_the_baseline_of_the_shards(capsys):
     command = ["merge", *shards(new, baseline=old, baseline_name=saved("old.json", old)), "-o", "all.json"]
     assert main(command) == 1
     report = json.loads(Path("all.json").read_text())
-    assert (report["summary"][0]["seconds"], report["comparison"][0]["lost"]) == (2, ["C-003"])
+    assert report["summary"][0]["seconds"] == 2
+    assert report["comparison"][0]["lost"] == ["C-003"]
     saved("old.json", run_of(new))
     assert main(command) == 2
     assert "has changed" in capsys.readouterr().err

@@ -154,7 +154,7 @@ def test_each_cause_is_told_once():
         "THE_KEY",
         "300 warnings: no calls",
     ]
-    assert [text.count(each) for each in told] == [1] * len(told)
+    assert [text.count(words) for words in told] == [1] * len(told)
 
 
 def test_critical_violations_stay_when_the_misses_are_left_out():
@@ -261,4 +261,5 @@ def test_the_terminal_report_imports_nothing_heavy():
         "sys.exit(' '.join({'jinja2', 'pydantic', 'wcwidth', 'vcr', 'anthropic'} & set(sys.modules)) or None)"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0
+    assert done.stderr == ""

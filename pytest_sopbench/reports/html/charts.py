@@ -36,8 +36,8 @@ class Scatter:
     """Each priced row with its point and its baseline's, and the labels along the axes."""
 
     points: list[tuple[Bar, Point, Point | None]]
-    costs: list[tuple[float, str]]
-    rates: list[tuple[float, str]]
+    costs: list[tuple[int, str]]
+    rates: list[tuple[int, str]]
 
 
 def bars(run: JudgedRun) -> list[Bar]:

@@ -1,6 +1,6 @@
 from support.runs import result, results, run_of
 
-from pytest_sopbench.reports.sections import deliverables
+from pytest_sopbench.reports.sections.breakdowns import deliverables
 
 
 def judged(case, status, level, completion, **risks):
@@ -27,7 +27,7 @@ def test_the_table_by_level():
             result("g", "error"),
         ]
     )
-    table, weighted, risks = deliverables.blocks(run)
+    table, weighted, risks = deliverables(run)
     assert table.rows == [
         ["L1", "2", "100.0%", "25.0%", "75.0%", "50.0%", "1"],
         ["L3", "4", "40.0%", "20.0%", "35.0%", "25.0%", "0"],
@@ -38,4 +38,4 @@ def test_the_table_by_level():
 
 
 def test_other_suites_have_no_such_table():
-    assert list(deliverables.blocks(run_of(results("PW")))) == []
+    assert list(deliverables(run_of(results("PW")))) == []
