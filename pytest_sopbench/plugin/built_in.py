@@ -1,7 +1,5 @@
 """Our own formats, providers, checks and file reports, registered as anyone's would be."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -17,6 +15,8 @@ from pytest_sopbench.plugin.settings import Settings
 
 
 class BuiltIn:
+    """Our own implementations of the hooks in ``hookspecs``."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 

@@ -1,10 +1,9 @@
 """The suites of a run, each loaded once, and the set-ups under which they run."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, product
 from pathlib import Path
 
 import pluggy
@@ -20,8 +19,11 @@ from pytest_sopbench.runner.trial import Setup
 
 
 class Catalog:
+    """Loads suites through the hooks, and knows where their recordings and items belong."""
+
     def __init__(self, settings: Settings) -> None:
-        self.settings, self._config = settings, settings.config
+        self.settings = settings
+        self._config = settings.config
         self._loaded: dict[Path, Suite | SuiteError] = {}
         self._setups: dict[Path, list[Setup]] = {}
 
@@ -31,17 +33,17 @@ class Catalog:
 
     def load(self, path: Path, hook: pluggy.HookRelay) -> Suite | SuiteError | None:
         """The suite that this file stands for, or what is wrong with it; ``None`` for any other file."""
-        if path not in self._loaded:
-            try:
-                suite: Suite | None = hook.pytest_sop_load_suite(path=path, config=self._config)
-            except SuiteError as error:
-                self._loaded[path] = error
-            else:
-                if suite is None:
-                    return None
-                found = hook.pytest_sop_checks(suite=suite, config=self._config)
-                checks = tuple(hook_check(check) for checks in found for check in checks)
-                self._loaded[path] = replace(suite, checks=checks)
+        if path in self._loaded:
+            return self._loaded[path]
+        try:
+            suite: Suite | None = hook.pytest_sop_load_suite(path=path, config=self._config)
+        except SuiteError as error:
+            self._loaded[path] = error
+            return error
+        if suite is None:
+            return None
+        checks = chain.from_iterable(hook.pytest_sop_checks(suite=suite, config=self._config))
+        self._loaded[path] = replace(suite, checks=tuple(map(hook_check, checks)))
         return self._loaded[path]
 
     def under(self, path: Path) -> Iterator[tuple[Path, Suite | SuiteError]]:
@@ -69,25 +71,27 @@ class Catalog:
     def _every_setup(self, suite: Suite) -> Iterator[Setup]:
         models: Sequence[str | None] = self.settings.models or (None,)
         agents = self.settings.named_agents or ["function-calling"]
-        pairs = dict.fromkeys(
-            (None if agent == "reference" else model, agent) for model in models for agent in agents
-        )
-        variants = {"": suite, **{name: with_variant(suite, name) for name in self.settings.variants}}
-        for model, agent in pairs:
-            for name, variant in variants.items():
-                told_apart = (model if len(models) > 1 else None, agent if len(agents) > 1 else None, name)
-                yield Setup(variant, model, agent, self.recordings(suite), "-".join(filter(None, told_apart)))
+        variants = {"": suite}
+        for name in self.settings.variants:
+            variants[name] = with_variant(suite, name)
+        # The reference agent uses no model, so it runs once however many are selected.
+        pairs = [(None if agent == "reference" else model, agent) for model, agent in product(models, agents)]
+        for (model, agent), name in product(dict.fromkeys(pairs), variants):
+            # An item's id names only what varies in this run.
+            words = (len(models) > 1 and model, len(agents) > 1 and agent, name)
+            label = "-".join(word for word in words if word)
+            yield Setup(variants[name], model, agent, recordings=self.recordings(suite), label=label)
 
     def recordings(self, suite: Suite) -> Path:
         chosen = self.settings.path("cassettes")
-        if chosen is None and self.is_installed(suite.path):
+        if chosen is None and self._is_installed(suite.path):
             chosen = self._config.rootpath / "sop_cassettes"
         if chosen is not None:
             return chosen / file_name(suite.name)
         beside = suite.path.parent / "cassettes"
         return beside / file_name(suite.name) if suite.shares_folder else beside
 
-    def is_installed(self, path: Path) -> bool:
+    def _is_installed(self, path: Path) -> bool:
         bundled = path.is_relative_to(bundled_folder()) and bundled_folder().parent != self._config.rootpath
         return bundled or "site-packages" in path.parts
 

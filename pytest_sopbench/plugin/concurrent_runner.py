@@ -1,43 +1,42 @@
 """``--sop-concurrency``: a row's first item runs all the row's cases, several at a time."""
 
-from __future__ import annotations
-
 import queue
 import threading
 from collections.abc import Callable, Container, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import pytest
 
 from pytest_sopbench.plugin.manifest import Key
-from pytest_sopbench.plugin.plan import Job, Plan
+from pytest_sopbench.plugin.plan import Job, Outcome, Plan
 from pytest_sopbench.plugin.progress import Progress, say
 from pytest_sopbench.plugin.settings import Settings
 
-if TYPE_CHECKING:
-    from pytest_sopbench.plugin.execution import Outcome
-
 
 class ConcurrentRunner:
+    """Runs the cases of a row in threads, ahead of the items that report them."""
+
     def __init__(self, settings: Settings, plan: Plan) -> None:
-        self._settings, self._plan = settings, plan
+        self._settings = settings
+        self._plan = plan
         self._started: set[Key] = set()
         self._warned = False
 
     def run(self, first: Job, kept: Container[Key], run: Callable[[Job], Outcome]) -> dict[Key, Outcome]:
-        if first.overrides.for_each_case:
+        if first.overrides.case_dependent:
             self._warn(first)
             return {}
         batch = self._batch(first, kept)
         outcomes: dict[Key, Outcome] = {}
-        progress, failures = Progress(self._settings.config, len(batch)), 0
+        progress = Progress(self._settings.config, total=len(batch))
+        max_failures = self._settings.config.getoption("maxfail") or 0
+        failures = 0
         stop = threading.Event()
         try:
-            for job, outcome in _as_finished(batch, run, self._settings.concurrency, stop):
-                outcomes[job.trial.key] = outcome
-                progress.add(outcome[1])
-                failures += outcome[1].status != "passed"
-                if 0 < (self._settings.config.getoption("maxfail") or 0) <= failures:
+            for job, (episode, result) in _as_finished(batch, run, self._settings.concurrency, stop):
+                outcomes[job.trial.key] = episode, result
+                progress.add(result)
+                failures += result.status != "passed"
+                if 0 < max_failures <= failures:
                     stop.set()
         finally:
             stop.set()
@@ -45,19 +44,17 @@ class ConcurrentRunner:
         return outcomes
 
     def _batch(self, first: Job, kept: Container[Key]) -> list[Job]:
-        alike = (
-            job
-            for job in self._plan.jobs
-            if job.trial.setup is first.trial.setup and job.overrides is first.overrides
-        )
-        wanted = [first, *(job for job in alike if job.runs_the_case and not _may_skip(job.item))]
-        by_key = {job.trial.key: job for job in wanted}
+        by_key = {first.trial.key: first}
+        for job in self._plan.jobs:
+            is_alike = job.trial.setup is first.trial.setup and job.overrides is first.overrides
+            if is_alike and job.runs_the_case and not _may_skip(job.item):
+                by_key[job.trial.key] = job
         return [job for key, job in by_key.items() if key not in kept and key not in self._started]
 
     def _warn(self, job: Job) -> None:
         if not self._warned:
             self._warned = True
-            name = job.overrides.for_each_case[0]
+            name = job.overrides.case_dependent[0]
             say(
                 self._settings.config,
                 f"Cases run one at a time, because {name} is made anew for each. "
@@ -88,10 +85,10 @@ def _as_finished(
     for _ in range(working):
         threading.Thread(target=work, daemon=True).start()
     while working:
-        news = finished.get()
-        if isinstance(news, BaseException):
-            raise news
-        if news is None:
+        message = finished.get()
+        if isinstance(message, BaseException):
+            raise message
+        if message is None:
             working -= 1
         else:
-            yield news
+            yield message

@@ -1,20 +1,18 @@
 """Before the first live call: say what the run will cost and, if that is a lot, ask."""
 
-from __future__ import annotations
-
 from pytest_sopbench.core.errors import InfrastructureError, RunStopped
 from pytest_sopbench.llm.cassettes.cassette import find_cassette
 from pytest_sopbench.plugin.factory import Factory
-from pytest_sopbench.plugin.keys import TERMINAL
 from pytest_sopbench.plugin.plan import Plan
 from pytest_sopbench.plugin.progress import say
 from pytest_sopbench.plugin.settings import Settings
+from pytest_sopbench.plugin.startup import TTY
 from pytest_sopbench.runner.forecast import ASK_ABOVE, forecast
 from pytest_sopbench.runner.runner import Runner
 from pytest_sopbench.runner.trial import Setup, Trial
 
 
-def announce(settings: Settings, plan: Plan, cast: Factory, runner: Runner, unforeseen: bool) -> None:
+def confirm_cost(settings: Settings, plan: Plan, factory: Factory, runner: Runner, unforeseen: bool) -> None:
     def will_call(trial: Trial) -> bool:
         if settings.record != "missing":
             return True
@@ -25,13 +23,13 @@ def announce(settings: Settings, plan: Plan, cast: Factory, runner: Runner, unfo
         return recorded is None or recorded.basis != runner.basis(trial.setup.suite, trial.case)
 
     def model_id(setup: Setup) -> str | None:
-        model = cast.model(setup.model) if setup.model in settings.models else None
+        model = factory.model(setup.model) if setup.model in settings.models else None
         return model.provider.model_id if model else None
 
     trials = list({job.trial.key: job.trial for job in plan.jobs if job.runs_the_case}.values())
     expected = forecast(trials, will_call, model_id, runner.terms.prices, at_most=unforeseen)
     say(settings.config, str(expected))
-    terminal = settings.config.stash.get(TERMINAL, None)
+    terminal = settings.config.stash.get(TTY, None)
     if terminal and settings.budget is None and expected.might_cost > ASK_ABOVE and not _agrees(terminal):
         raise RunStopped(
             "the live run was declined. Try fewer cases with --sop-sample=N, or set --sop-budget=USD."

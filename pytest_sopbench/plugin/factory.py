@@ -1,21 +1,30 @@
-"""The models and the agents of a run, each made once."""
+"""Makes what a trial runs with: its model, its agent and its tools."""
 
-from __future__ import annotations
+from collections.abc import Mapping
+from typing import Any
 
 import pytest
 
 from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.core.task import Agent
+from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.llm.current_case import CurrentCase
 from pytest_sopbench.llm.gateway import Gateway
 from pytest_sopbench.llm.models import SelectedModel
 from pytest_sopbench.llm.provider import Provider
 from pytest_sopbench.plugin.options import BUILT_IN_AGENTS
-from pytest_sopbench.runner.agents.loading import built_in_agent, import_agent
+from pytest_sopbench.plugin.plan import Job
+from pytest_sopbench.runner.agents.function_calling import function_calling
+from pytest_sopbench.runner.agents.loading import as_agent, built_in_agent, import_agent
+from pytest_sopbench.runner.agents.react import react
+from pytest_sopbench.runner.runner import Parts
 from pytest_sopbench.runner.trial import Setup
 
 
 class Factory:
+    """Makes each model and each agent of a run once."""
+
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self.cases: CurrentCase[Gateway] = CurrentCase()
@@ -50,3 +59,30 @@ class Factory:
             return self.agent(setup)
         except SopError:
             return lambda task: self.agent(setup)(task)
+
+    def parts(self, job: Job, fixtures: Mapping[str, Any]) -> Parts:
+        """Take what the fixtures gave, and make the rest."""
+        suite = fixtures.get("sop_suite", job.selected.suite)
+        case = fixtures.get("sop_case", job.trial.case)
+        if "sop_tools" in fixtures:
+            tools = _registry(job, fixtures["sop_tools"], suite, case)
+        else:
+            tools = suite.tools(case)
+        model = fixtures["sop_model"] if "sop_model" in fixtures else self.model(job.selected.model)
+        if job.uses_agent_fixture and job.overrides.has("sop_agent"):
+            agent, is_reference = as_agent(fixtures["sop_agent"]), False
+        else:
+            agent, is_reference = self.agent(job.selected), job.selected.agent == "reference"
+        is_built_in = is_reference or agent in (function_calling, react)
+        return Parts(suite, case, tools, model, agent, is_users_agent=not is_built_in)
+
+
+def _registry(job: Job, given: object, suite: Suite, case: Case) -> ToolRegistry:
+    if isinstance(given, (list, tuple)):
+        return ToolRegistry(given, suite.tools(case).context)
+    if not isinstance(given, ToolRegistry):
+        raise SopError(f"the sop_tools fixture returned {given!r}. Return a registry or a list of tools.")
+    if job.overrides.has("sop_tools") and "sop_tools" not in job.overrides.per_case:
+        # It outlives the case, so its log and its state are not this case's.
+        return ToolRegistry(given.tools.values(), suite.tools(case).context)
+    return given

@@ -6,17 +6,32 @@ from typing import TYPE_CHECKING, Any, cast
 
 import pytest
 
-from pytest_sopbench.plugin.keys import EXECUTION, JOB
-
 if TYPE_CHECKING:
     from pytest_sopbench.core.episode import Episode
     from pytest_sopbench.core.messages import Model
     from pytest_sopbench.core.suite import Case, Suite
     from pytest_sopbench.core.task import Agent
     from pytest_sopbench.core.tools.registry import ToolRegistry
+    from pytest_sopbench.plugin.execution import Execution
     from pytest_sopbench.runner.trial import Setup, Trial
 
-OVERRIDABLE = ("sop_suite", "sop_case", "sop_tools", "sop_model", "sop_agent")
+__all__ = [
+    "_sop_setup",
+    "_sop_trial",
+    "sop_agent",
+    "sop_case",
+    "sop_model",
+    "sop_run",
+    "sop_suite",
+    "sop_tools",
+]
+
+
+def _execution(config: pytest.Config) -> Execution:
+    # Imported late, since every pytest run loads this module.
+    from pytest_sopbench.plugin.execution import EXECUTION
+
+    return config.stash[EXECUTION]
 
 
 def _parameter(request: pytest.FixtureRequest) -> Any:
@@ -36,7 +51,7 @@ def _sop_setup(request: pytest.FixtureRequest) -> Setup:
 @pytest.fixture
 def _sop_trial(request: pytest.FixtureRequest) -> Trial:
     _parameter(request)
-    return cast("Trial", request.node.stash[JOB].trial)
+    return _execution(request.config).current_job.trial
 
 
 @pytest.fixture(scope="session")
@@ -48,13 +63,13 @@ def sop_suite(_sop_setup: Setup) -> Suite:
 @pytest.fixture(scope="session")
 def sop_model(_sop_setup: Setup, pytestconfig: pytest.Config) -> Model | None:
     """The model selected with --sop-model, or None."""
-    return pytestconfig.stash[EXECUTION].cast.model(_sop_setup.model)
+    return _execution(pytestconfig).factory.model(_sop_setup.model)
 
 
 @pytest.fixture(scope="session")
 def sop_agent(_sop_setup: Setup, pytestconfig: pytest.Config) -> Agent:
     """The agent selected with --sop-agent: a callable from a Task to the answer."""
-    return pytestconfig.stash[EXECUTION].cast.agent_for_a_fixture(_sop_setup)
+    return _execution(pytestconfig).factory.agent_for_a_fixture(_sop_setup)
 
 
 @pytest.fixture
@@ -66,7 +81,7 @@ def sop_case(_sop_trial: Trial) -> Case:
 @pytest.fixture
 def sop_tools(sop_suite: Suite, sop_case: Case, request: pytest.FixtureRequest) -> ToolRegistry:
     """The case's tool registry. An override returns a registry, or a list of tools."""
-    return request.config.stash[EXECUTION].tools_or_fail(request.node, sop_suite, sop_case)
+    return _execution(request.config).tools_or_fail(sop_suite, sop_case)
 
 
 @pytest.fixture
@@ -81,7 +96,6 @@ def sop_run(
     sop_agent: Agent,
 ) -> Episode:
     """The case's episode: its answer, outputs, calls() and state. The case runs once, for all tests."""
-    given = (sop_suite, sop_case, sop_tools, sop_model, sop_agent)
-    return request.config.stash[EXECUTION].episode_or_fail(
-        request.node, dict(zip(OVERRIDABLE, given, strict=True))
+    return _execution(request.config).episode_or_fail(
+        sop_suite=sop_suite, sop_case=sop_case, sop_tools=sop_tools, sop_model=sop_model, sop_agent=sop_agent
     )

@@ -4,46 +4,33 @@ from pathlib import Path
 
 import pytest
 
-from pytest_sopbench.plugin import options
+from pytest_sopbench.plugin import options, pytest_adapter, xdist_adapter
 
 WHAT_TO_SELECT = "select a model or an agent: --sop-model=NAME, or --sop-agent=reference to run with no model"
 
-_NEED_A_SELECTION = (
-    "suite",
-    "min_tsr",
-    "min_ecr",
-    "baseline",
-    "max_lost",
-    "json",
-    "markdown",
-    "html",
-    "variant",
-    "shard",
-)
+_NEED_A_SELECTION = ("suite", *options.GATES, "max_lost", *options.REPORTS, "variant", "shard")
 
 
 class Idle:
+    """The only plugin of a run that selects nothing."""
+
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         for name in _NEED_A_SELECTION:
             if options.typed(session.config, name):
-                raise pytest.UsageError(
-                    f"--sop-{name.replace('_', '-')} has no case to act on; {WHAT_TO_SELECT}"
-                )
+                raise pytest.UsageError(f"{options.flag(name)} has no case to act on; {WHAT_TO_SELECT}")
         for path in _named_paths(session.config):
-            if any(_is_a_suite(each) for each in (path, path / "suite.toml", path / "sop.txt")):
+            if any(map(_is_a_suite, (path, path / "suite.toml", path / "sop.txt"))):
                 raise pytest.UsageError(f"{path} is an SOP suite; {WHAT_TO_SELECT}")
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if metafunc.definition.get_closest_marker("sop"):
-            skipped = pytest.param(
-                None, marks=pytest.mark.skip(reason=WHAT_TO_SELECT), id=pytest.HIDDEN_PARAM
-            )
-            if "_sop_trial" not in metafunc.fixturenames:
-                metafunc.fixturenames.append("_sop_trial")
+            skip = pytest.mark.skip(reason=WHAT_TO_SELECT)
+            skipped = pytest.param(None, marks=skip, id=pytest.HIDDEN_PARAM)
+            pytest_adapter.add_fixtures(metafunc, ["_sop_trial"])
             metafunc.parametrize("_sop_trial", [skipped], indirect=True)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        if session.items or session.testsfailed or hasattr(session.config, "workerinput"):
+        if session.items or session.testsfailed or xdist_adapter.is_worker(session.config):
             return
         from pytest_sopbench.loaders.anchors import files_under
 

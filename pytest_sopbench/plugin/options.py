@@ -1,7 +1,5 @@
 """The options. Each ``--sop-some-name`` is also the ini key ``sop_some_name``."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -9,77 +7,77 @@ from typing import Any, Literal, NamedTuple
 import pytest
 
 BUILT_IN_AGENTS = ("function-calling", "react", "reference")
+GATES = ("min_tsr", "min_ecr", "baseline")
+REPORTS = ("json", "markdown", "html")
 
 
 class Option(NamedTuple):
+    """An option of the command line, which is also a key of the configuration."""
+
     name: str
     metavar: str
     help: str
     repeats: Literal["args", "linelist"] | None = None
-    shapes_a_case: bool = False
-    """Whether a command that runs one case again needs it."""
-
-    @property
-    def flag(self) -> str:
-        return "--sop-" + self.name.replace("_", "-")
 
 
-OPTIONS = (
-    Option("model", "NAME", "an Anthropic id, bedrock:ID or openai:ID; repeat for a matrix", "args", True),
+# A command that runs one case again needs these.
+CASE_OPTIONS = (
+    Option("model", "NAME", "an Anthropic id, bedrock:ID or openai:ID; repeat for a matrix", "args"),
     Option(
-        "agent",
-        "NAME",
-        "function-calling (default), react, reference, fixture or module:callable",
-        "args",
-        True,
+        "agent", "NAME", "function-calling (default), react, reference, fixture or module:callable", "args"
     ),
+    Option("cassettes", "DIR", "keep recordings here instead of inside each suite"),
+    Option("repeat", "K", "trials for each case"),
+    Option("variant", "NAME[=ARG]", "a stress variant, run beside the plain suite", "args"),
+    Option("max_steps", "N", "model calls for each case (default 30)"),
+    Option("timeout", "S", "seconds for each case"),
+    Option("temperature", "X", "sent to the model only if given"),
+    Option("max_tokens", "N", "the token limit of each reply"),
+    Option("thinking", "X", "a token budget, adaptive, off, or an effort such as high"),
+    Option("user_model", "NAME", "the model that plays users (default: the agent's)"),
+    Option("mask", "REGEX", "text to ignore when requests are matched", "linelist"),
+    Option("redact", "REGEX", "text to keep out of recordings and reports", "linelist"),
+    Option("unrecorded_host", "HOST[:PORT]", "a host that an agent's own client reaches unrecorded", "args"),
+    Option("skip_patcher", "NAME", "an HTTP library that vcrpy is to leave alone", "args"),
+    Option("scoring", "upstream", "score SOPBench or SOP-Maze as its authors do"),
+    Option("tools", "oracle", "offer SOPBench cases only the tools that they need"),
+)
+RUN_OPTIONS = (
     Option("suite", "NAME", "a bundled suite, or all", "args"),
     Option("record", "MODE", "missing (default), none (default when CI is set), all or off"),
-    Option("cassettes", "DIR", "keep recordings here instead of inside each suite", None, True),
     Option("min_tsr", "[SUITE=]X", "fail below this task success rate: 0.8 or 80%%", "args"),
     Option("min_ecr", "[SUITE=]X", "fail below this execution completion rate", "args"),
     Option("baseline", "FILE", "fail on a regression from this JSON report"),
     Option("margin", "X", "the drop that 'unchanged' must rule out (default 5%%)"),
     Option("fail_inconclusive", "", "fail on an inconclusive comparison too"),
     Option("max_lost", "N", "fail if more than N cases that passed in the baseline now miss"),
-    Option("repeat", "K", "trials for each case", None, True),
     Option("sample", "N", "a fixed sample of N cases from each suite, stratified by label"),
     Option("shard", "I/N", "run shard I of N and leave the gates to sopbench merge"),
-    Option("variant", "NAME[=ARG]", "a stress variant, run beside the plain suite", "args", True),
     Option("concurrency", "N", "live cases at once in one process (default 1)"),
     Option("budget", "USD", "start no live case once this much is spent"),
     Option("price", "MODEL=IN,OUT", "a model's price in dollars per million tokens", "args"),
-    Option("max_steps", "N", "model calls for each case (default 30)", None, True),
-    Option("timeout", "S", "seconds for each case", None, True),
-    Option("temperature", "X", "sent to the model only if given", None, True),
-    Option("max_tokens", "N", "the token limit of each reply", None, True),
-    Option("thinking", "X", "a token budget, adaptive, off, or an effort such as high", None, True),
-    Option("user_model", "NAME", "the model that plays users (default: the agent's)", None, True),
-    Option("mask", "REGEX", "text to ignore when requests are matched", "linelist", True),
-    Option("redact", "REGEX", "text to keep out of recordings and reports", "linelist", True),
-    Option(
-        "unrecorded_host", "HOST[:PORT]", "a host that an agent's own client reaches unrecorded", "args", True
-    ),
-    Option("skip_patcher", "NAME", "an HTTP library that vcrpy is to leave alone", "args", True),
-    Option("scoring", "upstream", "score SOPBench or SOP-Maze as its authors do", None, True),
-    Option("tools", "oracle", "offer SOPBench cases only the tools that they need", None, True),
     Option("json", "FILE", "write the JSON report, which can serve as a baseline"),
     Option("markdown", "FILE", "write a Markdown report"),
     Option("html", "FILE", "write a self-contained HTML report"),
 )
+OPTIONS = CASE_OPTIONS + RUN_OPTIONS
+
+
+def flag(name: str) -> str:
+    return "--sop-" + name.replace("_", "-")
 
 
 def add_options(parser: pytest.Parser) -> None:
     group = parser.getgroup("sopbench", "SOP suites")
     for option in OPTIONS:
-        key = f"sop_{option.name}"
+        key, spelling = f"sop_{option.name}", flag(option.name)
         if option.metavar:
             action = "append" if option.repeats else "store"
-            group.addoption(option.flag, dest=key, action=action, metavar=option.metavar, help=option.help)
+            group.addoption(spelling, dest=key, action=action, metavar=option.metavar, help=option.help)
         else:
-            group.addoption(option.flag, dest=key, action="store_const", const="true", help=option.help)
+            group.addoption(spelling, dest=key, action="store_const", const="true", help=option.help)
         kind: Any = option.repeats or "string"
-        parser.addini(key, f"as {option.flag}", type=kind)
+        parser.addini(key, f"as {spelling}", type=kind)
 
 
 def typed(config: pytest.Config, name: str) -> list[str]:
@@ -88,7 +86,7 @@ def typed(config: pytest.Config, name: str) -> list[str]:
     given = getattr(config.option, key, None) or getattr(config.known_args_namespace, key, None)
     if given == "" or (isinstance(given, list) and "" in given):
         # An unset variable in a CI script must not quietly turn a gate off.
-        raise pytest.UsageError(f"--sop-{name.replace('_', '-')} is empty. Give it a value, or leave it out.")
+        raise pytest.UsageError(f"{flag(name)} is empty. Give it a value, or leave it out.")
     return _as_list(given)
 
 
@@ -106,10 +104,12 @@ def configured(config: pytest.Config, name: str) -> list[str]:
 
 
 def values(config: pytest.Config, name: str) -> list[str]:
+    """The values in force: those that were typed, or else those of the configuration."""
     given = typed(config, name)
     # A pattern that keeps text private must not be lost to another that is typed.
-    adds_up = name in ("mask", "redact", "price")
-    return list(dict.fromkeys([*configured(config, name), *given] if adds_up or not given else given))
+    if name in ("mask", "redact", "price") or not given:
+        given = configured(config, name) + given
+    return list(dict.fromkeys(given))
 
 
 def value(config: pytest.Config, name: str) -> str | None:
@@ -124,7 +124,8 @@ def located(config: pytest.Config, text: str, is_typed: bool) -> Path:
 
 
 def _as_list(given: Any) -> list[str]:
-    return [str(each) for each in (given if isinstance(given, list) else [given]) if each not in (None, "")]
+    items = given if isinstance(given, list) else [given]
+    return [str(item) for item in items if item not in (None, "")]
 
 
 def is_selected(config: pytest.Config) -> bool:

@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 
 
 class Patching:
-    def __init__(self, settings: Settings, cast: Factory) -> None:
-        self._settings, self._cases = settings, cast.cases
+    """Patches the HTTP libraries while a case runs, after a probe has shown that the patches work."""
+
+    def __init__(self, settings: Settings, factory: Factory) -> None:
+        self._settings, self._cases = settings, factory.cases
         self._interception: Interception | None = None
         self.fault: str | None = None
         """Why the interception does not work with the installed packages, if it was found not to."""

@@ -1,30 +1,29 @@
 """From the collected items to what will run: each item's trial, and each row's plan."""
 
-from __future__ import annotations
-
 import os
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import cast
 
 import pytest
 
+from pytest_sopbench.core.episode import Episode
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.json_data import digest
 from pytest_sopbench.core.results import CaseResult, Row, RowPlan, SuiteText
 from pytest_sopbench.core.suite import Suite
-from pytest_sopbench.plugin import options
-from pytest_sopbench.plugin.catalog import Catalog
-from pytest_sopbench.plugin.collection import Slot, SuiteFile
-from pytest_sopbench.plugin.keys import JOB
-from pytest_sopbench.plugin.manifest import Manifest
-from pytest_sopbench.plugin.overrides import Overrides, definitions_for
+from pytest_sopbench.plugin import options, pytest_adapter
+from pytest_sopbench.plugin.collection import SuiteFile
+from pytest_sopbench.plugin.manifest import Key, Manifest
+from pytest_sopbench.plugin.overrides import Overrides
+from pytest_sopbench.plugin.settings import Settings
 from pytest_sopbench.runner.selection import shard
 from pytest_sopbench.runner.suite_digests import suite_digests
 from pytest_sopbench.runner.trial import Setup, Trial
+
+Outcome = tuple[Episode | None, CaseResult]
 
 
 @dataclass(slots=True)
@@ -42,53 +41,60 @@ class Job:
     result: CaseResult | None = None
 
 
+JOB = pytest.StashKey[Job]()
+
+
 class Plan:
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog, self._settings = catalog, catalog.settings
+    """The jobs of this process, and the rows that their results belong to."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self.jobs: list[Job] = []
-        self.readers: Counter[tuple[Row, str, int]] = Counter()
+        self.readers: Counter[Key] = Counter()
+        """How many items have yet to read each trial."""
         self._overrides: dict[int, Overrides] = {}
         self._renamed: dict[tuple[Setup, str | None, str], Setup] = {}
 
     def make(self, items: list[pytest.Item]) -> Manifest:
-        """Also takes the items of other shards out of ``items``."""
-        functions = (
-            item for item in items if isinstance(item, pytest.Function) and hasattr(item, "callspec")
-        )
-        every = [self._job(item) for item in functions if "_sop_setup" in item.callspec.params]
+        """Give each SOP item its job, and take the items of other shards out of ``items``."""
+        every = []
+        for item in items:
+            if isinstance(item, pytest.Function) and "_sop_setup" in pytest_adapter.parameters(item):
+                job = item.stash[JOB] = self._job(item)
+                every.append(job)
         _check_rows_are_distinct(every)
         self.jobs = self._own_shard(every, items)
         self.readers = Counter(job.trial.key for job in self.jobs if job.runs_the_case)
         return self._manifest([job for job in every if job.runs_the_case])
 
     def _job(self, item: pytest.Function) -> Job:
-        selected = cast(Setup, item.callspec.params["_sop_setup"])
-        _, case_id, number = cast(Slot, item.callspec.params["_sop_trial"])
-        definitions = definitions_for(item)
-        overrides = self._overrides.get(id(definitions)) or self._overrides.setdefault(
-            id(definitions), Overrides.of(item)
+        given = pytest_adapter.parameters(item)
+        selected, trial = given["_sop_setup"], given["_sop_trial"]
+        key = pytest_adapter.fixtures_key(item)
+        if key not in self._overrides:
+            self._overrides[key] = Overrides(item)
+        overrides = self._overrides[key]
+        is_generated = isinstance(item.parent, SuiteFile)
+        parameters = overrides.parameters_of(item, is_generated) if len(given) > 2 else {}
+        setup, uses_agent_fixture = self._as_it_runs(selected, overrides, item, parameters)
+        return Job(
+            item=item,
+            trial=Trial(setup, setup.cases[trial.case], trial.number),
+            selected=selected,
+            overrides=overrides,
+            parameters=(*overrides.patches, *parameters.values()),
+            uses_agent_fixture=uses_agent_fixture,
+            is_generated=is_generated,
+            runs_the_case=is_generated or "sop_run" in item.fixturenames,
         )
-        generated = isinstance(item.parent, SuiteFile)
-        parameters = overrides.parameters_of(item, every=generated) if len(item.callspec.params) > 2 else {}
-        setup, uses_fixture = self._as_it_runs(selected, overrides, item, parameters)
-        trial = Trial(setup, setup.cases[case_id], number)
-        job = Job(
-            item,
-            trial,
-            selected,
-            overrides,
-            (*overrides.patches, *parameters.values()),
-            uses_fixture,
-            generated,
-            generated or "sop_run" in item.fixturenames,
-        )
-        item.stash[JOB] = job
-        return job
 
     def _as_it_runs(
         self, setup: Setup, overrides: Overrides, item: pytest.Function, parameters: Mapping[str, object]
     ) -> tuple[Setup, bool]:
-        """The row is named for what really runs, so that two different agents never share one."""
+        """Name the row for what really runs, so that two different agents never share one.
+
+        Returns the set-up of that name, and whether the agent comes from the ``sop_agent`` fixture.
+        """
         if setup.agent == "fixture" and not overrides.has("sop_agent"):
             raise SopError(
                 f"--sop-agent=fixture, but {item.nodeid} sees no sop_agent fixture. "
@@ -96,26 +102,22 @@ class Plan:
             )
         if not (overrides.own or parameters or overrides.patches):
             return setup, False
-        replaced = overrides.replaces("sop_agent")
-        named_wins = (
-            replaced
-            and bool(self._settings.named_agents)
-            and setup.agent != "fixture"
-            and not overrides.local_to
-        )
-        agent = "fixture" if replaced and not named_wins else setup.agent
+        model, agent, uses_fixture = setup.model, setup.agent, True
+        if overrides.replaces("sop_agent"):
+            # An agent that --sop-agent names wins over the fixture of a conftest.py.
+            if self._settings.named_agents and agent != "fixture" and not overrides.local_to:
+                uses_fixture = False
+            else:
+                agent = "fixture"
         if overrides.local_to:
             agent += f"@{overrides.local_to}"
         if parameters or overrides.patches:
             agent += f"[{overrides.name_of(item, parameters)}]"
-        model = (
-            "fixture"
-            if setup.model is None and overrides.has("sop_model") and agent != "reference"
-            else setup.model
-        )
+        if model is None and overrides.has("sop_model") and agent != "reference":
+            model = "fixture"
         if (setup, model, agent) not in self._renamed:
             self._renamed[setup, model, agent] = replace(setup, model=model, agent=agent)
-        return self._renamed[setup, model, agent], not named_wins
+        return self._renamed[setup, model, agent], uses_fixture
 
     def _own_shard(self, jobs: list[Job], items: list[pytest.Item]) -> list[Job]:
         if self._settings.shard is None:
@@ -128,15 +130,17 @@ class Plan:
 
     def _manifest(self, every: Sequence[Job]) -> Manifest:
         selected = dict.fromkeys(job.trial.key for job in every)
-        counts, planned = Counter(row for row, _, _ in selected), Counter(row for row, _, _ in self.readers)
-        firsts = {job.trial.setup.row: job for job in reversed(every)}
-        suites = {row.suite: job.trial.setup.suite for row, job in firsts.items()}
-        return Manifest(
-            rows={row: self._row_plan(job, counts[row], planned[row]) for row, job in firsts.items()},
-            suites={name: self._suite_text(suite) for name, suite in suites.items()},
-            items={job.item.nodeid: job.trial.key for job in self.jobs if job.runs_the_case},
-            selection=digest(repr(sorted(map(repr, selected)))) if self._settings.shard else "",
-        )
+        selected_in = Counter(row for row, _, _ in selected)
+        planned_in = Counter(row for row, _, _ in self.readers)
+        manifest = Manifest(items={job.item.nodeid: job.trial.key for job in self.jobs if job.runs_the_case})
+        first_jobs = {job.trial.setup.row: job for job in reversed(every)}
+        for row, job in first_jobs.items():
+            manifest.rows[row] = self._row_plan(job, selected_in[row], planned_in[row])
+        suites = {row.suite: job.trial.setup.suite for row, job in first_jobs.items()}
+        manifest.suites = {name: self._suite_text(suite) for name, suite in suites.items()}
+        if self._settings.shard:
+            manifest.selection = digest(repr(sorted(map(repr, selected))))
+        return manifest
 
     def _suite_text(self, suite: Suite) -> SuiteText:
         if self._settings.shard is None:
@@ -157,16 +161,11 @@ class Plan:
         )
 
     def command(self, node_id: str, *also: str) -> str:
-        """Runs this node again, from the folder that pytest was started in."""
-        config = self._settings.config
-        file, _, _ = node_id.partition("::")
-        if (
-            config.invocation_params.dir != config.rootpath
-            and not os.path.isabs(file)
-            and (config.rootpath / file).exists()
-        ):
-            relative = Path(os.path.relpath(config.rootpath / file, config.invocation_params.dir))
-            node_id = relative.as_posix() + node_id.removeprefix(file)
+        """The command that runs this node again, from the folder that pytest was started in."""
+        root, start = self._settings.config.rootpath, self._settings.config.invocation_params.dir
+        file, separator, rest = node_id.partition("::")
+        if start != root and not os.path.isabs(file) and (root / file).exists():
+            node_id = Path(os.path.relpath(root / file, start)).as_posix() + separator + rest
         return f"pytest {shlex.quote(node_id)} {self._settings.flags(*also)}".rstrip()
 
 
@@ -177,8 +176,11 @@ def _suite_and_case(job: Job) -> tuple[str, str]:
 def _check_rows_are_distinct(jobs: Iterable[Job]) -> None:
     """Results are kept by row, so two things in one row would hide each other."""
     seen: dict[Row, Job] = {}
-    running = (job for job in jobs if job.runs_the_case)
-    for job in {(job.trial.setup, job.overrides, *map(id, job.parameters)): job for job in running}.values():
+    alike = {}
+    for job in jobs:
+        if job.runs_the_case:
+            alike[job.trial.setup, job.overrides, *map(id, job.parameters)] = job
+    for job in alike.values():
         first = seen.setdefault(job.trial.setup.row, job)
         one, other = first.trial.setup.suite, job.trial.setup.suite
         if one.path != other.path:

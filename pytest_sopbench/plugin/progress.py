@@ -1,24 +1,22 @@
 """Lines for the user while cases run."""
 
-from __future__ import annotations
-
 import sys
 import time
-from contextlib import nullcontext
 
 import pytest
 
 from pytest_sopbench.core.messages import NO_USAGE
 from pytest_sopbench.core.results import CaseResult
+from pytest_sopbench.plugin import pytest_adapter, xdist_adapter
 
 _SECONDS_BETWEEN_LINES = 10
 
 
 def say(config: pytest.Config, line: str) -> None:
-    capture = config.pluginmanager.get_plugin("capturemanager")
+    """Show a line to the user at once, whatever pytest captures."""
     terminal = config.pluginmanager.get_plugin("terminalreporter")
-    with capture.global_and_fixture_disabled() if capture else nullcontext():
-        if terminal is None or hasattr(config, "workerinput"):
+    with pytest_adapter.capture_disabled(config):
+        if terminal is None or xdist_adapter.is_worker(config):
             # A worker's standard output is xdist's channel, but its standard error is the user's.
             print(f"\n{line}", file=sys.stderr, flush=True)
         else:

@@ -1,54 +1,59 @@
 """Counts results and applies the gates, in the one process that sees every report."""
 
-from __future__ import annotations
-
 from collections.abc import Generator
 from dataclasses import replace
-from typing import Any
 
 import pytest
 
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.results import MISSES, CaseResult, RowPlan, Run, result_order
+from pytest_sopbench.core.suite import Suite
 from pytest_sopbench.gates import failures
 from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.gates.policy import Policy
 from pytest_sopbench.llm.budget import Guard
-from pytest_sopbench.plugin.collection_failures import CollectionFailures
+from pytest_sopbench.plugin import pytest_adapter, xdist_adapter
+from pytest_sopbench.plugin.catalog import Catalog
 from pytest_sopbench.plugin.manifest import Key, Manifest, manifest_from_json, result_from_json
 from pytest_sopbench.plugin.progress import Progress
-from pytest_sopbench.plugin.settings import Settings
 
 
 class ResultCollector:
-    def __init__(
-        self, settings: Settings, policy: Policy, guard: Guard | None, absences: CollectionFailures
-    ) -> None:
-        self._settings, self._policy, self._guard = settings, policy, guard
+    """The plugin that gathers results into a ``Run``, gates it, and sets the exit status."""
+
+    def __init__(self, catalog: Catalog, policy: Policy, guard: Guard | None) -> None:
+        self._catalog = catalog
+        self._settings = catalog.settings
+        self._policy = policy
+        self._guard = guard
         self._manifest = Manifest()
         self._results: dict[Key, CaseResult] = {}
         self._misses: list[CaseResult] = []
         self._broken: dict[str, str] = {}
+        """Why each item failed that has no result."""
         self._causes: set[str] = set()
         self._skipped: set[str] = set()
-        self._absences = absences
-        self._progress = Progress(settings.config)
+        self._uncollected: dict[str, str] = {}
+        self._progress = Progress(self._settings.config)
         self.run: JudgedRun | None = None
 
-    def adopt(self, manifest: Manifest) -> None:
+    def set_manifest(self, manifest: Manifest) -> None:
         self._manifest = manifest
         self._progress.total = sum(plan.planned for plan in manifest.rows.values())
 
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_testnodedown(self, node: Any) -> None:
-        if sent := getattr(node, "workeroutput", {}).get("sop_manifest"):
-            self.adopt(manifest_from_json(sent))
+    def receive_manifest(self, text: str) -> None:
+        self.set_manifest(manifest_from_json(text))
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        node_id = report.nodeid or "."
+        if report.failed or (report.skipped and node_id not in self._uncollected):
+            self._uncollected[node_id] = report.outcome
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         attached = vars(report)
         if sent := attached.pop("sop_manifest", None):
-            self.adopt(manifest_from_json(sent))
+            self.receive_manifest(sent)
         result = attached.pop("sop_result", None)
         if attached["outcome"] == "rerun":
             # pytest-rerunfailures tries again: a judged case keeps its result, and an error may not.
@@ -69,7 +74,7 @@ class ResultCollector:
             self._causes.add(cause)
 
     def _count(self, report: pytest.TestReport, result: CaseResult) -> None:
-        key = (result.row, result.case, result.trial)
+        key = _key(result)
         first = self._results.get(key)
         # Under xdist a second reader replays what the first paid for, and may report sooner.
         if first is None or result.live_calls > first.live_calls:
@@ -86,13 +91,12 @@ class ResultCollector:
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         try:
             outcome = yield
-        except (session.Failed, KeyboardInterrupt) as ending:
-            # xdist reports any early end, -x included, with a subclass of KeyboardInterrupt.
-            by_hand = type(ending) is KeyboardInterrupt or "keyboard-interrupt" in str(ending)
+        except (pytest_adapter.SessionFailed, KeyboardInterrupt) as ending:
+            by_hand = xdist_adapter.is_ctrl_c(ending)
             if self._results:
                 self._finish(session, write_reports=not by_hand)
             if self._guard and self._guard.stopped and not by_hand:
-                raise session.Failed(str(ending)) from None
+                raise pytest_adapter.SessionFailed(str(ending)) from None
             raise
         if not session.config.option.collectonly and not session.config.getoption("setuponly", False):
             self._finish(session, write_reports=True)
@@ -102,9 +106,9 @@ class ResultCollector:
         run = self._policy.judge(self._collected())
         if not run.rows and not run.failures and run.shard is None:
             return
-        forgiven = [
-            miss for miss in self._misses if self._policy.covers(miss, run.rows.get(miss.row) or RowPlan())
-        ]
+        forgiven = 0
+        for miss in self._misses:
+            forgiven += self._policy.covers(miss, run.rows.get(miss.row) or RowPlan())
         run = replace(run, failures=(*run.failures, *self._other_failures(run)))
         if write_reports:
             try:
@@ -112,24 +116,25 @@ class ResultCollector:
             except (OSError, SopError) as error:
                 run = replace(run, failures=(*run.failures, f"A report could not be written: {error}"))
         self.run = run
-        session.testsfailed += bool(run.failures) - len(forgiven)
+        pytest_adapter.add_to_failure_count(session, bool(run.failures) - forgiven)
 
     def _other_failures(self, run: JudgedRun) -> list[str]:
         if not run.results and not run.failures and run.shard is None:
             return [failures.NO_CASE_RAN]
         if run.shard:
-            if self._settings.path("json") or not any(each.status in MISSES for each in run.results):
+            if self._settings.path("json") or not any(result.status in MISSES for result in run.results):
                 return []
             return ["This shard has misses and no report for merge to gate them by. Add --sop-json=FILE."]
+        if not run.gates and self._policy.baseline is None:
+            return []
         # A miss that only hand-written tests read has no item to fail; under a gate it must not slip by.
-        gated = run.gates or self._policy.baseline is not None
-        reported = {(miss.row, miss.case, miss.trial) for miss in self._misses}
-        unreported = (
-            miss for miss in self._policy.uncovered(run) if (miss.row, miss.case, miss.trial) not in reported
+        reported = set(map(_key, self._misses))
+        return list(
+            failures.of_misses(miss for miss in self._policy.uncovered(run) if _key(miss) not in reported)
         )
-        return list(failures.of_misses(unreported)) if gated else []
 
     def _collected(self) -> Run:
+        """The run, with an error for each trial that should have given a result and did not."""
         manifest, results = self._manifest, dict(self._results)
         stopped = self._guard.stopped if self._guard else None
         for node_id, key in manifest.items.items():
@@ -148,17 +153,28 @@ class ResultCollector:
                     skipped=skipped,
                     only_skips=not plan.partial,
                 )
-        ordered = tuple(sorted(results.values(), key=result_order))
-        uncollected = self._absences.names()
+        uncollected = []
+        for node_id, outcome in sorted(self._uncollected.items()):
+            if outcome == "failed" or self._holds_a_gated_suite(node_id):
+                uncollected.append(node_id)
         return Run(
-            ordered,
-            rows,
-            manifest.suites,
-            self._settings.shard,
-            manifest.selection,
-            uncollected,
+            results=tuple(sorted(results.values(), key=result_order)),
+            rows=rows,
+            suites=manifest.suites,
+            shard=self._settings.shard,
+            selection=manifest.selection,
+            uncollected=tuple(uncollected),
             whole_project=self._settings.whole_project,
         )
+
+    def _holds_a_gated_suite(self, node_id: str) -> bool:
+        path = self._settings.config.rootpath / node_id
+        for _, suite in self._catalog.under(path) if path.is_dir() else ():
+            if not isinstance(suite, Suite) or self._policy.has_a_gate_for(suite.name):
+                return True
+            if suite.min_tsr is not None or suite.min_ecr is not None:
+                return True
+        return False
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         has_nothing_to_run = session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
@@ -171,9 +187,12 @@ class ResultCollector:
         self._results, self._misses, self.run = {}, [], None
 
 
+def _key(result: CaseResult) -> Key:
+    return result.row, result.case, result.trial
+
+
 def _cause(report: pytest.TestReport) -> str:
-    if report.when not in ("setup", "call"):
+    if xdist_adapter.is_crash_report(report):
         return "the worker process died while it ran this case"
-    crash = getattr(report.longrepr, "reprcrash", None)
-    message = str(crash.message if crash else report.longrepr).strip().partition("\n")[0]
+    message = pytest_adapter.crash_message(report).strip().partition("\n")[0]
     return f"the test's {report.when} failed before the case was judged: {message}"

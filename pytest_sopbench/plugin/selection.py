@@ -1,7 +1,5 @@
 """Settles what runs once pytest has collected, and refuses a selection that would test nothing."""
 
-from __future__ import annotations
-
 import gc
 import os
 from collections.abc import Callable, Generator, Sequence
@@ -11,14 +9,14 @@ import pytest
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.gates.policy import Policy
 from pytest_sopbench.loaders.anchors import bundled_suites
-from pytest_sopbench.plugin import options
+from pytest_sopbench.plugin import options, xdist_adapter
 from pytest_sopbench.plugin.catalog import Catalog
 from pytest_sopbench.plugin.factory import Factory
 from pytest_sopbench.plugin.manifest import Manifest
 from pytest_sopbench.plugin.plan import Plan
 
 _WORTH_FREEZING = 100
-_ASKS_FOR_CASES = ("model", "agent", "suite", "min_tsr", "min_ecr", "baseline")
+_ASKS_FOR_CASES = ("model", "agent", "suite", *options.GATES)
 
 
 def add_bundled_suites(config: pytest.Config) -> None:
@@ -26,14 +24,10 @@ def add_bundled_suites(config: pytest.Config) -> None:
     bundled = bundled_suites()
     for index, arg in enumerate(config.args):
         file, separator, rest = arg.partition("::")
-        parts = file.replace(os.sep, "/").split("/")
-        if (
-            parts[0] == "sop_suites"
-            and len(parts) > 1
-            and parts[1] in bundled
-            and not (config.invocation_params.dir / file).exists()
-        ):
-            config.args[index] = f"{bundled[parts[1]]}{separator}{rest}"
+        folder, _, inside = file.replace(os.sep, "/").partition("/")
+        name = inside.partition("/")[0]
+        if folder == "sop_suites" and name in bundled and not (config.invocation_params.dir / file).exists():
+            config.args[index] = f"{bundled[name]}{separator}{rest}"
     names = options.values(config, "suite")
     for name in names:
         if name != "all" and name not in bundled:
@@ -49,10 +43,21 @@ def add_bundled_suites(config: pytest.Config) -> None:
 
 
 class Selection:
+    """The plugin that makes the plan from the collected items, and checks it."""
+
     def __init__(
-        self, catalog: Catalog, plan: Plan, cast: Factory, policy: Policy, adopt: Callable[[Manifest], None]
+        self,
+        catalog: Catalog,
+        plan: Plan,
+        factory: Factory,
+        policy: Policy,
+        on_manifest: Callable[[Manifest], None],
     ) -> None:
-        self._catalog, self._plan, self._cast, self._policy, self._adopt = catalog, plan, cast, policy, adopt
+        self._catalog = catalog
+        self._plan = plan
+        self._factory = factory
+        self._policy = policy
+        self._on_manifest = on_manifest
         self._config = catalog.settings.config
         self._collected_whole = True
         self._deselected_a_case = False
@@ -73,19 +78,15 @@ class Selection:
         except SopError as error:
             self._refuse(error, items)
             return
-        self._adopt(manifest)
+        self._on_manifest(manifest)
         if len(self._plan.jobs) >= _WORTH_FREEZING:
             # Items live until the run ends, and the collector would walk them all again and again.
             gc.freeze()
 
     def _check(self, manifest: Manifest) -> None:
         config = self._config
-        narrowed = (
-            config.args_source == pytest.Config.ArgsSource.ARGS
-            or config.option.keyword
-            or config.option.markexpr
-            or config.getoption("lf", False)
-        )
+        paths_named = config.args_source == pytest.Config.ArgsSource.ARGS
+        narrowed = paths_named or any(config.getoption(name, None) for name in ("keyword", "markexpr", "lf"))
         asked = any(options.typed(config, name) for name in _ASKS_FOR_CASES)
         if not manifest.rows and not self._plan.jobs and (asked or not narrowed):
             if self._deselected_a_case:
@@ -100,7 +101,7 @@ class Selection:
         self._policy.check_suites(self._suite_names())
         if not config.option.collectonly:
             for name in {job.selected.agent for job in self._plan.jobs if ":" in job.selected.agent}:
-                self._cast.imported_agent(name)
+                self._factory.imported_agent(name)
 
     def _suite_names(self) -> set[str]:
         """Those of this run and, for a gate in configuration, those elsewhere in the project."""
@@ -108,18 +109,15 @@ class Selection:
         gates = (*self._policy.min_tsr, *self._policy.min_ecr)
         self._policy.check_suites(names, configured=False)
         if any(gate.suite and gate.suite not in names for gate in gates):
-            names |= {
-                getattr(found, "name", path.parent.name)
-                for path, found in self._catalog.under(self._config.rootpath)
-            }
+            for path, found in self._catalog.under(self._config.rootpath):
+                names.add(getattr(found, "name", path.parent.name))
             names |= bundled_suites().keys()
         return names
 
     def _refuse(self, error: SopError, items: list[pytest.Item]) -> None:
         items.clear()
-        if not hasattr(self._config, "workerinput"):
+        if not xdist_adapter.is_worker(self._config):
             raise pytest.UsageError(str(error))
         # From an xdist worker only a report reaches the user.
-        self._config.hook.pytest_collectreport(
-            report=pytest.CollectReport("SOP suites", "failed", str(error), None)
-        )
+        report = pytest.CollectReport("SOP suites", "failed", longrepr=str(error), result=None)
+        self._config.hook.pytest_collectreport(report=report)

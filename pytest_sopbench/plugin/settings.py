@@ -1,7 +1,5 @@
 """The options of a run, checked and typed."""
 
-from __future__ import annotations
-
 import math
 import re
 import shlex
@@ -19,7 +17,7 @@ from pytest_sopbench.gates.policy import Policy
 from pytest_sopbench.gates.thresholds import Threshold, parse_threshold
 from pytest_sopbench.llm.provider import Sampling
 from pytest_sopbench.loaders.variants import check_variant
-from pytest_sopbench.plugin import options
+from pytest_sopbench.plugin import options, xdist_adapter
 
 Value = TypeVar("Value")
 
@@ -27,6 +25,8 @@ _THINKING = ("adaptive", "off", "minimal", "low", "medium", "high", "xhigh", "ma
 
 
 class Settings:
+    """The value of each option. A bad one raises ``SopError``, naming where it was given."""
+
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.models = options.values(config, "model")
@@ -34,9 +34,8 @@ class Settings:
         self.variants = options.values(config, "variant")
         for variant in self.variants:
             check_variant(variant)
-        self.record = self._read("record", _one_of("missing", "none", "all", "off")) or options.record_mode(
-            config
-        )
+        record = self._read("record", _one_of("missing", "none", "all", "off"))
+        self.record = record or options.record_mode(config)
         self.repeat = self._read("repeat", _count) or 1
         self.sample = self._read("sample", _count)
         self.shard = self._read("shard", _shard)
@@ -47,9 +46,9 @@ class Settings:
         self.upstream = self._read("scoring", _one_of("upstream", "corrected")) == "upstream"
         self.oracle = self._read("tools", _one_of("full", "oracle")) == "oracle"
         self.sampling = Sampling(
-            self._read("temperature", _amount),
-            self._read("max_tokens", _count),
-            self._read("thinking", _thinking),
+            temperature=self._read("temperature", _amount),
+            max_tokens=self._read("max_tokens", _count),
+            thinking=self._read("thinking", _thinking),
         )
 
     @property
@@ -71,16 +70,15 @@ class Settings:
                 return False
         if config.args_source == pytest.Config.ArgsSource.TESTPATHS:
             return True
-        return any(
-            (config.invocation_params.dir / arg).resolve() == config.rootpath.resolve() for arg in config.args
-        )
+        named = {(config.invocation_params.dir / arg).resolve() for arg in config.args}
+        return config.rootpath.resolve() in named
 
     def policy(self) -> Policy:
         baseline = self.path("baseline")
         margin = self._read("margin", parse_rate)
         policy = Policy(
-            self._thresholds("min_tsr"),
-            self._thresholds("min_ecr"),
+            min_tsr=self._thresholds("min_tsr"),
+            min_ecr=self._thresholds("min_ecr"),
             baseline_name=options.value(self.config, "baseline") or "",
             baseline_configured=not options.typed(self.config, "baseline"),
             fail_inconclusive=self._read("fail_inconclusive", _switch) or False,
@@ -89,7 +87,7 @@ class Settings:
         )
         if baseline is None and self.shard is None and options.typed(self.config, "max_lost"):
             raise SopError("--sop-max-lost has no baseline to count from. Add --sop-baseline=FILE.")
-        if baseline is not None and not hasattr(self.config, "workerinput"):
+        if baseline is not None and not xdist_adapter.is_worker(self.config):
             from pytest_sopbench.reports.json_file import read_report
 
             policy = replace(policy, baseline=read_report(baseline))
@@ -97,18 +95,18 @@ class Settings:
 
     def flags(self, *also: str) -> str:
         """What was typed and is needed to run a case of this run again."""
-        needed = (option for option in options.OPTIONS if option.shapes_a_case or option.name in also)
-        return shlex.join(
-            f"{each.flag}={text}" for each in needed for text in options.typed(self.config, each.name)
-        )
+        words = []
+        for name in [*(option.name for option in options.CASE_OPTIONS), *also]:
+            words += [f"{options.flag(name)}={text}" for text in options.typed(self.config, name)]
+        return shlex.join(words)
 
     def _thresholds(self, name: str) -> list[Threshold]:
         joined = re.sub(r"\n?=\n?", "=", "\n".join(options.configured(self.config, name)))
-        given = [(text, True) for text in joined.splitlines()]
-        given += [(text, False) for text in options.typed(self.config, name)]
-        return [
-            self._parsed(name, text, partial(parse_threshold, configured=is_ini)) for text, is_ini in given
-        ]
+        thresholds = []
+        for configured, texts in ((True, joined.splitlines()), (False, options.typed(self.config, name))):
+            for text in texts:
+                thresholds.append(self._parsed(name, text, partial(parse_threshold, configured=configured)))
+        return thresholds
 
     def _read(self, name: str, parse: Callable[[str], Value]) -> Value | None:
         text = options.value(self.config, name)
@@ -118,13 +116,9 @@ class Settings:
         try:
             return parse(text.strip())
         except ValueError as error:
-            typed = text in options.typed(self.config, name)
-            place = (
-                f"--sop-{name.replace('_', '-')}={text}"
-                if typed
-                else f"{self.config.inipath}, sop_{name} = {text}"
-            )
-            raise SopError(f"{place}: {error}") from None
+            if text in options.typed(self.config, name):
+                raise SopError(f"{options.flag(name)}={text}: {error}") from None
+            raise SopError(f"{self.config.inipath}, sop_{name} = {text}: {error}") from None
 
 
 def _agent_name(name: str) -> str:

@@ -1,13 +1,14 @@
 """The SOP results in pytest's own output."""
 
-from __future__ import annotations
-
 from collections.abc import Generator
+from itertools import filterfalse
+from operator import attrgetter
 from typing import Any
 
 import pytest
 
 from pytest_sopbench.core.results import MISSES
+from pytest_sopbench.plugin.pytest_adapter import listing_only, reports_in
 from pytest_sopbench.plugin.result_collector import ResultCollector
 
 _FAILURES_SHOWN = 5
@@ -15,8 +16,10 @@ _MARKUP = {"good": {"green": True}, "bad": {"red": True}, "warn": {"yellow": Tru
 
 
 class Terminal:
-    def __init__(self, tally: ResultCollector) -> None:
-        self._tally = tally
+    """The plugin that marks misses in the progress line, and prints the table of results."""
+
+    def __init__(self, collector: ResultCollector) -> None:
+        self._collector = collector
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, Any] | None:
@@ -32,26 +35,18 @@ class Terminal:
         self, terminalreporter: pytest.TerminalReporter
     ) -> Generator[None, None, None]:
         """pytest would print each of thousands of failures; it gets a few, and we print the causes."""
-        stats = terminalreporter.stats
-        whole: dict[str, list[Any]] = {kind: stats[kind] for kind in ("failed", "error") if kind in stats}
-        everything = terminalreporter.config.get_verbosity() > 1
-        misses = sorted(
-            (each for each in whole.get("failed", ()) if _status(each) in MISSES),
-            key=lambda each: each.nodeid,
-        )
-        shown = misses if everything else misses[:_FAILURES_SHOWN]
-        for kind, reports in whole.items():
-            stats[kind] = [each for each in reports if _status(each) is None] + (
-                shown if kind == "failed" else []
-            )
-        try:
+        failed, errors = reports_in(terminalreporter, "failed"), reports_in(terminalreporter, "error")
+        misses = sorted((report for report in failed if _status(report) in MISSES), key=attrgetter("nodeid"))
+        shown = misses if terminalreporter.config.get_verbosity() > 1 else misses[:_FAILURES_SHOWN]
+        with (
+            listing_only(terminalreporter, "failed", [*filterfalse(_status, failed), *shown]),
+            listing_only(terminalreporter, "error", [*filterfalse(_status, errors)]),
+        ):
             yield
-        finally:
-            stats.update(whole)
-        self._print(terminalreporter, len(misses) - len(shown))
+        self._print(terminalreporter, not_shown=len(misses) - len(shown))
 
     def _print(self, reporter: pytest.TerminalReporter, not_shown: int) -> None:
-        if self._tally.run is None:
+        if self._collector.run is None:
             return
         from pytest_sopbench.reports.terminal import lines
 
@@ -59,7 +54,7 @@ class Terminal:
             reporter.write_line(f"and {not_shown} more failed cases; -vv lists them all")
         reporter.write_sep("=", "SOP results")
         width = reporter.config.get_terminal_writer().fullwidth
-        for text, tone in lines(self._tally.run, width, misses=bool(reporter.stats.get("missed"))):
+        for text, tone in lines(self._collector.run, width, misses=bool(reports_in(reporter, "missed"))):
             reporter.write_line(text, **_MARKUP.get(tone or "", {}))
 
 

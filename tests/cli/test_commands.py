@@ -23,7 +23,8 @@ def test_show_prints_each_recordings_whole_transcript(project, server):
     assert text.count('get_order {"order_id":"A2"}') == text.count('{"amount": 500}') == 2
     assert "expected decision: escalate" in text
     only = project.sopbench("show", "suites/orders", "A2", "--model=openai:gpt-4o")[1]
-    assert ("deny" in only, "get_order" in only) == (True, False)
+    assert "deny" in only
+    assert "get_order" not in only
 
 
 def test_show_without_a_recording_runs_the_reference(project):
@@ -60,7 +61,8 @@ def test_prune_removes_nothing_while_a_suite_is_broken(project):
     project.run(MODEL)
     project.write("orders/cases.csv", "order_id,decision\n")
     before = project.stored()
-    assert (project.sopbench("prune", "--yes")[0], project.stored()) == (2, before)
+    assert project.sopbench("prune", "--yes")[0] == 2
+    assert project.stored() == before
 
 
 def test_the_version_is_the_distributions(project):

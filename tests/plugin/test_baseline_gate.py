@@ -219,3 +219,123 @@ def test_a_refused_merge_keeps_the_baseline_of_its_shards(project):
     project.run(REFERENCE, "--sop-baseline=base.json", "--sop-shard=1/2", "--sop-json=1.json")
     assert project.sopbench("merge", "absent.json", "1.json", "-o", "base.json")[0] == 2
     assert (project.path / "base.json").exists()
+
+
+def merged(project, *args):
+    for number in (1, 2):
+        project.run(*args, f"--sop-shard={number}/2", f"--sop-json={number}.json")
+    return project.sopbench("merge", "1.json", "2.json", "-o", "all.json")
+
+
+TWO_CALLS = """
+    def agent(task):
+        case = task.inputs["order_id"]
+        pass  # first
+        task.model.complete("one " + case)
+        pass  # second
+        task.model.complete("two " + case)
+        return "approve" if int(case[1:]) % 2 else "escalate"
+"""
+
+
+@pytest.mark.parametrize("place", ["pass  # first", "pass  # second"])
+@pytest.mark.parametrize("mode", ["none", "missing"])
+def test_a_crash_part_of_the_way_through_a_replay_is_a_certain_regression(project, server, place, mode):
+    project.suite()
+    project.write("app.py", TWO_CALLS)
+    server.script = lambda request: request.user
+    args = [MODEL, "--sop-agent=app:agent"]
+    project.run(*args, "--sop-json=base.json")
+    project.edit("app.py", place, "assert case != 'A2', 'a new fault'")
+    result = project.run(*args, "--sop-baseline=base.json", f"--sop-record={mode}")
+    (comparison,) = result.report["comparison"]
+    assert result.ret == 1
+    assert result.calls == 0
+    assert comparison["certain"] == ["A2"]
+    assert comparison["replayed"] is True
+    assert project.sopbench("compare", "base.json", "last-run.json")[0] == 1
+
+
+def test_an_early_end_on_other_replies_than_the_baselines_is_left_to_the_test(project, server):
+    project.suite()
+    project.write("app.py", TWO_CALLS)
+    args = [MODEL, "--sop-agent=app:agent"]
+    for words, more in (("old", ["--sop-json=base.json"]), ("new", ["--sop-record=all"])):
+        server.script = lambda request, words=words: words
+        project.run(*args, *more)
+    result = project.run(*args, "--sop-baseline=base.json", "--sop-max-steps=1", "-k", "A1")
+    assert [(entry["lost"], entry["certain"]) for entry in result.report["comparison"]] == [(["A1"], [])]
+
+
+@pytest.mark.parametrize("how", ["-n2", "--continue-on-collection-errors"])
+def test_a_suite_that_cannot_be_collected_fails_the_reports_and_the_merge(project, how):
+    project.suite()
+    project.write("bad/suite.toml", "id = ")
+    result = project.run(REFERENCE, how, "--sop-markdown=out.md")
+    assert result.report["failures"] == ["pytest could not collect bad/suite.toml, so cases may be missing."]
+    assert "SOP results: Failed" in (project.path / "out.md").read_text(encoding="utf-8")
+    status, text = merged(project, REFERENCE, how)
+    assert status == 1
+    assert "could not collect bad/suite.toml" in text
+
+
+@pytest.mark.parametrize(
+    "gate", ["--sop-baseline=base.json", "-osop_min_tsr=0.9", "-osop_baseline=base.json"]
+)
+def test_a_row_that_is_all_skipped_fails_any_gate_also_in_a_merge(project, gate):
+    project.suite()
+    project.suite("shy", cases=["B1", "B2"])
+    project.run(REFERENCE, "--sop-json=base.json")
+    project.write("shy/conftest.py", "import pytest\n@pytest.fixture(autouse=True)\ndef no(): pytest.skip()")
+    assert project.run(REFERENCE).ret == 0
+    result = project.run(REFERENCE, gate)
+    assert result.ret == 1
+    assert result.report["failures"] == ["shy has a gate, but none of its cases ran."]
+    assert merged(project, REFERENCE, gate)[0] == 1
+
+
+def test_no_command_replaces_its_own_baseline_with_a_worse_run(project):
+    project.suite()
+    project.run(REFERENCE, "--sop-json=all.json")
+    before = (project.path / "all.json").read_bytes()
+    project.edit("orders/cases.csv", "A1,50,approve", "A1,50,escalate")
+    project.run(REFERENCE, "--sop-json=new.json")
+    for status, text in (
+        merged(project, REFERENCE, "--sop-baseline=all.json"),
+        project.sopbench("compare", "all.json", "new.json", "--json", "./all.json"),
+    ):
+        assert status == 1
+        assert "all.json is kept" in text
+    assert (project.path / "all.json").read_bytes() == before
+
+
+def test_more_misses_or_fewer_trials_of_a_flaky_case_do_not_replace_the_baseline(project, server):
+    project.suite(cases=1)
+    project.write("app.py", "def agent(task): return task.model.complete('go').text.split()[0]")
+
+    def run(answers, *more):
+        replies = iter(answers)
+        server.script = lambda request: next(replies)
+        args = [MODEL, "--sop-agent=app:agent", "--sop-record=off", f"--sop-repeat={len(answers)}"]
+        return project.run(*args, "--sop-json=base.json", *more).text
+
+    run(["approve 1", "approve 2", "deny 3"])
+    assert "is kept" in run(["approve 4", "deny 5", "deny 6"], "--sop-baseline=base.json")
+    assert "is kept" in run(["approve 7"], "--sop-baseline=base.json")
+    assert "is kept" not in run(["deny 8", "approve 9", "approve 10"], "--sop-baseline=base.json")
+
+
+def test_a_run_that_lacks_cases_does_not_replace_its_baseline(project):
+    project.suite()
+    project.run(REFERENCE, "--sop-json=base.json")
+    project.suite(cases=2)
+    assert "is kept" in project.run(REFERENCE, "--sop-baseline=base.json", "--sop-json=base.json").text
+
+
+def test_a_change_in_the_simulated_users_replies_is_no_certain_regression(project, server):
+    project.suite(cases=1, toml='[user]\nopening = "order_id"\nbrief = "amount"')
+    project.write("app.py", "def agent(task): return {'decision': task.reply('Well?')}")
+    for words, report in (("approve", "--sop-json=base.json"), ("deny", "--sop-baseline=base.json")):
+        server.script = lambda request, words=words: words
+        result = project.run("--sop-agent=app:agent", "--sop-user-model=scripted", "--sop-record=all", report)
+    assert [(entry["lost"], entry["certain"]) for entry in result.report["comparison"]] == [(["A1"], [])]

@@ -28,14 +28,16 @@ def test_a_miss_shows_why_and_its_command_reruns_it(project, server):
     command = shlex.split(re.search(r"pytest '.*", result.text)[0])
     assert project.run(*command[1:]).statuses == {"it's 2": "wrong"}
     suite = ElementTree.parse(project.path / "out.xml").find("testsuite")
-    assert (suite.get("tests"), suite.get("failures")) == ("2", "1")
+    assert suite.get("tests") == "2"
+    assert suite.get("failures") == "1"
 
 
 def test_last_failed_and_exit_first(project, server):
     project.suite()
     server.script = wrong_on("A2")
     stopped = project.run(MODEL, "-x", "--sop-min-tsr=0.1")
-    assert (stopped.ret, stopped.statuses) == (1, {"A1": "passed", "A2": "wrong"})
+    assert stopped.ret == 1
+    assert stopped.statuses == {"A1": "passed", "A2": "wrong"}
     assert project.run(MODEL, "--lf").statuses == {"A2": "wrong"}
 
 
@@ -87,7 +89,8 @@ def test_native_toml_options_may_be_plain_values(project, server):
     )
     server.script = wrong_on("A1")
     result = project.run()
-    assert (result.ret, result.calls) == (0, 7)
+    assert result.ret == 0
+    assert result.calls == 7
 
 
 def test_bundled_suites_run_by_name_and_by_pasted_id_with_the_projects_fixtures(project):
@@ -181,7 +184,8 @@ def test_a_broken_suite_names_the_file_the_place_and_the_fix(project, file, old,
 def test_a_bad_option_is_a_usage_error(project, option, words):
     project.suite()
     result = project.run(MODEL, option)
-    assert (result.ret, result.calls) == (pytest.ExitCode.USAGE_ERROR, 0)
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    assert result.calls == 0
     assert words in result.text
 
 
@@ -215,7 +219,8 @@ def test_hooks_add_a_format_a_model_a_check_and_a_reporter(project):
     live = project.run("--sop-model=echo", "-s")
     replayed = project.run("--sop-model=echo", "-s", "--sop-record=none")
     assert live.reasons == replayed.reasons == {"hello": "", "bye": "rude"}
-    assert (live.text.count("the model was called"), replayed.text.count("the model was called")) == (2, 0)
+    assert live.text.count("the model was called") == 2
+    assert replayed.text.count("the model was called") == 0
     assert live.text.count("reported 2") == 1
 
 
@@ -277,18 +282,11 @@ def test_a_fixture_of_every_test_still_gets_the_request_and_the_configuration(pr
     assert "seen A1 True" in project.run(REFERENCE, "-s").text
 
 
-def test_pytest_rewrites_the_asserts_of_users_and_not_ours(project):
-    project.suite(cases=1)
-    project.write(
-        "conftest.py",
-        """
-        import sys
-        def pytest_unconfigure():
-            names = "conftest", "pytest_sopbench.runner.runner"
-            print("loaders:", *(type(sys.modules[name].__loader__).__name__ for name in names))
-        def pytest_addoption():
-            import pytest
-            pytest.register_assert_rewrite("pytest_sopbench.runner")
-        """,
-    )
-    assert "loaders: AssertionRewritingHook SourceFileLoader" in project.run(REFERENCE, subprocess=True).text
+def test_a_run_that_selects_nothing_imports_next_to_nothing(project):
+    project.write("test_it.py", "def test_it(): pass")
+    project.write("conftest.py", "import sys\ndef pytest_unconfigure(): print('\\n', *sys.modules)")
+    result = project.run(subprocess=True)
+    result.assert_outcomes(passed=1)
+    ours = set(re.findall(r"pytest_sopbench\.(\S+)", result.text))
+    small = "fixtures", "hookspecs", "idle", "options", "pytest_adapter", "startup", "xdist_adapter"
+    assert ours == {"plugin", *(f"plugin.{name}" for name in small)}

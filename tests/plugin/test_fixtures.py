@@ -25,7 +25,8 @@ def test_a_case_is_paid_for_and_counted_once(project, args):
     project.write("test_more.py", HAND_WRITTEN)
     result = project.run(MODEL, *args)
     result.assert_outcomes(passed=12)
-    assert (result.calls, len(result.report["results"])) == (6, 3)
+    assert result.calls == 6
+    assert len(result.report["results"]) == 3
     assert bool(project.cassettes()) == ("--sop-record=off" not in args)
 
 
@@ -99,7 +100,7 @@ def test_every_fixture_can_be_overridden_at_any_scope(project, scope):
     )
     result = project.run("--sop-agent=fixture", "-s")
     assert result.statuses == {"A1": "passed", "A2": "passed"}
-    assert [len(each["calls"]) for each in result.report["results"]] == [1, 1]
+    assert [len(entry["calls"]) for entry in result.report["results"]] == [1, 1]
     assert result.text.count("agent made") == (2 if scope == "function" else 1)
 
 
@@ -137,7 +138,8 @@ def test_an_agent_fixture_may_keep_the_model(project):
     project.server.script = lambda request: "approve"
     assert project.run(MODEL).calls == 1
     replayed = project.run(MODEL, "--sop-record=none")
-    assert (replayed.statuses, replayed.report["summary"][0]["agent"]) == ({"A1": "passed"}, "fixture")
+    assert replayed.statuses == {"A1": "passed"}
+    assert replayed.report["summary"][0]["agent"] == "fixture"
 
 
 def test_different_agents_never_share_a_row(project):
@@ -257,7 +259,8 @@ def test_parametrizing_one_of_our_fixtures_directly_is_refused(project, file, te
     project.suite(cases=1)
     project.write(file, text)
     result = project.run(MODEL)
-    assert (result.ret, result.calls) == (pytest.ExitCode.USAGE_ERROR, 0)
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    assert result.calls == 0
     assert "@pytest.fixture(params=" in result.text
 
 
@@ -277,3 +280,47 @@ def test_stacked_marks_add_up_and_replace_the_modules(project):
     result = project.run("--sop-agent=reference", "test_it.py")
     result.assert_outcomes(passed=2)
     assert result.statuses == {"A1": "passed", "B1": "passed"}
+
+
+@pytest.mark.parametrize(
+    ("fixture", "mark", "arguments", "rows"),
+    [
+        ("", "@pytest.mark.usefixtures('down')", "", ["[down@test_it.py]"]),
+        ("autouse=True", "", "", ["[down@test_it.py]"]),
+        ("params=[1, 2]", "", "down, ", ["[down@test_it.py-1]", "[down@test_it.py-2]"]),
+    ],
+)
+def test_a_test_whose_fixture_patches_something_gets_its_own_run(project, fixture, mark, arguments, rows):
+    project.suite(cases=1)
+    project.write("app.py", "import os\ndef agent(task): return os.environ.get('ANSWER', 'approve')")
+    project.write(
+        "test_it.py",
+        f"""
+        import pytest
+        @pytest.fixture({fixture})
+        def down(monkeypatch): monkeypatch.setenv("ANSWER", "deny")
+        {mark}
+        @pytest.mark.sop("orders")
+        def test_it({arguments}sop_run): assert sop_run.answer == "deny"
+        """,
+    )
+    result = project.run("--sop-agent=app:agent")
+    result.assert_outcomes(passed=1 + len(rows))
+    assert [row["agent"].removeprefix("app:agent") for row in result.report["summary"]] == ["", *rows]
+
+
+def test_a_patch_that_every_test_gets_leaves_one_row(project):
+    project.suite(cases=1)
+    project.write("conftest.py", "import pytest\n@pytest.fixture(autouse=True)\ndef keys(monkeypatch): pass")
+    test = "def test_it(sop_run, monkeypatch, tmp_path): assert sop_run.finished"
+    project.write("test_it.py", f'import pytest\n@pytest.mark.sop("orders")\n{test}')
+    result = project.run(MODEL)
+    assert result.calls == 2
+    assert [row["agent"] for row in result.report["summary"]] == ["function-calling"]
+
+
+@pytest.mark.parametrize(("success", "status"), [(True, "passed"), (False, "incomplete")])
+def test_a_harness_agent_may_return_its_result_as_a_dict(project, success, status):
+    project.suite(cases=1)
+    project.write("app.py", f"def run(sop, task, tools): return dict(success={success}, output='approve')")
+    assert project.run("--sop-agent=app:run").statuses == {"A1": status}

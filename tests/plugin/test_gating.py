@@ -7,6 +7,8 @@ import pytest
 from support.loopback import Reply
 from support.project import MODEL, careful, unless, wrong_on
 
+REFERENCE = "--sop-agent=reference"
+
 
 @pytest.fixture
 def three_of_four(project, server):
@@ -66,7 +68,8 @@ def test_a_fixture_that_fails_makes_its_case_an_error(project):
         "import pytest\n@pytest.fixture(autouse=True)\ndef db(sop_case): assert sop_case.id != 'A1'",
     )
     result = project.run(MODEL, "--sop-min-tsr=0")
-    assert (result.ret, result.statuses) == (1, {"A1": "error", "A2": "passed"})
+    assert result.ret == 1
+    assert result.statuses == {"A1": "error", "A2": "passed"}
 
 
 def test_output_stays_short_with_many_misses(project):
@@ -126,7 +129,8 @@ def test_xdist_gives_the_same_tables_and_report(project, server):
     serial, parallel = (
         project.run(MODEL, "--sop-record=none", "--sop-min-tsr=0.5", *n) for n in ([], ["-n2"])
     )
-    assert (serial.ret, serial.report) == (parallel.ret, parallel.report)
+    assert serial.ret == parallel.ret
+    assert serial.report == parallel.report
     assert results_of(serial.text) == results_of(parallel.text)
     assert {serial.statuses["A3"], serial.statuses["A5"]} == {"incomplete", "stale"}
 
@@ -139,7 +143,8 @@ def test_a_dead_workers_case_is_an_error(project):
         "'approve'",
     )
     result = project.run("--sop-agent=fatal:agent", "-n2", "--sop-min-tsr=0")
-    assert (result.ret, result.statuses) == (1, {"A1": "error", "A2": "wrong", "A3": "passed", "A4": "wrong"})
+    assert result.ret == 1
+    assert result.statuses == {"A1": "error", "A2": "wrong", "A3": "passed", "A4": "wrong"}
 
 
 @pytest.mark.usefixtures("three_of_four")
@@ -157,7 +162,9 @@ def test_remote_workers_on_loopback(project):
             )
         finally:
             worker.kill()
-    assert (remote.ret, remote.calls, remote.report) == (0, 0, local.report)
+    assert remote.ret == 0
+    assert remote.calls == 0
+    assert remote.report == local.report
 
 
 @pytest.mark.usefixtures("three_of_four")
@@ -204,7 +211,8 @@ def test_an_empty_option_is_refused(project, option):
 @pytest.mark.usefixtures("three_of_four")
 def test_a_shard_that_writes_no_report_forgives_nothing(project):
     project.write("pytest.ini", "[pytest]\nsop_model = claude-sonnet-4-6\nsop_min_tsr = orders = 0.5")
-    assert (project.run().ret, project.run("--sop-shard=1/1").ret) == (0, 1)
+    assert project.run().ret == 0
+    assert project.run("--sop-shard=1/1").ret == 1
 
 
 def test_a_fault_of_a_fixture_or_a_tool_is_shown_once(project):
@@ -213,3 +221,68 @@ def test_a_fault_of_a_fixture_or_a_tool_is_shown_once(project):
     assert "KeyError: 'amont'" in project.run("--sop-agent=reference").text
     project.write("conftest.py", "import pytest\n@pytest.fixture\ndef sop_agent(): raise OSError('no disk')")
     assert len(project.run("--sop-agent=fixture").outlines) < 40
+
+
+@pytest.mark.parametrize(("fault", "status"), [("raise OSError", "error"), ("pytest.xfail()", None)])
+def test_an_xfail_mark_does_not_hide_a_fixture_that_fails(project, fault, status):
+    project.suite(cases=2)
+    project.write(
+        "conftest.py",
+        f"""
+        import pytest
+        def pytest_collection_modifyitems(items): items[0].add_marker("xfail")
+        @pytest.fixture(autouse=True)
+        def db(sop_case):
+            if sop_case.id == "A1": {fault}
+        """,
+    )
+    result = project.run(REFERENCE, "--sop-min-tsr=0.9")
+    assert result.ret == 1
+    assert result.statuses.get("A1") == status
+
+
+RERUNNING = """
+    from _pytest.runner import runtestprotocol
+
+    def pytest_runtest_protocol(item, nextitem):
+        for last in (False, True):
+            reports = runtestprotocol(item, nextitem=nextitem, log=False)
+            for report in reports:
+                if report.failed and not last:
+                    report.outcome = "rerun"
+                item.ihook.pytest_runtest_logreport(report=report)
+            if all(report.passed for report in reports):
+                break
+        return True
+
+    def pytest_report_teststatus(report):
+        return ("rerun", "R", "RERUN") if report.outcome == "rerun" else None
+"""
+
+
+@pytest.mark.parametrize(("first", "status"), [("'deny'", "wrong"), ("pytest.skip()", "passed")])
+def test_a_rerun_tries_an_error_again_and_never_a_miss(project, first, status):
+    project.suite(cases=1)
+    project.write("conftest.py", RERUNNING)
+    agent = f"def agent(task):\n    runs.append(1)\n    return 'approve' if runs[1:] else {first}"
+    project.write("app.py", f"import pytest\nruns = []\n{agent}")
+    result = project.run("--sop-agent=app:agent")
+    assert result.ret == int(status == "wrong")
+    assert result.statuses == {"A1": status}
+
+
+@pytest.mark.parametrize(
+    ("toml", "args", "status"),
+    [
+        ("", [], 0),
+        ("", ["--sop-min-tsr=orders=0.9"], 0),
+        ("", ["--sop-min-tsr=0.9"], 1),
+        ("", ["--sop-min-tsr=0.9", "-n2"], 1),
+        ("min_tsr = 0.9", [], 1),
+    ],
+)
+def test_a_folder_that_is_skipped_fails_a_gate_on_its_suite(project, toml, args, status):
+    project.suite()
+    project.suite("shy", toml=toml)
+    project.write("shy/conftest.py", "import pytest\npytest.importorskip('absent')")
+    assert project.run(REFERENCE, *args).ret == status

@@ -21,7 +21,9 @@ def test_no_key_and_no_recording_is_one_short_message(project, model, variable):
         project.suite(name, cases=20)
     project.without_keys()
     result = project.run(f"--sop-model={model}")
-    assert (result.ret, result.calls, result.text.count(variable)) == (1, 0, 1)
+    assert result.ret == 1
+    assert result.calls == 0
+    assert result.text.count(variable) == 1
     assert "--sop-agent=reference" in result.text
     assert len(result.outlines) < 25
 
@@ -32,7 +34,8 @@ def test_a_fault_that_every_call_would_meet_stops_the_run_once(project, server, 
     project.suite(cases=6)
     server.script = lambda request: fault
     result = project.run(f"--sop-model={model}", "--sop-min-tsr=0")
-    assert (result.ret, [*result.statuses.values()]) == (1, ["error"] * 6)
+    assert result.ret == 1
+    assert [*result.statuses.values()] == ["error"] * 6
     assert result.calls <= 3
     assert result.text.count(result.reasons["A1"][:30]) == 1
     assert not project.stored()
@@ -44,7 +47,9 @@ def test_a_retired_model_is_named_and_never_swapped(project, server, workers):
     server.script = lambda request: Fault(404)
     result = project.run("--sop-model=claude-4-opus", *workers)
     assert {request.model for request in server.requests} == {"claude-opus-4-20250514"}
-    assert (result.ret, result.text.count("reported retired"), len(result.statuses)) == (1, 1, 20)
+    assert result.ret == 1
+    assert result.text.count("reported retired") == 1
+    assert len(result.statuses) == 20
     assert result.calls <= 2
     assert "claude-opus-5" in result.text
 
@@ -62,7 +67,9 @@ def test_a_lasting_outage_is_that_cases_error(project, server):
     project.suite(cases=2)
     server.script = unless(["A1"], Fault(429))
     result = project.run(MODEL, "--sop-min-tsr=0")
-    assert (result.ret, result.statuses, len(project.cassettes())) == (1, {"A1": "error", "A2": "passed"}, 1)
+    assert result.ret == 1
+    assert result.statuses == {"A1": "error", "A2": "passed"}
+    assert len(project.cassettes()) == 1
 
 
 def test_a_live_run_is_forecast_and_a_replay_is_not(project):
@@ -88,7 +95,8 @@ def test_a_person_is_asked_before_a_dear_run(project, server, answer, calls):
             seen += os.read(ours, 4096)
         assert not server.requests
         os.write(ours, answer)
-        assert (run.wait(60), len(server.requests)) == (int(not calls), calls)
+        assert run.wait(60) == int(not calls)
+        assert len(server.requests) == calls
     os.close(ours)
 
 
@@ -99,14 +107,16 @@ def test_the_budget_stops_the_run_at_the_cap(project, args, in_flight):
     each = project.run(MODEL, price, "--sop-record=off", "-k", "A10").report["summary"][0]["cost"]
     result = project.run(MODEL, price, f"--sop-budget={2.5 * each}", "--sop-min-tsr=0", *args)
     summary = result.report["summary"][0]
-    assert (result.ret, summary["passed"] + summary["error"]) == (1, 20)
+    assert result.ret == 1
+    assert summary["passed"] + summary["error"] == 20
     assert 3 <= summary["passed"] == len(project.cassettes()) <= 3 + in_flight
 
 
 def test_an_unknown_price_is_never_zero_and_refuses_a_budget(project):
     project.suite(cases=1)
     refused = project.run("--sop-model=openai:home-made", "--sop-budget=5")
-    assert (refused.ret, refused.calls) == (4, 0)
+    assert refused.ret == 4
+    assert refused.calls == 0
     result = project.run("--sop-model=openai:home-made")
     assert result.report["summary"][0]["cost"] is None
     assert "unknown" in result.text
@@ -117,7 +127,9 @@ def test_concurrency_overlaps_the_selected_cases_once_each(project, server):
     together = threading.Barrier(4, timeout=20)
     server.script = lambda request: (together.wait(), careful(request))[1]
     result = project.run(MODEL, "--sop-concurrency=4", "-k", "not A9")
-    assert (result.ret, result.calls, server.most_at_once) == (0, 16, 4)
+    assert result.ret == 0
+    assert result.calls == 16
+    assert server.most_at_once == 4
     assert project.run(MODEL, "--sop-record=none", "-k", "not A9").report == result.report
     assert project.run(MODEL, "--sop-concurrency=4", "-n2").ret == pytest.ExitCode.USAGE_ERROR
 
@@ -138,8 +150,8 @@ def test_a_killed_run_goes_on_where_it_was(project, server, how):
         assert run.wait(60) != 0
     resumed = project.run(MODEL)
     # The server's prompt cache is warm the second time, so the two runs cost differently.
-    assert [{**each, "usage": None} for each in resumed.report["results"]] == [
-        {**each, "usage": None} for each in undisturbed.report["results"]
+    assert [{**entry, "usage": None} for entry in resumed.report["results"]] == [
+        {**entry, "usage": None} for entry in undisturbed.report["results"]
     ]
     assert len(server.requests) <= 2 * undisturbed.calls + 2
 
@@ -148,7 +160,8 @@ def test_two_runs_at_once_leave_whole_recordings(project):
     project.suite(cases=20)
     command = [sys.executable, "-m", "pytest", MODEL, "-q", "--sop-record=all", "-p", "no:cacheprovider"]
     with subprocess.Popen(command) as one, subprocess.Popen(command) as other:
-        assert (one.wait(60), other.wait(60)) == (0, 0)
+        assert one.wait(60) == 0
+        assert other.wait(60) == 0
     assert project.run(MODEL, "--sop-record=none").ret == 0
 
 
@@ -160,7 +173,8 @@ def test_time_spent_on_an_outage_is_not_the_agents(project, server, model):
     server.script = lambda request: faults.pop() if faults else (over.wait(20), "late")[1]
     result = project.run(f"--sop-model={model}", "--sop-record=all", "--sop-timeout=1.5")
     over.set()
-    assert (result.statuses, project.stored()) == ({"A1": "error"}, before)
+    assert result.statuses == {"A1": "error"}
+    assert project.stored() == before
 
 
 def test_a_refused_token_limit_is_not_an_overflow(project, server):
@@ -193,3 +207,38 @@ def test_a_fixture_that_prepares_each_case_is_not_bypassed_by_concurrency(projec
     result = project.run(MODEL, "--sop-concurrency=4")
     assert list(result.statuses.values()) == ["passed", "wrong", "passed", "wrong"]
     assert result.text.count("one at a time, because cheap") == 1
+
+
+@pytest.mark.parametrize("stop", ["pytest.exit('no database')", "pytest.fail('Timeout (>5.0s)')"])
+def test_an_interruption_by_pytest_is_an_error_and_spares_the_recording(project, stop):
+    project.suite(cases=1)
+    project.run(MODEL)
+    before = project.cassettes()[0].read_bytes()
+    project.edit("orders/tools.py", "    if order_id", f"    import pytest; {stop}\n    if order_id")
+    result = project.run(MODEL, "--sop-record=all", "--sop-min-tsr=0")
+    assert result.ret == 1
+    assert result.statuses == {"A1": "error"}
+    assert project.cassettes()[0].read_bytes() == before
+
+
+def test_the_agent_gets_what_is_redacted_in_a_volatile_result_and_the_recording_does_not(project, server):
+    project.suite(cases=1)
+    project.edit("orders/tools.py", "@tool", "@tool(volatile=True)")
+    project.edit("orders/tools.py", 'return {"', 'return {"card": 4111111111111111, "')
+    test = 'def test_it(sop_run): assert sop_run.log[0].result["card"] == 4111111111111111'
+    project.write("test_it.py", f'import pytest\n@pytest.mark.sop("orders")\n{test}')
+    for mode in ("all", "none"):
+        project.run(MODEL, r"--sop-redact=\d{16}", f"--sop-record={mode}").assert_outcomes(passed=2)
+    assert "4111111111111111" in server.requests[-1].results[0]
+    assert "41111111" not in project.cassettes()[0].read_text(encoding="utf-8")
+
+
+def test_a_fault_in_a_tool_is_named_with_its_line_and_a_refusal_is_not(project, server):
+    project.suite()
+    server.script = lambda request: "approve" if request.results else careful(request)
+    project.edit("orders/tools.py", '["amount"]', '["amont"]')
+    text = project.run(MODEL, "--sop-min-tsr=0").text
+    assert "4 warnings: the tool get_order raised KeyError (tools.py, line 9)" in text
+    assert "4 warnings: the reference agent did not finish" in text
+    project.edit("orders/tools.py", "!=", "==")
+    assert "the tool get_order raised" not in project.run(MODEL, "--sop-min-tsr=0").text
