@@ -19,7 +19,7 @@ _WANTS_A_NUMBER = re.compile(
 
 @dataclass(frozen=True)
 class Clause:
-    """``id`` is the step's number or the heading's words; in a nested procedure, ``NAME:`` leads it."""
+    """One part of a procedure. Its ``id`` is a number or a heading's words, after ``NAME:`` if nested."""
 
     id: str
     text: str

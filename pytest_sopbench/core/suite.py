@@ -67,7 +67,10 @@ def _no_tools(case: Case) -> ToolRegistry:
 
 @dataclass(frozen=True)
 class Suite:
-    """A procedure, its cases and the way to judge them."""
+    """A procedure, its cases and the way to judge them. Only the first four fields are required.
+
+    A loader says what is special about its format through these fields, so that nothing later names one.
+    """
 
     name: str
     path: Path

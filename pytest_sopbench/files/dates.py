@@ -69,9 +69,10 @@ def _year(text: str) -> int:
 
 
 def _month(text: str) -> int:
-    return next(
-        (number for number, name in enumerate(_MONTHS, 1) if name.startswith(text.lower())), 0
-    ) or int(text)
+    for number, name in enumerate(_MONTHS, 1):
+        if name.startswith(text.lower()):
+            return number
+    return int(text)
 
 
 def _proven_orders(found: Mapping[int, re.Match[str]]) -> set[str]:
@@ -91,9 +92,8 @@ def _day(grid: Grid, row: int, column: int, parts: re.Match[str], known: set[str
     if 2030 <= day.year < 2070 and str(day.year) not in parts[0]:
         if re.search(r"birth|born|dob", grid.headings[column], re.IGNORECASE):
             return day.replace(year=day.year - 100).isoformat()
-        raise grid.error(
-            row, column, f"could be in {day.year - 100} or {day.year}", "Write the year in full."
-        )
+        fix = "Write the year in full."
+        raise grid.error(row, column, f"could be in {day.year - 100} or {day.year}", fix)
     return day.isoformat()
 
 

@@ -96,10 +96,8 @@ def _rows(path: Path, text: str, separator: str) -> tuple[list[int], list[list[s
 
 def _loosely_quoted(place: str, record: str, separator: str, error: csv.Error) -> list[str]:
     if "field limit" in str(error):
-        raise SuiteError(
-            f"{place}: a cell holds more than {MAX_CELL_CHARACTERS:,} characters. "
-            "Close its quote if that is missing, or shorten it."
-        ) from None
+        cause = f"a cell holds more than {MAX_CELL_CHARACTERS:,} characters"
+        raise SuiteError(f"{place}: {cause}. Close its quote if that is missing, or shorten it.") from None
     mark = re.escape(separator)
     cell = rf' *+(?:"(?:[^"]|"")*+" *+|[^"{mark}\n][^{mark}\n]*+|)'
     if re.fullmatch(rf"{cell}(?:{mark}{cell})*+\n?", record):

@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from pytest_sopbench.core.errors import SuiteError
-from pytest_sopbench.files.text import OLD_OFFICE_START, ZIP_START, composed, read_bytes, read_prose
+from pytest_sopbench.files.text import OLD_OFFICE_START, ZIP_START, Decoder, composed, read_bytes, read_prose
 
 PROCEDURE_SUFFIXES = (".md", ".markdown", ".txt", ".docx", ".docm", ".pdf", ".doc", ".rtf", ".odt")
 """What a procedure is likely to be called. The last three are refused with advice."""
@@ -14,7 +14,7 @@ _SAVE_AS_DOCX = "Open it in Word or LibreOffice and save it as .docx."
 _INVISIBLE = re.compile("[\u00ad\u200b\ufeff]")
 
 
-def read_procedure(path: Path) -> str:
+def read_procedure(path: Path, decoder: Decoder | None = None) -> str:
     """Return a .md, .txt, .docx or .pdf file as Markdown that keeps its headings, tables and step numbers."""
     data = read_bytes(path)
     if data.startswith(OLD_OFFICE_START):
@@ -24,13 +24,12 @@ def read_procedure(path: Path) -> str:
     if data.startswith(ZIP_START):
         text = _converted(path, data, "word", f"a Word document. {_SAVE_AS_DOCX}")
     elif data.lstrip().startswith(b"%PDF-"):
-        text = _converted(
-            path, data, "pdf", "a PDF. Export it again, or give the file that it was made from."
-        )
+        fix = "Export it again, or give the file that it was made from."
+        text = _converted(path, data, "pdf", f"a PDF. {fix}")
     elif path.suffix.lower() in (".docx", ".docm", ".doc", ".pdf"):
         raise SuiteError(f"{path} is damaged, or is not a {path.suffix} file. Save it again as .docx or .md.")
     else:
-        text = read_prose(path)
+        text = read_prose(path, decoder)
     if not text.strip():
         raise SuiteError(f"{path} holds no text. Write the procedure there, as text and not as pictures.")
     return text + "\n"
@@ -40,10 +39,8 @@ def _converted(path: Path, data: bytes, reader: str, kind_and_fix: str) -> str:
     try:
         text = import_module(f"{__package__}.{reader}").markdown_of(path, data)
     except ImportError as error:
-        raise SuiteError(
-            f"{path} needs {error.name}, which is not installed. "
-            "Run: pip install 'pytest-sopbench[documents]'"
-        ) from None
+        fix = "Run: pip install 'pytest-sopbench[documents]'"
+        raise SuiteError(f"{path} needs {error.name}, which is not installed. {fix}") from None
     except SuiteError:
         raise
     except Exception:  # neither library has one error for a damaged file

@@ -35,10 +35,10 @@ def header_index(rows: Sequence[Sequence[str]], needed: Sequence[str]) -> int:
     spans = Counter(max(i for i, cell in enumerate(row, 1) if cell) for row in rows)
     usual = max(spans, key=lambda span: (spans[span], span))
     # The first column may go unnamed, as an index does.
-    wide = (
-        i for i in candidates if any(rows[i][usual - 1 :]) and 1 + sum(map(bool, rows[i][1:])) > usual / 2
-    )
-    return next(wide, candidates[0])
+    for index in candidates:
+        if any(rows[index][usual - 1 :]) and 1 + sum(map(bool, rows[index][1:])) > usual / 2:
+            return index
+    return candidates[0]
 
 
 def renamed(place: str, headings: Sequence[str], needed: Sequence[str]) -> list[str]:

@@ -7,13 +7,15 @@ import sys
 import textwrap
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
 from pytest_sopbench.core.errors import SuiteError, error_text
 from pytest_sopbench.core.json_data import digest
+
+FindModule = Callable[[str, Sequence[str], int], object]
 
 
 class FolderModules:
@@ -39,30 +41,38 @@ class FolderModules:
 
     def _execute(self, name: str) -> None:
         path = self.folder / f"{name}.py"
-        module = self._loaded[name] = sys.modules[f"{self._package}.{name}"] = ModuleType(
-            f"{self._package}.{name}"
-        )
-        module.__file__, module.__package__ = str(path), self._package
-        module.__dict__["__builtins__"] = {**vars(builtins), "__import__": self._import}
+        module = ModuleType(f"{self._package}.{name}")
+        module.__package__ = self._package
+        self._loaded[name] = sys.modules[module.__name__] = module
         package = sys.modules.setdefault(self._package, ModuleType(self._package))
         package.__path__ = [str(self.folder)]
         try:
-            # Compiled afresh: cached bytecode misses an edit made in the same second as the last run.
-            # Never optimized: under python -O, a check's asserts would be dropped.
-            code = compile(path.read_bytes(), str(path), "exec", dont_inherit=True, optimize=0)
-            exec(code, module.__dict__)
+            run_module(module, path, self._sibling)
         except (Exception, SystemExit) as error:
             self._loaded[name] = _import_failure(path, error)
         else:
             setattr(package, name, module)
 
-    def _import(self, name: str, scope: Any = None, _: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+    def _sibling(self, name: str, fromlist: Sequence[str], level: int) -> ModuleType | None:
         if level <= 1 and self.has(name):
             return self.load(name)
         if level == 1 and not name:
             for sibling in filter(self.has, fromlist):
                 self.load(sibling)
-        return builtins.__import__(name, scope, None, fromlist, level)
+        return None
+
+
+def run_module(module: ModuleType, path: Path, find: FindModule, **own_builtins: object) -> None:
+    """Run a file as the module's code. Its own imports ask ``find`` first, and then Python."""
+
+    def own_import(name: str, scope: Any = None, _: Any = None, fromlist: Any = (), level: int = 0) -> object:
+        return find(name, fromlist or (), level) or builtins.__import__(name, scope, None, fromlist, level)
+
+    module.__file__ = str(path)
+    module.__dict__["__builtins__"] = {**vars(builtins), "__import__": own_import, **own_builtins}
+    # Compiled afresh: cached bytecode misses an edit made in the same second as the last run.
+    # Never optimized: under python -O, a check's asserts would be dropped.
+    exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True, optimize=0), module.__dict__)
 
 
 def public_functions(module: ModuleType) -> dict[str, Callable[..., Any]]:
@@ -87,19 +97,16 @@ def _import_failure(path: Path, error: BaseException) -> SuiteError:
     if isinstance(error, SuiteError):
         return SuiteError(f"{where(error, path)}: {error}")
     if isinstance(error, SyntaxError):
-        return SuiteError(
-            f"{error.filename or path}, line {error.lineno}: {error.msg}. Correct the syntax there."
-        )
-    missing = isinstance(error, ModuleNotFoundError)
-    fix = (
-        "Install the package that provides it." if missing else "Correct that line, so that the file imports."
-    )
+        place = f"{error.filename or path}, line {error.lineno}"
+        return SuiteError(f"{place}: {error.msg}. Correct the syntax there.")
+    fix = "Correct that line, so that the file imports."
+    if isinstance(error, ModuleNotFoundError):
+        fix = "Install the package that provides it."
     return SuiteError(f"{where(error, path)}: {error_text(error)}. {fix}")
 
 
 def where(error: BaseException, path: Path) -> str:
     """The file, with the last of its lines that the error passed through."""
-    lines = [
-        frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
-    ]
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == str(path)]
     return f"{path}, line {lines[-1]}" if lines else str(path)

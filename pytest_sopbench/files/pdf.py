@@ -30,10 +30,8 @@ def markdown_of(path: Path, data: bytes) -> str:
     scanned = [n for n, page in enumerate(reader.pages, 1) if not any(pages[n - 1]) and len(page.images)]
     if scanned or not any(map(any, pages)):
         part = f", page {scanned[0]}," if any(map(any, pages)) else ""
-        raise SuiteError(
-            f"{path}{part} holds pictures and no text, as a scan does. "
-            "Run text recognition (OCR) on it, or give the file that it was made from."
-        )
+        fix = "Run text recognition (OCR) on it, or give the file that it was made from."
+        raise SuiteError(f"{path}{part} holds pictures and no text, as a scan does. {fix}")
     levels = _heading_levels(reader)
     lines = [line for page in _without_margins(pages) for line in page if not _CONTENTS_LINE.search(line)]
     return re.sub(r"\n{3,}", "\n\n", "\n".join(_marked_up(lines, levels)))
@@ -102,11 +100,8 @@ def _marked_up(lines: list[str], levels: dict[str, int]) -> Iterator[str]:
         return 1 if _key(line) in levels or (marker and cells == 2) else cells
 
     # Rows of a table are often a blank line apart.
-    lines = [
-        line
-        for before, line, after in zip(["", *lines], lines, [*lines[1:], ""], strict=False)
-        if line or not columns(before) == columns(after) > 1
-    ]
+    around = zip(["", *lines], lines, [*lines[1:], ""], strict=False)
+    lines = [line for before, line, after in around if line or not columns(before) == columns(after) > 1]
     for width, group in groupby(lines, columns):
         block = list(group)
         if width > 1 and len(block) > 1:

@@ -31,17 +31,15 @@ def _listed(path: Path, value: object, needed: Sequence[str]) -> list[object] | 
     is_case = matches(list(value), needed) == len(needed) if needed else path.suffix.lower() != ".json"
     if len(value) > 1 and all(isinstance(item, dict) and "0" in item for item in value.values()):
         raise SuiteError(f'{path} holds columns, not cases. With pandas, save it with orient="records".')
-    lists = [
-        item for item in value.values() if isinstance(item, list) and all(isinstance(i, dict) for i in item)
-    ]
+    lists = [item for item in value.values() if isinstance(item, list)]
+    lists = [items for items in lists if all(isinstance(item, dict) for item in items)]
     return lists[0] if len(lists) == 1 and not is_case else None
 
 
 def _record(place: str, value: object, needed: Sequence[str], spellings: dict[str, str]) -> dict[str, object]:
     if not isinstance(value, dict):
-        raise SuiteError(
-            f'{place}: {repr(value)[:80]} is not an object. Write each case as {{"column": "value"}}.'
-        )
+        fix = 'Write each case as {"column": "value"}.'
+        raise SuiteError(f"{place}: {repr(value)[:80]} is not an object. {fix}")
     if any(isinstance(cell, str) and len(cell) > MAX_CELL_CHARACTERS for cell in value.values()):
         raise SuiteError(f"{place}: a value holds more than {MAX_CELL_CHARACTERS:,} characters. Shorten it.")
     keys = [key.strip() for key in value]

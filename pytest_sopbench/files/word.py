@@ -10,8 +10,7 @@ from typing import Any
 from docx.oxml.parser import parse_xml
 from docx.package import Package
 
-from pytest_sopbench.files.archives import opened_archive
-from pytest_sopbench.files.text import MAX_FILE_BYTES
+from pytest_sopbench.files.text import MAX_FILE_BYTES, opened_archive
 from pytest_sopbench.files.word_numbers import Marker, Numbering, W, is_on, setting
 
 _NOT_SHOWN = ("del", "moveFrom", "Fallback", "pPr", "rPr", "sdtPr", "txbxContent", "rt")
@@ -29,22 +28,24 @@ def markdown_of(path: Path, data: bytes) -> str:
 
 
 class _Document:
+    """Walks the XML of a document's body in reading order."""
+
     def __init__(self, main: Any) -> None:
         self._main = main
-        self._styles = {each.get(f"{W}styleId"): each for each in self._part("styles").iter(f"{W}style")}
+        self._styles = {node.get(f"{W}styleId"): node for node in self._part("styles").iter(f"{W}style")}
         self._numbering = Numbering(self._part("numbering"))
         self._cited: list[tuple[str, str]] = []
 
     def markdown(self) -> str:
         blocks = list(self._blocks(parse_xml(self._main.blob).find(f"{W}body")))
         for number, (kind, note_id) in enumerate(list(self._cited), 1):
-            notes = (each for each in self._part(f"{kind}s") if each.get(f"{W}id") == note_id)
+            notes = (node for node in self._part(f"{kind}s") if node.get(f"{W}id") == note_id)
             blocks += [f"[^{number}]: {' '.join(self._blocks(note))}" for note in notes]
         return "\n\n".join(blocks)
 
     def _part(self, kind: str) -> Any:
-        related = (each for each in self._main.rels.values() if each.reltype.endswith(f"/{kind}"))
-        return parse_xml(next((each.target_part.blob for each in related), b"<none/>"))
+        related = (node for node in self._main.rels.values() if node.reltype.endswith(f"/{kind}"))
+        return parse_xml(next((node.target_part.blob for node in related), b"<none/>"))
 
     def _blocks(self, parent: Any) -> Iterator[str]:
         for block in _within(parent, "p", "tbl"):
@@ -102,9 +103,8 @@ class _Document:
             self._cited.append((name.removesuffix("Reference"), piece.get(f"{W}id")))
             return f"[^{len(self._cited)}]"
         if name == "drawing":
-            return "".join(
-                f"[picture: {it.get('descr')}]" for it in _within(piece, "docPr") if it.get("descr")
-            )
+            descriptions = (node.get("descr") for node in _within(piece, "docPr"))
+            return "".join(f"[picture: {text}]" for text in descriptions if text)
         return _CHARACTERS.get(name, "")
 
     def _table(self, table: Any) -> str:
@@ -154,7 +154,7 @@ def _within(parent: Any, *names: str) -> Iterator[Any]:
 
 
 def _inherited(elements: list[Any], path: str) -> str | None:
-    return next((value for each in elements if (value := setting(each, path)) is not None), None)
+    return next((value for node in elements if (value := setting(node, path)) is not None), None)
 
 
 def _heading_level(paragraph: Any, styles: list[Any], names: list[str]) -> int:

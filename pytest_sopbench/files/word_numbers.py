@@ -6,21 +6,7 @@ from typing import Any
 
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 
-_ROMAN = {
-    "m": 1000,
-    "cm": 900,
-    "d": 500,
-    "cd": 400,
-    "c": 100,
-    "xc": 90,
-    "l": 50,
-    "xl": 40,
-    "x": 10,
-    "ix": 9,
-    "v": 5,
-    "iv": 4,
-    "i": 1,
-}
+_ROMAN_DIGITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 
 
 def setting(element: Any, path: str) -> str | None:
@@ -45,8 +31,8 @@ class Numbering:
     """Counts a document's list items, which must be asked for in order."""
 
     def __init__(self, part: Any) -> None:
-        self._lists = {each.get(f"{W}numId"): each for each in part.iter(f"{W}num")}
-        self._schemes = {each.get(f"{W}abstractNumId"): each for each in part.iter(f"{W}abstractNum")}
+        self._lists = {node.get(f"{W}numId"): node for node in part.iter(f"{W}num")}
+        self._schemes = {node.get(f"{W}abstractNumId"): node for node in part.iter(f"{W}abstractNum")}
         self._counts: dict[Any, dict[int, int]] = {}
         self._begun: set[tuple[str, int]] = set()
 
@@ -55,9 +41,9 @@ class Numbering:
         scheme = self._scheme(list_id)
         if scheme is None:
             return None
-        overrides = {int(each.get(f"{W}ilvl")): each for each in self._lists[list_id].iter(f"{W}lvlOverride")}
+        overrides = {int(node.get(f"{W}ilvl")): node for node in self._lists[list_id].iter(f"{W}lvlOverride")}
         defined = (*scheme.iter(f"{W}lvl"), *self._lists[list_id].iter(f"{W}lvl"))
-        levels = {int(each.get(f"{W}ilvl")): each for each in defined}
+        levels = {int(node.get(f"{W}ilvl")): node for node in defined}
         if depth is None:
             depth = next((n for n, level in levels.items() if setting(level, "pStyle") in styles), 0)
         if depth not in levels:
@@ -74,7 +60,7 @@ class Numbering:
     def _scheme(self, list_id: str) -> Any:
         scheme = self._schemes.get(setting(self._lists.get(list_id), "abstractNumId"))
         if link := setting(scheme, "numStyleLink"):
-            return next((each for each in self._schemes.values() if setting(each, "styleLink") == link), None)
+            return next((node for node in self._schemes.values() if setting(node, "styleLink") == link), None)
         return scheme
 
 
@@ -82,7 +68,7 @@ def _advance(counts: dict[int, int], levels: dict[int, Any], depth: int) -> None
     for above in range(depth):
         counts.setdefault(above, _start(levels.get(above)))
     counts[depth] = counts.get(depth, _start(levels[depth]) - 1) + 1
-    for below in [each for each in counts if each > depth]:
+    for below in [level for level in counts if level > depth]:
         if depth < int(setting(levels.get(below), "lvlRestart") or below):
             del counts[below]
 
@@ -108,10 +94,9 @@ def _written(number: int, style: str) -> str:
     if style.endswith("Letter") and number > 0:
         text = chr(ord("a") + (number - 1) % 26) * min((number + 25) // 26, 30)
     elif style.endswith("Roman") and 0 < number < 4000:
-        text = ""
-        for letters, value in _ROMAN.items():
-            times, number = divmod(number, value)
-            text += letters * times
+        text = "m" * (number // 1000)
+        for digit, letters in zip(f"{number % 1000:03}", ("cdm", "xlc", "ivx"), strict=True):
+            text += _ROMAN_DIGITS[int(digit)].translate(str.maketrans("ivx", letters))
     else:
         text = {"none": "", "decimalZero": f"{number:02}"}.get(style, str(number))
     return text.upper() if style.startswith("upper") else text

@@ -1,4 +1,4 @@
-"""Case files saved as Excel workbooks."""
+"""Excel workbooks. A cell's text is what its author sees, unrounded and in no country's notation."""
 
 import io
 import re
@@ -6,6 +6,8 @@ import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,17 +16,19 @@ from openpyxl import load_workbook
 from openpyxl.utils.cell import range_boundaries
 
 from pytest_sopbench.core.errors import SuiteError
-from pytest_sopbench.files.archives import opened_archive
-from pytest_sopbench.files.cell_text import cell_text
-from pytest_sopbench.files.grid import Grid, headed, limit_cells
+from pytest_sopbench.files.grid import Grid, Typed, headed, limit_cells
 from pytest_sopbench.files.headings import HEADER_SEARCH_ROWS, header_index, heading_key, matches
-from pytest_sopbench.files.text import MAX_FILE_BYTES
+from pytest_sopbench.files.text import MAX_FILE_BYTES, composed, opened_archive
 
 MAX_UNPACKED_BYTES = 2 * MAX_FILE_BYTES
+_LITERAL = r'"[^"]*"|\\.|[_*].|\[[^\]]*\]'
+_HALF_A_SECOND = timedelta(milliseconds=500)
 
 
 @dataclass(frozen=True)
 class _Sheet:
+    """A worksheet, with its name for messages and the XML that it was read from."""
+
     source: str
     cells: Any
     xml: bytes
@@ -39,16 +43,19 @@ def read_workbook(path: Path, data: bytes, needed: Sequence[str], name: str | No
         ):
             book = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
             cells = _named(path, book, name) if name else _likeliest(path, book, needed)
-            # Only the slow, editable mode of openpyxl reports merged cells.
-            sheet = _Sheet(f"{path}, sheet {cells.title!r}", cells, archive.read(cells._worksheet_path))
+            sheet = _Sheet(f"{path}, sheet {cells.title!r}", cells, sheet_xml(archive, cells))
             _refuse_uncalculated(sheet, data, archive)
             return _grid(sheet, needed)
     except SuiteError:
         raise
     except Exception as error:  # openpyxl has no one error for a damaged file
-        raise SuiteError(
-            f"{path} cannot be read as an Excel workbook ({error}). Save it again as .xlsx or CSV."
-        ) from None
+        fix = "Save it again as .xlsx or CSV."
+        raise SuiteError(f"{path} cannot be read as an Excel workbook ({error}). {fix}") from None
+
+
+def sheet_xml(archive: zipfile.ZipFile, cells: Any) -> bytes:
+    """Found through a private attribute: only openpyxl's slow, editable mode reports merged cells."""
+    return archive.read(cells._worksheet_path)
 
 
 def _named(path: Path, book: Any, name: str) -> Any:
@@ -61,7 +68,8 @@ def _named(path: Path, book: Any, name: str) -> Any:
 
 def _likeliest(path: Path, book: Any, needed: Sequence[str]) -> Any:
     def fit(cells: Any) -> tuple[int, bool, bool, bool]:
-        rows = [row for _, row in islice(_filled_rows(str(path), cells), HEADER_SEARCH_ROWS)]
+        texts = (_texts(row) for _, row in _cell_rows(str(path), cells))
+        rows = list(islice(filter(None, texts), HEADER_SEARCH_ROWS))
         header = rows[header_index(rows, needed)] if rows else []
         is_table = len(rows) > 1 and (bool(needed) or sum(map(bool, header)) > 1)
         is_named = heading_key(cells.title) == "cases"
@@ -71,10 +79,8 @@ def _likeliest(path: Path, book: Any, needed: Sequence[str]) -> Any:
     best = max(fits.values())
     titles = [title for title in fits if fits[title] == best]
     if len(titles) > 1 and best[0] == len(needed) and best[2]:
-        raise SuiteError(
-            f"{path}: the sheets {' and '.join(map(repr, titles))} could each hold the cases. "
-            f'Choose one in suite.toml: sheet = "{titles[0]}".'
-        )
+        cause = f"the sheets {' and '.join(map(repr, titles))} could each hold the cases"
+        raise SuiteError(f'{path}: {cause}. Choose one in suite.toml: sheet = "{titles[0]}".')
     return book[titles[0]]
 
 
@@ -84,12 +90,6 @@ def _cell_rows(source: str, cells: Any) -> Iterator[tuple[int, Sequence[Any]]]:
     for number, row in enumerate(cells.iter_rows(), 1):
         limit_cells(source, count := count + len(row))
         yield number, row
-
-
-def _filled_rows(source: str, cells: Any) -> Iterator[tuple[int, list[str]]]:
-    for number, row in _cell_rows(source, cells):
-        if any(texts := _texts(row)):
-            yield number, texts
 
 
 def _texts(row: Sequence[Any]) -> list[str]:
@@ -125,18 +125,12 @@ def _grid(sheet: _Sheet, needed: Sequence[str]) -> Grid:
 def _fault(cell: Any) -> str | None:
     value = cell.value
     if cell.data_type == "e":
-        return (
-            f"cell {cell.coordinate}: {value!r} is a spreadsheet error. Mend the formula, or type the value."
-        )
-    if (
-        isinstance(value, int | float)
-        and abs(value) >= 1e15
-        and (isinstance(value, float) or value % 10 == 0)
-    ):
-        return (
-            f"cell {cell.coordinate}: {value:.0f} is longer than the 15 digits that a spreadsheet keeps. "
-            "Format the column as Text and enter the value again."
-        )
+        fix = "Mend the formula, or type the value."
+        return f"cell {cell.coordinate}: {value!r} is a spreadsheet error. {fix}"
+    is_long = isinstance(value, int | float) and abs(value) >= 1e15
+    if is_long and (isinstance(value, float) or value % 10 == 0):
+        cause = f"{value:.0f} is longer than the 15 digits that a spreadsheet keeps"
+        return f"cell {cell.coordinate}: {cause}. Format the column as Text and enter the value again."
     return None
 
 
@@ -185,3 +179,66 @@ def _refuse_uncalculated(sheet: _Sheet, data: bytes, archive: zipfile.ZipFile) -
                 f"{getattr(formula.value, 'text', formula.value)!r} has no saved result. "
                 "Open the workbook in a spreadsheet program and save it, or type the value."
             )
+
+
+def cell_text(value: object, number_format: str) -> str:
+    """Return the text of a value that openpyxl has read."""
+    if isinstance(value, str):
+        text = re.sub(r"_x(00[01][0-9A-F])_", lambda found: chr(int(found[1], 16)), value)
+        return composed(re.sub(r"\r\n?", "\n", text).strip())
+    if isinstance(value, bool):
+        return Typed(str(value).lower())
+    if isinstance(value, int | float):
+        return Typed(_number(value, number_format))
+    if isinstance(value, date | time | timedelta):
+        return Typed(_moment(value, re.sub(_LITERAL, "", number_format).lower()))
+    return ""
+
+
+def _number(value: float, number_format: str) -> str:
+    # A spreadsheet keeps 15 digits; what follows them in a float is noise.
+    number = Decimal(value if isinstance(value, int) else f"{value + 0.0:.15g}")
+    section = number_format.split(";")[0]
+    digits = re.sub(_LITERAL, "", section)
+    is_code = re.fullmatch(r"[-() /]*0[-0() /]*0", digits.strip())
+    if is_code and number >= 0 and number == number.to_integral():
+        return _code(f"{number:f}", section)
+    percent = "%" if "%" in digits else ""
+    whole, _, fraction = f"{number.scaleb(2) if percent else number:f}".partition(".")
+    shown = re.search(r"\.(0+)(?!.*[Ee])", digits)
+    fraction = fraction.rstrip("0").ljust(len(shown[1]) if shown else 0, "0")
+    return f"{whole}.{fraction}{percent}" if fraction else whole + percent
+
+
+def _code(digits: str, pattern: str) -> str:
+    """Fill a format such as ``00000`` or ``"ORD-"0000`` from the right."""
+    parts = re.findall(f"{_LITERAL}|.", pattern)
+    slots = [index for index, part in enumerate(parts) if part == "0"]
+    parts = ["" if part[0] in "[_*" else part.removeprefix("\\").strip('"') for part in parts]
+    digits = digits.zfill(len(slots))
+    spare = len(digits) - len(slots) + 1
+    for index, piece in zip(slots, [digits[:spare], *digits[spare:]], strict=True):
+        parts[index] = piece
+    return "".join(parts).strip()
+
+
+def _moment(value: date | time | timedelta, shown: str) -> str:
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(abs(value).total_seconds()), 60)
+        text = f"{'-' if value.days < 0 else ''}{minutes // 60}:{minutes % 60:02}"
+        return f"{text}:{seconds:02}" if seconds or "s" in shown else text
+    if isinstance(value, time):
+        return _clock(datetime.combine(date.min, value), shown)[1]
+    if not isinstance(value, datetime):
+        return value.isoformat()
+    day, clock = _clock(value, shown)
+    return day if "h" not in shown and not clock.strip("0:") else f"{day} {clock}"
+
+
+def _clock(moment: datetime, shown: str) -> tuple[str, str]:
+    if "s.0" in shown:
+        precision = "milliseconds"
+    else:
+        moment = min(moment, datetime.max - _HALF_A_SECOND) + _HALF_A_SECOND
+        precision = "seconds" if moment.second or "s" in shown else "minutes"
+    return moment.date().isoformat(), moment.time().isoformat(precision)

@@ -8,6 +8,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +23,8 @@ from pytest_sopbench.files.headings import heading_key
 from pytest_sopbench.files.modules import FolderModules
 from pytest_sopbench.files.structured import read_json
 from pytest_sopbench.files.table import CaseTable, read_table, require_cases
-from pytest_sopbench.files.text import read_prose, read_text
-from pytest_sopbench.loaders.native.cases import derived_ids
+from pytest_sopbench.files.text import Decoder, read_prose, read_text
+from pytest_sopbench.loaders.native.cases import cases_from, derived_ids
 
 LABELLED = "test_set_with_outputs.csv"
 UNLABELLED = "test_set_without_outputs.csv"
@@ -33,29 +34,22 @@ def load_amazon(path: Path) -> Suite:
     """Load the suite whose ``sop.txt`` this is."""
     folder = path.parent
     inputs, outputs = _declared_columns(folder / "metadata.json")
-    table = read_table(folder / LABELLED, [*inputs, *outputs])
+    decoder = Decoder()
+    table = read_table(folder / LABELLED, [*inputs, *outputs], decoder=decoder)
     require_cases(folder / LABELLED, table)
     inputs = [name for name in inputs or _unlabelled_columns(folder, table) if name not in outputs]
-    cases = [
-        Case(
-            case_id,
-            {name: row.cells[name] for name in inputs},
-            {name: row.cells[name] for name in outputs},
-            {name: cell for name, cell in row.cells.items() if name not in outputs},
-            place=row.place,
-        )
-        for case_id, row in zip(derived_ids(table.rows, inputs), table.rows, strict=True)
-    ]
+    rows = dict(zip(derived_ids(table.rows, inputs), table.rows, strict=True))
     return Suite(
         name=folder.name,
         path=path,
-        sop=read_prose(path),
+        sop=read_prose(path, decoder),
         sop_name=path.name,
-        cases=tuple(cases),
+        cases=cases_from(rows, inputs, outputs),
         outputs=tuple(outputs),
         checks=(AnswerCheck(),),
         tools=_tools(folder, table),
         tools_version=cache(partial(_files_digest, folder)),
+        notes=tuple(decoder.notes.values()),
     )
 
 
@@ -65,9 +59,8 @@ def _declared_columns(path: Path) -> tuple[list[str], list[str]]:
     inputs, outputs = found.get("input_columns") or [], found.get("output_columns")
     for names in (inputs, outputs or None):
         if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
-            raise SuiteError(
-                f'{path}: the columns are not named. Write "output_columns": ["decision"], and so for inputs.'
-            )
+            fix = 'Write "output_columns": ["decision"], and so for inputs.'
+            raise SuiteError(f"{path}: the columns are not named. {fix}")
     return inputs, list(outputs or ())
 
 
@@ -77,18 +70,17 @@ def _unlabelled_columns(folder: Path, table: CaseTable) -> list[str]:
     if not (folder / UNLABELLED).exists():
         return columns
     lines = [line for line in read_text(folder / UNLABELLED).split("\n") if line.strip()][:5]
-    headings = (next(csv.reader([line], delimiter=mark)) for line in lines for mark in ",;\t")
-    keys = [set(map(heading_key, each)) for each in headings]
-    kept = max(
-        ([name for name in columns if heading_key(name) in each] for each in keys), key=len, default=[]
-    )
+    kept: list[str] = []
+    for line, mark in product(lines, ",;\t"):
+        keys = set(map(heading_key, next(csv.reader([line], delimiter=mark))))
+        kept = max(kept, [name for name in columns if heading_key(name) in keys], key=len)
     if not kept:
         raise SuiteError(f"{folder / UNLABELLED} has none of the headings of {LABELLED}. Restore the file.")
     return kept
 
 
 def _tools(folder: Path, table: CaseTable) -> Callable[[Case], ToolRegistry]:
-    modules = cache(lambda: FolderModules(readable_folder(folder, LABELLED, table)))
+    modules = cache(lambda: FolderModules(_readable_folder(folder, table)))
     specs = _specs(folder / "toolspecs.json")
 
     def tools(case: Case) -> ToolRegistry:
@@ -106,19 +98,16 @@ def _tools(folder: Path, table: CaseTable) -> Callable[[Case], ToolRegistry]:
 
 def _specs(path: Path) -> Sequence[ToolSpec]:
     entries: Any = read_json(path)
+    specs = []
     try:
-        described = [entry["toolSpec"] for entry in entries]
-        specs = [
-            ToolSpec(each["name"], each.get("description") or each["name"], each["inputSchema"]["json"])
-            for each in described
-        ]
+        for described in [entry["toolSpec"] for entry in entries]:
+            name, schema = described["name"], described["inputSchema"]["json"]
+            if not isinstance(schema, dict) or schema.get("type", "object") != "object":
+                raise SuiteError(f'{path}: the schema of {name} is invalid. Give it "type": "object".')
+            specs.append(ToolSpec(name, described.get("description") or name, schema))
     except (KeyError, TypeError) as error:
-        raise SuiteError(
-            f"{path}: an entry lacks {error}. Give a list of toolSpec objects with name and inputSchema.json."
-        ) from None
-    for spec in specs:
-        if not isinstance(spec.schema, dict) or spec.schema.get("type", "object") != "object":
-            raise SuiteError(f'{path}: the schema of {spec.name} is invalid. Give it "type": "object".')
+        fix = "Give a list of toolSpec objects with name and inputSchema.json."
+        raise SuiteError(f"{path}: an entry lacks {error}. {fix}") from None
     return specs
 
 
@@ -129,17 +118,15 @@ def _manager(modules: FolderModules) -> Any:
     except SuiteError as error:
         extra = " pandas comes with the extra: pytest-sopbench[amazon]." if "'pandas'" in str(error) else ""
         raise SuiteError(f"{error}{extra}") from None
-    classes = [
-        each for each in vars(module).values() if inspect.isclass(each) and hasattr(each, "process_tool_call")
-    ]
+    classes = list(filter(inspect.isclass, vars(module).values()))
+    classes = [found for found in classes if hasattr(found, "process_tool_call")]
     if not classes:
         raise SuiteError(f"{path} has no class with process_tool_call(name, arguments). Add one.")
     try:
         return classes[-1]()
     except Exception as error:
-        raise SuiteError(
-            f"{path}: {classes[-1].__name__}() raised {error_text(error)}. Correct it."
-        ) from None
+        fix = "Correct it."
+        raise SuiteError(f"{path}: {classes[-1].__name__}() raised {error_text(error)}. {fix}") from None
 
 
 def _files_digest(folder: Path) -> str:
@@ -148,20 +135,19 @@ def _files_digest(folder: Path) -> str:
     return digest("\0".join(map(read_text, files)))
 
 
-def readable_folder(folder: Path, labelled: str, table: CaseTable) -> Path:
-    """The folder itself or, if its tools would misread a file, a copy with that file written plainly."""
+def _readable_folder(folder: Path, table: CaseTable) -> Path:
+    """The tools open their files as plain UTF-8 with commas. If one is not, they get a converted copy."""
     files = [folder / "toolspecs.json", *folder.glob("*.csv")]
     plainly = {path.name: read_text(path) for path in files if not _is_plain_utf8(path)}
-    headings = next(csv.reader([read_text(folder / labelled).partition("\n")[0]]), [])
+    headings = next(csv.reader([read_text(folder / LABELLED).partition("\n")[0]]), [])
     if tuple(headings) != table.columns:
-        plainly[labelled] = _with_commas(table)
+        plainly[LABELLED] = _with_commas(table)
     if not plainly:
         return folder
     scratch = tempfile.mkdtemp(prefix="sopbench-")
     atexit.register(shutil.rmtree, scratch, ignore_errors=True)
-    copy = shutil.copytree(
-        folder, Path(scratch, folder.name), ignore=shutil.ignore_patterns("cassettes", *plainly)
-    )
+    left_out = shutil.ignore_patterns("cassettes", *plainly)
+    copy = shutil.copytree(folder, Path(scratch, folder.name), ignore=left_out)
     for name, text in plainly.items():
         (copy / name).write_bytes(text.encode())
     return copy

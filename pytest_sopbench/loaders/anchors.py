@@ -8,20 +8,18 @@ _SKIPPED_FOLDERS = ("cassettes", "sop_cassettes", "node_modules", "site-packages
 
 
 def format_of(path: Path) -> str | None:
-    """The module of ``formats`` that reads this file, if it is the one that a suite's items hang from."""
+    """The module of ``loaders`` that reads this file, if it is the one that a suite's items hang from."""
     name = path.name
     if name == "suite.toml":
         return "native"
     if name == "sop.txt" and not path.with_name("suite.toml").exists():
         neighbours = ("test_set_with_outputs.csv", "toolspecs.json")
-        return "amazon" if any(path.with_name(each).exists() for each in neighbours) else None
+        return "amazon" if any(path.with_name(file).exists() for file in neighbours) else None
     if name.endswith("_tasks.json") and (path.parent.parent / "env").is_dir():
         return "sopbench"
-    return (
-        "maze"
-        if name.endswith(".json") and path.parent.name == "raw_data" and _names_a_schema(path)
-        else None
-    )
+    if name.endswith(".json") and path.parent.name == "raw_data" and _names_a_schema(path):
+        return "maze"
+    return None
 
 
 def _names_a_schema(path: Path) -> bool:
@@ -40,9 +38,7 @@ def files_under(path: Path) -> Iterator[Path]:
         yield path
     for folder, folders, files in os.walk(path):
         kept = (name for name in folders if name not in _SKIPPED_FOLDERS and not name.startswith("."))
-        folders[:] = sorted(
-            name for name in kept if not os.path.exists(os.path.join(folder, name, "pyvenv.cfg"))
-        )
+        folders[:] = sorted(name for name in kept if not os.path.exists(Path(folder, name, "pyvenv.cfg")))
         yield from (Path(folder, name) for name in sorted(files))
 
 

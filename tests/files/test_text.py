@@ -1,9 +1,12 @@
+import ast
+import re
+
 import pytest
 
 from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.files import text
 from pytest_sopbench.files.structured import read_json, read_toml
-from pytest_sopbench.files.text import read_prose, read_text
+from pytest_sopbench.files.text import Decoder, read_prose, read_text
 
 PROCEDURE = "1. Ask José Müller – “it’s over £5 or 6 €?”\n2. Größe: 3 m², 20 °C. Ação, déjà, ¿qué?\n"
 
@@ -41,9 +44,37 @@ def test_accents_are_composed_and_nothing_else(saved):
     ("name", "encoding"),
     [("Иван Петров", "cp1251"), ("Łukasz Wałęsa", "cp1250"), ("山田太郎", "cp932"), ("张伟退款", "gbk")],
 )
-def test_other_code_pages_are_not_garbled(saved, name, encoding):
-    with pytest.raises(SuiteError, match=r"line 2: the encoding of .* Save it as UTF-8"):
-        read_text(saved(f"name\n{name}\n".encode(encoding)))
+def test_other_code_pages_get_a_note_until_one_is_named(saved, name, encoding):
+    path = saved(f"name\n{name}\n".encode(encoding))
+    guessing, told = Decoder(), Decoder(encoding)
+    guessed = read_text(path, guessing)
+    assert guessing.notes[path].startswith("file is not Unicode")
+    assert ast.literal_eval(re.search("with (.*) in it", guessing.notes[path])[1]) in guessed
+    assert read_text(path, told) == f"name\n{name}\n"
+    assert told.notes == {}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("named", [None, "cp1251"])
+def test_unicode_stays_unicode_and_gets_no_note(saved, encoding, named):
+    decoder = Decoder(named)
+    assert read_text(saved(PROCEDURE.encode(encoding)), decoder) == PROCEDURE
+    assert decoder.notes == {}
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [("it’s", "cp1252"), ("Škoda", "cp1252"), ("È vero", "cp1252"), ("Málaga", "mac_roman")],
+)
+@pytest.mark.parametrize("rows", [0, 30_000])
+def test_one_western_word_is_read_as_recordings_hold_it(saved, word, encoding, rows):
+    content = "id,name,decision\n" + "2,Bob,deny\n" * rows + f"1,{word},approve\n"
+    assert read_text(saved(content.encode(encoding))) == content
+
+
+def test_a_wrong_code_page_gets_a_message(saved):
+    with pytest.raises(SuiteError, match=r"line 2: .* is not shift_jis text.*encoding ="):
+        read_text(saved("name\nJosé\n".encode("cp1252")), Decoder("shift_jis"))
 
 
 def test_mixed_encodings_are_not_garbled(saved):
@@ -71,15 +102,15 @@ def test_settings_saved_on_windows(saved):
 @pytest.mark.parametrize(
     ("read", "content", "message"),
     [
-        (read_toml, "a = 1\nid = “order”", "line 2.*curly quotes"),
-        (read_toml, 'cases = "C:\\Users\\cases.csv"', "line 1.*single quotes"),
+        (read_toml, "a = 1\nid = “order”", "not valid TOML.*line 2, column 6"),
+        (read_toml, 'cases = "C:\\Users\\cases.csv"', "not valid TOML.*line 1"),
         (read_toml, 'cases = "data\\new.csv"', "line 1.*single quotes"),
-        (read_toml, "id = order", "Put text in quotes"),
-        (read_toml, "min_tsr = 0,9", "decimal point"),
-        (read_toml, "id\u00a0= 1", "no-break space"),
+        (read_toml, "id = order", "Invalid value.*line 1, column 6"),
+        (read_toml, "min_tsr = 0,9", "not valid TOML.*line 1, column 12"),
+        (read_toml, "id\u00a0= 1", "not valid TOML.*line 1, column 3"),
         (read_toml, "a = " + "[" * 150 + "]" * 150, "100 levels"),
         (read_toml, "a = " + "[" * 5000, "100 levels"),
-        (read_json, '{\n"a": 1,\n}', "line [23].*comma after the last"),
+        (read_json, '{\n"a": 1,\n}', "line [23]: not valid JSON"),
         (read_json, "{'a': 1}", "double quotes"),
         (read_json, '{"a": 1, "a": 2}', "'a' two values"),
         (read_json, "{}\n{}", "line 2: a second"),
@@ -89,6 +120,6 @@ def test_settings_saved_on_windows(saved):
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else None,
 )
-def test_faults_name_the_fix(saved, read, content, message):
+def test_faults_name_the_place(saved, read, content, message):
     with pytest.raises(SuiteError, match=message):
         read(saved(content))

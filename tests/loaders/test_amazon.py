@@ -70,7 +70,8 @@ def test_random_tools_replay_until_the_suites_files_change(project):
 def test_a_broken_folder_names_its_file(project, file, text):
     project.write(f"{HOME}/{file}", text)
     result = project.run(MODEL, HOME)
-    assert (result.ret != 0, result.calls) == (True, 0)
+    assert result.ret != 0
+    assert result.calls == 0
     assert file in result.text
     assert "pytest_sopbench/" not in result.text
 
@@ -80,7 +81,8 @@ def test_the_real_suites_load_and_hide_their_labels():
     suites = [
         load_amazon(path) for path in Path(os.environ["SOPBENCH_AMAZON_CHECKOUT"], "src").rglob("sop.txt")
     ]
-    assert (len(suites), sum(len({case.id for case in suite.cases}) for suite in suites)) == (14, 2154)
+    assert len(suites) == 14
+    assert sum(len({case.id for case in suite.cases}) for suite in suites) == 2154
     assert sum(len(suite.tools(suite.cases[0]).specs) for suite in suites) == 106
     assert not any(set(suite.outputs) & set(suite.cases[0].inputs) for suite in suites)
 

@@ -66,12 +66,11 @@ def servers_alive(project):
 def test_one_server_serves_a_run_and_stops_with_it(project):
     write_suite(project, f'{COMMAND}volatile = ["get_order"]\ntools = ["get_order"]')
     live = project.run(MODEL)
-    assert (live.statuses, project.server.requests[0].tools) == (
-        {"A1": "passed", "A2": "passed"},
-        ["get_order"],
-    )
+    assert live.statuses == {"A1": "passed", "A2": "passed"}
+    assert project.server.requests[0].tools == ["get_order"]
     replayed = project.run(MODEL, "--sop-record=none", "-Werror", subprocess=True)
-    assert (replayed.report, replayed.errlines) == (live.report, [])
+    assert replayed.report == live.report
+    assert replayed.errlines == []
     assert servers_alive(project)[1:] == [False]
 
 
@@ -114,9 +113,12 @@ def test_a_fresh_server_lasts_as_long_as_its_case(project):
 def test_a_server_that_does_not_start_is_an_error_with_the_fix(project, settings, cause):
     write_suite(project, settings)
     result = project.run(MODEL, "--sop-min-tsr=0")
-    assert (result.ret, result.calls, set(result.statuses.values())) == (1, 0, {"error"})
+    assert result.ret == 1
+    assert result.calls == 0
+    assert set(result.statuses.values()) == {"error"}
     assert cause in result.reasons["A1"]
-    assert ("Correct the command" in result.text, "Traceback" in result.text) == (True, False)
+    assert "Correct the command" in result.text
+    assert "Traceback" not in result.text
 
 
 @pytest.mark.parametrize(

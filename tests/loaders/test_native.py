@@ -29,7 +29,9 @@ def test_tools_see_every_column_but_the_outputs(project):
     project.edit("orders/cases.csv", "order_id,amount,decision", "Order ID,Amount,Decision")
     suite = load_native(folder / "suite.toml")
     data = suite.tools(suite.cases[0]).context.data
-    assert (data["amount"], "decision" in data, data.get("Decision")) == ("50", False, None)
+    assert data["amount"] == "50"
+    assert "decision" not in data
+    assert data.get("Decision") is None
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from pytest_sopbench.core.json_data import shorten
 from pytest_sopbench.files.delimited import usual_separators
 from pytest_sopbench.files.headings import HEADER_SEARCH_ROWS, header_index, heading_key, matches
 from pytest_sopbench.files.table import JSON_SUFFIXES, CaseTable
-from pytest_sopbench.files.text import ZIP_START, decoded, read_bytes
+from pytest_sopbench.files.text import ZIP_START, read_bytes
 from pytest_sopbench.loaders.native.cases import read_case_table, verbatim_columns
 from pytest_sopbench.loaders.native.settings import TomlTable
 from pytest_sopbench.loaders.native.source import Source
@@ -26,7 +26,6 @@ _MARKED = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
-_UNMARKED = ("utf-8", "cp1252", "mac_roman", "utf-16-le", "utf-16-be")
 _FORMULA = re.compile(r"[=@]|[+-](?!\d*(?:[.,]\d+)?\Z)")
 _FRACTION = re.compile(r"-?(0|[1-9]\d*)\.\d+")
 
@@ -75,11 +74,13 @@ def _spellings(source: Source, space: Space, rows: Sequence[Cells]) -> Iterator[
 
         yield with_sheet_rows(source, space, data, rows)
         return
-    encoding = _encoding(path, data)
+    # A codec that names the byte order keeps the mark as it is.
+    marked = [codec for mark, codec in _MARKED if data.startswith(mark)]
+    encoding = marked[0] if marked else source.decoder.codec(data)
     text = data.decode(encoding)
     ending = found[0] if (found := re.search(r"\r\n|\n|\r(?!\r\n)", text)) else "\n"
     if suffix in JSON_SUFFIXES:
-        texts = [with_records(space, text, rows, ending, escaped=encoding in ("cp1252", "mac_roman"))]
+        texts = [with_records(space, text, rows, ending, escaped=not encoding.startswith("utf"))]
     else:
         texts = list(with_lines(source, space, text, rows, ending))
     for each in texts:
@@ -88,18 +89,6 @@ def _spellings(source: Source, space: Space, rows: Sequence[Cells]) -> Iterator[
         except UnicodeEncodeError as error:
             cause = f"{encoding} has no {each[error.start]!r}"
             raise lossy(path, cause, 'Save it as UTF-8 text (in Excel: "CSV UTF-8").') from None
-
-
-def _encoding(path: Path, data: bytes) -> str:
-    """The codec under which the bytes give the text that the suite reads. A byte-order mark is kept."""
-    text = decoded(path, data)
-    for codec in (*(codec for mark, codec in _MARKED if data.startswith(mark)), *_UNMARKED):
-        try:
-            if decoded(path, b"\xef\xbb\xbf" + data.decode(codec).encode()) == text:
-                return codec
-        except (UnicodeError, SuiteError):
-            continue
-    raise lossy(path, "its encoding cannot be told", "Save it as UTF-8 text.")
 
 
 def with_lines(source: Source, space: Space, text: str, rows: Sequence[Cells], ending: str) -> Iterator[str]:

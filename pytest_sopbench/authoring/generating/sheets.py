@@ -15,9 +15,8 @@ from openpyxl.utils.cell import get_column_letter
 from openpyxl.utils.datetime import to_excel
 
 from pytest_sopbench.authoring.generating.space import Cells, Space, lossy
-from pytest_sopbench.files.cell_text import cell_text
 from pytest_sopbench.files.headings import header_index
-from pytest_sopbench.files.workbook import read_workbook
+from pytest_sopbench.files.workbook import cell_text, read_workbook
 from pytest_sopbench.loaders.native.source import Source
 
 _ROW = re.compile(r'<(?:\w+:)?row\b[^>]*?\br="(\d+)"[^>]*?(?:/>|>.*?</(?:\w+:)?row>)', re.DOTALL)

@@ -13,7 +13,7 @@ from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.core.formatting import counted, listed
 from pytest_sopbench.files.documents import read_procedure
 from pytest_sopbench.files.table import CASE_SUFFIXES, read_table, require_cases
-from pytest_sopbench.files.text import read_bytes
+from pytest_sopbench.files.text import Decoder, read_bytes
 from pytest_sopbench.loaders.native import FORMAT
 
 SAMPLE_GATE = 0.8
@@ -22,7 +22,7 @@ USUAL_GATE = 0.9
 
 @dataclass(frozen=True)
 class InitOptions:
-    """What the user asked for. ``reading`` holds any of ``sheet``, ``decimal`` and ``dates``."""
+    """What the user asked for. ``reading`` may hold ``sheet``, ``decimal``, ``dates`` and ``encoding``."""
 
     folder: Path
     sop: Path | None = None
@@ -56,7 +56,8 @@ def sample(options: InitOptions) -> Contents:
 def round_files(options: InitOptions) -> Contents:
     """A half that is not given is left empty, so that the suite refuses to run until it is filled."""
     contents, keys = Contents(), dict(options.reading)
-    _add_procedure(options, contents)
+    decoder = Decoder(keys.get("encoding"))
+    _add_procedure(options, contents, decoder)
     if options.cases is None:
         roles = Roles(
             options.id, (*options.inputs,) or ("request",), (*options.outputs,) or ("decision",), ()
@@ -65,20 +66,21 @@ def round_files(options: InitOptions) -> Contents:
         contents.files["cases.csv"] = f"{','.join(headings)}\n".encode()
         contents.to_do.append(f"Add cases to {options.folder / 'cases.csv'}, one to a row.")
     else:
-        roles = _read_roles(options, options.cases, contents)
+        roles = _read_roles(options, options.cases, contents, decoder)
         keys["cases"] = _add_cases(options.folder, options.cases, contents)
+    contents.remarks += [f"{note} Here, give it with --encoding." for note in decoder.notes.values()]
     contents.files = {"suite.toml": _settings(roles, options.min_tsr or USUAL_GATE, keys), **contents.files}
     return contents
 
 
-def _add_procedure(options: InitOptions, contents: Contents) -> None:
+def _add_procedure(options: InitOptions, contents: Contents, decoder: Decoder) -> None:
     target = options.folder / "sop.md"
     if options.sop is None:
         if not target.exists():
             contents.files[target.name] = b""
             contents.to_do.append(f"Write the procedure in {target}.")
         return
-    text = read_procedure(options.sop)
+    text = read_procedure(options.sop, decoder)
     if options.sop.resolve() != target.resolve():
         contents.files[target.name] = text.encode()
     steps = counted(sum(clause.numbered for clause in clauses_of(text)), "numbered step")
@@ -97,13 +99,13 @@ def _add_cases(folder: Path, source: Path, contents: Contents) -> str:
     return name
 
 
-def _read_roles(options: InitOptions, path: Path, contents: Contents) -> Roles:
+def _read_roles(options: InitOptions, path: Path, contents: Contents, decoder: Decoder) -> Roles:
     named = [*filter(None, [options.id]), *options.inputs, *options.outputs]
     sheet, decimal, dates = map(options.reading.get, ("sheet", "decimal", "dates"))
     try:
-        table = read_table(path, named, sheet=sheet, decimal=decimal, dates=dates)
+        table = read_table(path, named, sheet=sheet, decimal=decimal, dates=dates, decoder=decoder)
     except SuiteError as error:
-        flags = [f"--{key}" for key in ("sheet", "decimal", "dates") if f"{key} " in str(error)]
+        flags = [f"--{key}" for key in ("sheet", "decimal", "dates", "encoding") if f"{key} " in str(error)]
         if flags and "suite.toml" in str(error):
             raise SuiteError(f"{error} Here, give that value with {flags[-1]}.") from None
         raise

@@ -8,11 +8,9 @@ import openpyxl
 
 from pytest_sopbench.checks.deliverables.contents import Workbook
 from pytest_sopbench.core.errors import SuiteError
-from pytest_sopbench.files.archives import opened_archive
-from pytest_sopbench.files.cell_text import cell_text
 from pytest_sopbench.files.grid import limit_cells
-from pytest_sopbench.files.text import read_bytes
-from pytest_sopbench.files.workbook import MAX_UNPACKED_BYTES
+from pytest_sopbench.files.text import opened_archive, read_bytes
+from pytest_sopbench.files.workbook import MAX_UNPACKED_BYTES, cell_text
 
 
 def xlsx_bytes(workbook: Workbook) -> bytes:

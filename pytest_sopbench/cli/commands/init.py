@@ -34,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--sheet", metavar="NAME", help="the workbook's sheet, where several could hold the cases")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, where it is ambiguous")
     add("--dates", choices=("dmy", "mdy"), help="the order of day and month, where it is ambiguous")
+    add("--encoding", type=_code_page, metavar="NAME", help="the code page of files that are not Unicode")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -41,7 +42,8 @@ def run(args: argparse.Namespace) -> int:
     from pytest_sopbench.reports.text import printable
 
     sop, cases = _files(args)
-    reading = {key: value for key in ("sheet", "decimal", "dates") if (value := getattr(args, key))}
+    keys = ("sheet", "decimal", "dates", "encoding")
+    reading = {key: value for key in keys if (value := getattr(args, key))}
     inputs, outputs = _names(args.inputs), _names(args.outputs)
     made = make_suite(InitOptions(args.folder, sop, cases, args.id, inputs, outputs, args.min_tsr, reading))
     print(printable("\n".join(_account(args.folder, made))))
@@ -53,6 +55,15 @@ def _gate(text: str) -> float:
     if not (rate := parse_rate(text)):
         raise ValueError("a gate of 0 passes any agent. Give a rate such as 0.9.")
     return rate
+
+
+@parsed_by
+def _code_page(name: str) -> str:
+    from pytest_sopbench.files.text import is_code_page
+
+    if not is_code_page(name):
+        raise ValueError(f"{name!r} is not a code page. Give one such as cp1250 or shift_jis.")
+    return name
 
 
 def _names(given: Sequence[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """SOP-Maze: one JSON file to a scenario, read from the user's own checkout."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -32,9 +32,8 @@ def load_maze(path: Path, *, upstream: bool = False) -> Suite:
 
 def is_reply_file(data: object) -> bool:
     """Whether parsed JSON is a SOP-Maze file with a model's replies added."""
-    return isinstance(data, list) and any(
-        isinstance(item, dict) and _REPLY in item and "json_schema" in item for item in data
-    )
+    items = data if isinstance(data, list) else ()
+    return any(isinstance(item, dict) and _REPLY in item and "json_schema" in item for item in items)
 
 
 def score_replies(path: Path, upstream: bool) -> tuple[Suite, list[CaseResult]]:
@@ -68,9 +67,8 @@ def _instances(path: Path) -> list[Instance]:
     for index, instance in enumerate(data):
         for key, kind, wanted in _FIELDS:
             if not isinstance(instance, dict) or not isinstance(instance.get(key), kind) or not instance[key]:
-                raise SuiteError(
-                    f'{path}, index {index}: "{key}" must be {wanted}. Restore or move the file.'
-                )
+                fix = "Restore or move the file."
+                raise SuiteError(f'{path}, index {index}: "{key}" must be {wanted}. {fix}')
         ignored = instance.get(_IGNORED) or []
         if not isinstance(ignored, list) or not all(isinstance(name, str) for name in ignored):
             raise SuiteError(f'{path}, index {index}: "{_IGNORED}" is no list of names. Write one, or null.')
@@ -78,8 +76,18 @@ def _instances(path: Path) -> list[Instance]:
 
 
 def _suite(path: Path, instances: Sequence[Instance], upstream: bool) -> Suite:
-    cases = tuple(_case(path, index, instance) for index, instance in enumerate(instances))
-    checks = dict(zip((case.id for case in cases), _checks(path, instances, upstream), strict=True))
+    kind = UpstreamCheck if upstream else MazeCheck
+    cases, checks = [], {}
+    # Instances with equal schemas share a validator.
+    schemas: dict[str, OutputSchema] = {}
+    for index, instance in enumerate(instances):
+        case_id, prompt, place = f"{index:03}", instance["input"], f"index {index}"
+        tags = {SHAPE_TAG: inferred_shape(path, instance["json_schema"])}
+        case = Case(case_id, {"input": prompt}, instance["target"], tags=tags, message=prompt, place=place)
+        cases.append(case)
+        schema = OutputSchema(instance["json_schema"], f"{path}, {place}, json_schema")
+        schema = schemas.setdefault(canonical_json(schema.document), schema)
+        checks[case_id] = kind(schema=schema, ignored=tuple(instance.get(_IGNORED) or ()))
 
     def answer(case: Case, episode: Episode) -> Verdict:
         return checks[case.id](case, episode)
@@ -88,7 +96,7 @@ def _suite(path: Path, instances: Sequence[Instance], upstream: bool) -> Suite:
         name=suite_name(path),
         path=path,
         sop="",
-        cases=cases,
+        cases=tuple(cases),
         outputs=tuple(dict.fromkeys(key for case in cases for key in case.expected)),
         checks=(answer,),
         instruction="",
@@ -98,24 +106,3 @@ def _suite(path: Path, instances: Sequence[Instance], upstream: bool) -> Suite:
         scoring="upstream" if upstream else "",
         notes=Notes(upstream, [(case, checks[case.id].schema) for case in cases]),
     )
-
-
-def _case(path: Path, index: int, instance: Instance) -> Case:
-    return Case(
-        id=f"{index:03}",
-        inputs={"input": instance["input"]},
-        expected=instance["target"],
-        tags={SHAPE_TAG: inferred_shape(path, instance["json_schema"])},
-        message=instance["input"],
-        place=f"index {index}",
-    )
-
-
-def _checks(path: Path, instances: Sequence[Instance], upstream: bool) -> Iterator[MazeCheck]:
-    """One for each instance. Those with equal schemas share a validator."""
-    schemas: dict[str, OutputSchema] = {}
-    for index, instance in enumerate(instances):
-        own = OutputSchema(instance["json_schema"], f"{path}, index {index}, json_schema")
-        schema = schemas.setdefault(canonical_json(own.document), own)
-        kind = UpstreamCheck if upstream else MazeCheck
-        yield kind(schema=schema, ignored=tuple(instance.get(_IGNORED) or ()))

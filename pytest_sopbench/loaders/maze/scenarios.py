@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ def suite_name(path: Path) -> str:
     folder, title = path.absolute().parent, _title(path)
 
     def namesakes(where: Path) -> set[str]:
-        return {each.name for each in where.glob("*.json") if _title(each) == title}
+        return {file.name for file in where.glob("*.json") if _title(file) == title}
 
     owners = namesakes(folder.parent / "raw_data") or namesakes(folder)
     return title if owners <= {path.name} else f"{title}~{digest(path.name, 6)}"
@@ -59,17 +59,14 @@ class Notes(Sequence[str]):
 
     @cached_property
     def _lines(self) -> tuple[str, ...]:
-        return (_UPSTREAM if self._upstream else _CORRECTED, *self._on_answer_keys())
-
-    def _on_answer_keys(self) -> Iterator[str]:
-        try:
-            faults = [
-                f"{case.id} at {place}"
-                for case, schema in self._keys
-                if schema and (place := (schema.fault(case.expected) or "").partition(": ")[0])
-            ]
-        except SuiteError as error:
-            yield str(error)
-        else:
-            if faults:
-                yield f"Answer keys that break their own schema: {', '.join(faults)}."
+        scoring = _UPSTREAM if self._upstream else _CORRECTED
+        faults = []
+        for case, schema in self._keys:
+            try:
+                fault = schema.fault(case.expected) if schema else None
+            except SuiteError as error:
+                return scoring, str(error)
+            if fault:
+                faults.append(f"{case.id} at {fault.partition(': ')[0]}")
+        broken = f"Answer keys that break their own schema: {', '.join(faults)}."
+        return (scoring, broken) if faults else (scoring,)

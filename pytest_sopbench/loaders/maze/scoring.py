@@ -66,12 +66,12 @@ class UpstreamCheck(MazeCheck):
         return bool(expected == given)
 
     def _texts(self, items: list[Any]) -> set[str]:
-        return {
-            _text(
-                {k: v for k, v in item.items() if k not in self.ignored} if isinstance(item, dict) else item
-            )
-            for item in items
-        }
+        texts = set()
+        for item in items:
+            if isinstance(item, dict):
+                item = {key: value for key, value in item.items() if key not in self.ignored}
+            texts.add(_text(item))
+        return texts
 
 
 def _text(value: Any) -> str:

@@ -4,7 +4,7 @@
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -12,7 +12,7 @@ from pkgutil import resolve_name
 
 from pytest_sopbench.checks.answer import AnswerCheck, Leeway
 from pytest_sopbench.core.errors import SuiteError
-from pytest_sopbench.core.suite import Case, Suite, context_of
+from pytest_sopbench.core.suite import Suite, context_of
 from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.files.text import read_prose
 from pytest_sopbench.loaders.native.cases import CASE_KEYS, read_cases
@@ -38,17 +38,7 @@ UNREVIEWED = (
     "The cases are model-labelled and unreviewed. "
     "Once a person has checked them, set reviewed = true under [provenance] in suite.toml."
 )
-_OWN_KEYS = (
-    "format",
-    "name",
-    "sop",
-    "instruction",
-    "compare",
-    "min_tsr",
-    "min_ecr",
-    "generate",
-    "provenance",
-)
+_OWN_KEYS = ("format", "name", "sop", "encoding", "instruction", "compare", "min_tsr", "min_ecr")
 # These take any key, so TOML would hide in them a gate or a check that is written below them.
 _FREE_TABLES = ("output_schema", "state")
 _NEVER_DATA = ("min_tsr", "min_ecr", "expected_state", "not_compared")
@@ -61,8 +51,11 @@ def load_native(path: Path) -> Suite:
 
 def suite_from(source: Source) -> Suite:
     settings = source.settings
-    _check_format(source)
-    settings.allow(*_OWN_KEYS, *CASE_KEYS, *(key for _, keys in FEATURES for key in keys))
+    if (version := settings.integer("format", FORMAT)) > FORMAT:
+        cause = f"this is format {version}, and this release reads {FORMAT}"
+        raise settings.error("format", cause, "Upgrade pytest-sopbench.")
+    feature_keys = [key for _, keys in FEATURES for key in keys]
+    settings.allow(*_OWN_KEYS, *CASE_KEYS, *feature_keys, "provenance", "generate")
     for key in _FREE_TABLES:
         if stray := next(_strays(settings.values.get(key)), None):
             raise settings.error(key, f"{stray} stands inside this table", "Move it above the first table.")
@@ -78,7 +71,7 @@ def suite_from(source: Source) -> Suite:
     if not suite.checks:
         fix = 'Name the answer: outputs = ["decision"].'
         raise settings.error("outputs", "nothing would be checked", fix)
-    return suite
+    return replace(suite, notes=(*suite.notes, *source.decoder.notes.values()))
 
 
 def _strays(table: object) -> Iterator[str]:
@@ -87,14 +80,6 @@ def _strays(table: object) -> Iterator[str]:
         if names_python or (key in _NEVER_DATA and not isinstance(value, dict)):
             yield key
         yield from _strays(value)
-
-
-def _check_format(source: Source) -> None:
-    version = source.settings.integer("format", FORMAT)
-    if version > FORMAT:
-        raise source.settings.error(
-            "format", f"this is format {version}, and this release reads {FORMAT}", "Upgrade pytest-sopbench."
-        )
 
 
 def _plain_suite(source: Source) -> Suite:
@@ -108,7 +93,7 @@ def _plain_suite(source: Source) -> Suite:
         cases=read_cases(source),
         outputs=outputs,
         checks=(AnswerCheck(_leeway(source, outputs)),) if outputs else (),
-        tools=_tools(source),
+        tools=lambda case: ToolRegistry(source.tools, context_of(case)),
         reference=cache(source.reference) if source.modules.has("reference") else None,
         instruction=settings.text("instruction", None),
         min_tsr=settings.rate("min_tsr"),
@@ -118,14 +103,10 @@ def _plain_suite(source: Source) -> Suite:
 
 def _procedure(source: Source) -> str:
     path = source.folder / source.settings.text("sop", "sop.md")
-    text = read_prose(path)
+    text = read_prose(path, source.decoder)
     if not text.strip():
         raise SuiteError(f"{path} is empty. Write the procedure there.")
     return text
-
-
-def _tools(source: Source) -> Callable[[Case], ToolRegistry]:
-    return lambda case: ToolRegistry(source.tools, context_of(case))
 
 
 def _leeway(source: Source, outputs: tuple[str, ...]) -> dict[str, Leeway]:
@@ -138,9 +119,5 @@ def _leeway(source: Source, outputs: tuple[str, ...]) -> dict[str, Leeway]:
         if (share := table.number("relative_tolerance", 0.0)) >= 1:
             fix = f"It is a share: write {share / 100:g} for {share:g}%."
             raise table.error("relative_tolerance", f"{share:g} would accept nearly any number", fix)
-        leeway[name] = Leeway(
-            table.number("tolerance", 0.0),
-            table.number("relative_tolerance", 0.0),
-            table.flag("ordered", True),
-        )
+        leeway[name] = Leeway(table.number("tolerance", 0.0), share, table.flag("ordered", True))
     return leeway

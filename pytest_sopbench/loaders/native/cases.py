@@ -14,6 +14,7 @@ from pytest_sopbench.files.table import CASE_SUFFIXES, CaseRow, CaseTable, read_
 from pytest_sopbench.loaders.native.source import Source
 
 CASE_KEYS = ("id", "inputs", "outputs", "tags", "clauses", "cases", "decimal", "dates", "sheet")
+Names = Sequence[str]
 
 
 class Columns(dict[str, Any]):
@@ -39,11 +40,8 @@ class Columns(dict[str, Any]):
 def case_file(source: Source) -> Path:
     if named := source.settings.text("cases", None):
         return source.folder / named
-    found = sorted(
-        path
-        for path in source.folder.iterdir()
-        if path.stem.lower() == "cases" and path.suffix.lower() in CASE_SUFFIXES
-    )
+    files = sorted(source.folder.iterdir())
+    found = [path for path in files if path.stem.lower() == "cases" and path.suffix.lower() in CASE_SUFFIXES]
     if not found:
         raise SuiteError(f'{source.folder} has no cases.csv. Add it, or name the file: cases = "FILE".')
     if len(found) > 1:
@@ -59,11 +57,12 @@ def read_case_table(source: Source) -> CaseTable:
     needed = [name for key in ("id", "inputs", "outputs", "tags", "clauses") for name in settings.texts(key)]
     return read_table(
         case_file(source),
-        list(dict.fromkeys(needed)),
+        needed,
         decimal=settings.text("decimal", None),
         dates=settings.text("dates", None),
         sheet=settings.text("sheet", None),
         verbatim=verbatim_columns(source),
+        decoder=source.decoder,
     )
 
 
@@ -79,36 +78,35 @@ def read_cases(source: Source) -> tuple[Case, ...]:
     id_column, clauses = settings.text("id", None), settings.text("clauses", None)
     for name in outputs:
         if heading_key(name) in map(heading_key, inputs):
-            raise settings.error(
-                "inputs", f"{name!r} is also an output", "Remove it: it gives the answer away."
-            )
+            fix = "Remove it: it gives the answer away."
+            raise settings.error("inputs", f"{name!r} is also an output", fix)
     path, table = case_file(source), read_case_table(source)
     require_cases(path, table)
     rows = table.rows
     ids = ids_from_column(path, rows, id_column) if id_column else derived_ids(rows, inputs)
+    return cases_from(dict(zip(ids, rows, strict=True)), inputs, outputs, tags, clauses)
+
+
+def cases_from(
+    rows: Mapping[str, CaseRow], inputs: Names, outputs: Names, tags: Names = (), clauses: str | None = None
+) -> tuple[Case, ...]:
+    """Make a case of each row. ``rows`` holds them by id, and the other arguments name columns."""
     return tuple(
-        _case(case_id, row, inputs, outputs, tags, clauses) for case_id, row in zip(ids, rows, strict=True)
+        Case(
+            id=case_id,
+            inputs={name: row.cells[name] for name in inputs},
+            expected={name: row.cells[name] for name in outputs},
+            data=without(row.cells, *outputs, clauses),
+            tags={name: str(row.cells[name]) for name in tags},
+            clauses=_listed(row.cells[clauses]) if clauses else (),
+            place=row.place,
+        )
+        for case_id, row in rows.items()
     )
 
 
-def _case(
-    case_id: str,
-    row: CaseRow,
-    inputs: Sequence[str],
-    outputs: Sequence[str],
-    tags: Sequence[str],
-    clauses: str | None,
-) -> Case:
-    cells = row.cells
-    return Case(
-        id=case_id,
-        inputs={name: cells[name] for name in inputs},
-        expected={name: cells[name] for name in outputs},
-        data=without(cells, *outputs, clauses),
-        tags={name: str(cells[name]) for name in tags},
-        clauses=_listed(cells[clauses]) if clauses else (),
-        place=row.place,
-    )
+def case_error(source: Source, case: Case, cause: str, fix: str) -> SuiteError:
+    return SuiteError(f"{case_file(source)}, {case.place}: {cause}. {fix}")
 
 
 def without(cells: Mapping[str, Any], *hidden: str | None) -> Columns:
@@ -123,44 +121,38 @@ def _listed(cell: object) -> tuple[str, ...]:
 def ids_from_column(path: Path, rows: Sequence[CaseRow], column: str) -> list[str]:
     places: dict[str, str] = {}
     for row in rows:
-        case_id = _id_text(row.cells[column])
+        case_id = id_text(row.cells[column])
         if not case_id:
             raise SuiteError(f"{path}, {row.place}: {column} is blank. Give every case an id.")
         if case_id in places:
-            raise SuiteError(
-                f"{path}, {row.place}: the id {case_id!r} is repeated from {places[case_id]}. "
-                f"Give every case its own {column}."
-            )
+            cause = f"the id {case_id!r} is repeated from {places[case_id]}"
+            raise SuiteError(f"{path}, {row.place}: {cause}. Give every case its own {column}.")
         places[case_id] = row.place
     return list(places)
 
 
 def derived_ids(rows: Sequence[CaseRow], inputs: Sequence[str]) -> list[str]:
-    """The first input whose values are unique, else a digest of the inputs."""
+    """The first input whose values are unique, else a digest of the inputs.
+
+    Rows with equal inputs are told apart by a digest of all their cells, and equal rows by a count.
+    """
     for column in inputs:
-        values = [_id_text(row.cells[column]) for row in rows]
+        values = [id_text(row.cells[column]) for row in rows]
         if all(values) and len(set(values)) == len(values):
             return values
     ids = [digest(canonical_json([row.cells[column] for column in inputs]), 10) for row in rows]
-    ids = _told_apart(ids, [digest(canonical_json(row.cells), 6) for row in rows])
-    return _told_apart(ids, _occurrences(ids))
-
-
-def _id_text(cell: object) -> str:
-    return "" if cell is None else str(cell).strip()
-
-
-def _told_apart(ids: Sequence[str], suffixes: Sequence[str]) -> list[str]:
     counts = Counter(ids)
-    return [
-        f"{each}-{suffix}" if counts[each] > 1 else each for each, suffix in zip(ids, suffixes, strict=True)
-    ]
-
-
-def _occurrences(ids: Sequence[str]) -> list[str]:
     seen: Counter[str] = Counter()
-    numbers = []
-    for each in ids:
-        seen[each] += 1
-        numbers.append(str(seen[each]))
-    return numbers
+    for at, row in enumerate(rows):
+        if counts[ids[at]] > 1:
+            ids[at] += f"-{digest(canonical_json(row.cells), 6)}"
+    counts = Counter(ids)
+    for at, case_id in enumerate(ids):
+        if counts[case_id] > 1:
+            seen[case_id] += 1
+            ids[at] += f"-{seen[case_id]}"
+    return ids
+
+
+def id_text(cell: object) -> str:
+    return "" if cell is None else str(cell).strip()

@@ -52,8 +52,7 @@ class CaseColumns:
     def cell(self, case: Case, settings: TomlTable, key: str) -> Any:
         name = settings.text(key, "")
         cells = Columns({**case.data, **case.expected})
-        if name not in cells:
-            raise settings.error(key, f"{self.path.name} has no column {name!r}", nearest(name, cells))
+        settings.check_name(key, name, cells, f"{self.path.name} has no column")
         self._read.add(heading_key(name))
         return cells[name]
 
@@ -76,8 +75,5 @@ class CaseColumns:
             raise place.error(name, f"the cell is not valid JSON ({error})", "Correct it.") from None
 
     def left_for_tools(self, case: Case) -> Columns:
-        return Columns(
-            (name, value)
-            for name, value in case.data.items()
-            if name in case.inputs or heading_key(name) not in self._read
-        )
+        read = [name for name in case.data if heading_key(name) in self._read and name not in case.inputs]
+        return without(case.data, *read)

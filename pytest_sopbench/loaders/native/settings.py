@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -24,7 +24,7 @@ def nearest(name: str, known: Iterable[str]) -> str:
 
 
 class TomlTable:
-    """One table of the file. ``place`` leads its keys in messages, as in ``rules[2].``."""
+    """One table of the file, or of a case's cell. In messages, ``place`` leads its keys: ``rules[2].``."""
 
     def __init__(self, path: Path, values: Mapping[str, Any], place: str = "") -> None:
         self.path, self.values, self.place = path, values, place
@@ -37,6 +37,11 @@ class TomlTable:
 
     def error(self, key: str, cause: str, fix: str) -> SuiteError:
         return SuiteError(f"{self.path}, {self.place}{key}: {cause}. {fix}")
+
+    def check_name(self, key: str, name: str, known: Collection[str], cause: str) -> None:
+        """Refuse a name that is not among the known ones. The name ends the ``cause``."""
+        if name not in known:
+            raise self.error(key, f"{cause} {name!r}", nearest(name, known))
 
     def allow(self, *keys: str) -> None:
         for key in self.values:
@@ -71,7 +76,7 @@ class TomlTable:
         """A list of names; one name alone is a list of one."""
         value = self._typed(key, (list, str), [], 'a list, such as ["a", "b"]')
         values = [value] if isinstance(value, str) else value
-        if not all(isinstance(each, str) for each in values):
+        if not all(isinstance(item, str) for item in values):
             raise self.error(key, f"{value!r} holds more than text", "Put each name in quotes.")
         return tuple(dict.fromkeys(values))
 
@@ -82,9 +87,9 @@ class TomlTable:
     def tables(self, key: str) -> list[TomlTable]:
         wanted = f"tables, each under [[{key}]]"
         values = self._typed(key, (list,), [], wanted)
-        if not all(isinstance(each, dict) for each in values):
+        if not all(isinstance(item, dict) for item in values):
             raise self.error(key, f"{values!r} is the wrong kind of value", f"Write {wanted}.")
-        return [TomlTable(self.path, each, f"{self.place}{key}[{n}].") for n, each in enumerate(values, 1)]
+        return [TomlTable(self.path, item, f"{self.place}{key}[{n}].") for n, item in enumerate(values, 1)]
 
     def _typed(self, key: str, kinds: tuple[type, ...], default: Any, wanted: str) -> Any:
         if key in self.values and type(self.values[key]) not in kinds:

@@ -11,6 +11,7 @@ from pytest_sopbench.core.tools.declare import Tool
 from pytest_sopbench.files.modules import FolderModules, public_functions
 from pytest_sopbench.files.structured import read_toml
 from pytest_sopbench.files.table import CaseTable
+from pytest_sopbench.files.text import Decoder, is_code_page
 from pytest_sopbench.loaders.native.settings import TomlTable
 
 
@@ -20,7 +21,14 @@ class Source:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.folder = path.parent
-        self.settings = TomlTable(path, read_toml(path))
+        self.decoder = Decoder()
+        self.settings = TomlTable(path, read_toml(path, self.decoder))
+        if (encoding := self.settings.text("encoding", None)) is not None:
+            if not is_code_page(encoding):
+                fix = 'Write one such as "cp1250" or "shift_jis". Unicode files need no encoding.'
+                raise self.settings.error("encoding", f"{encoding!r} is not a code page", fix)
+            self.decoder = Decoder(encoding)
+            self.settings = TomlTable(path, read_toml(path, self.decoder))
         self.modules = FolderModules(self.folder)
         self.table: CaseTable | None = None
         """Rows that stand in for the case file's."""
@@ -36,9 +44,8 @@ class Source:
             if isinstance(value, Tool) and tools.setdefault(value.spec.name, value) is not value:
                 raise SuiteError(f"{path}: two tools are named {value.spec.name}. Rename one.")
         if not tools:
-            raise SuiteError(
-                f"{path} declares no tool. Put @tool above each function that the agent may call."
-            )
+            fix = "Put @tool above each function that the agent may call."
+            raise SuiteError(f"{path} declares no tool. {fix}")
         return tuple(tools.values())
 
     def reference(self) -> Agent:
@@ -47,12 +54,10 @@ class Source:
         if callable(getattr(module, "agent", None)):
             return cast(Agent, module.agent)
         public = list(public_functions(module).values())
-        of_a_task = [each for each in public if list(inspect.signature(each).parameters) == ["task"]]
-        named = [each for each in of_a_task if each.__name__ in ("reference", "run", "solve", "main")]
+        of_a_task = [found for found in public if list(inspect.signature(found).parameters) == ["task"]]
+        named = [found for found in of_a_task if found.__name__ in ("reference", "run", "solve", "main")]
         for candidates in (public, of_a_task, named):
             if len(candidates) == 1:
                 return candidates[0]
-        raise SuiteError(
-            f"{self.folder / 'reference.py'}: cannot tell which function is the agent. "
-            "Name it: def agent(task)."
-        )
+        fix = "Name it: def agent(task)."
+        raise SuiteError(f"{self.folder / 'reference.py'}: cannot tell which function is the agent. {fix}")

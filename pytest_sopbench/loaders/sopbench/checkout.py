@@ -1,16 +1,16 @@
 """Imports SOPBench's code from the user's checkout, and leaves the process and the checkout as they were."""
 
 import ast
-import builtins
 import random
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from pytest_sopbench.core.errors import SuiteError, error_text
 from pytest_sopbench.core.json_data import digest
-from pytest_sopbench.files.modules import where
+from pytest_sopbench.files.modules import run_module, where
 
 _PACKAGE = "env"
 _LANDMARK = Path(_PACKAGE, "variables.py")
@@ -25,7 +25,7 @@ def checkout_above(path: Path) -> Path | None:
     return next(filter(is_checkout, [*path.absolute().parents, *path.resolve().parents]), None)
 
 
-class Chance(threading.local):
+class SeededRandom(threading.local):
     """Stands in for ``random`` and ``hash``, so that tools give the same results in every process."""
 
     def __init__(self) -> None:
@@ -47,12 +47,9 @@ class Checkout:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.chance = Chance()
+        self.chance = SeededRandom()
         self._modules: dict[str, ModuleType] = {}
         self._lock = threading.RLock()
-        # A rule's literals go through eval there, and a trajectory file brings its own rules.
-        own = {"__import__": self._import, "eval": ast.literal_eval, "hash": self.chance.hash}
-        self._builtins = {**vars(builtins), **own}
 
     def module(self, name: str) -> ModuleType:
         with self._lock:
@@ -62,30 +59,28 @@ class Checkout:
         folder = self.root.joinpath(*name.split("."))
         path = folder / "__init__.py" if folder.is_dir() else folder.with_suffix(".py")
         module = self._modules[name] = ModuleType(f"sopbench_checkout.{name}")
-        module.__dict__.update(__file__=str(path), __builtins__=self._builtins)
         try:
             if path.exists() or not folder.is_dir():
-                exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), module.__dict__)
+                # A rule's literals go through eval there, and a trajectory file brings its own rules.
+                run_module(module, path, self._find, eval=ast.literal_eval, hash=self.chance.hash)
         except BaseException as error:
             del self._modules[name]
             if isinstance(error, SuiteError) or not isinstance(error, Exception):
                 raise
-            raise SuiteError(
-                f"{where(error, path)} cannot be imported: {error_text(error)}. "
-                "Restore the SOPBench checkout."
-            ) from None
+            fix = "Restore the SOPBench checkout."
+            raise SuiteError(f"{where(error, path)} cannot be imported: {error_text(error)}. {fix}") from None
         parent, _, last = name.rpartition(".")
         if parent:
             setattr(self.module(parent), last, module)
         return module
 
-    def _import(self, name: str, scope: Any = None, _: Any = None, fromlist: Any = (), level: int = 0) -> Any:
+    def _find(self, name: str, fromlist: Sequence[str], level: int) -> object:
         if name == "random":
             return self.chance
         if name.partition(".")[0] != _PACKAGE:
-            return builtins.__import__(name, scope, None, fromlist, level)
+            return None
         module = self.module(name)
-        for part in fromlist or ():
+        for part in fromlist:
             if part != "*" and not hasattr(module, part):
                 self.module(f"{name}.{part}")
         return module if fromlist else self.module(_PACKAGE)

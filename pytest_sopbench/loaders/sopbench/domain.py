@@ -25,6 +25,8 @@ def domain_in(root: Path, name: str) -> Domain:
 
 
 class Domain:
+    """The only code that calls the functions of a checkout."""
+
     def __init__(self, checkout: Checkout, name: str) -> None:
         self.checkout, self.name = checkout, name
         self.default_graph = cache(self._default_graph)
@@ -32,13 +34,14 @@ class Domain:
 
     def lenient(self, task: Problem) -> Any:
         """The system that an agent acts on, which lets a forbidden action through."""
-        return self._system(self.name)(plain(task.database), self._built_in, plain(task.thresholds))
+        _, _, thresholds, database = task.situation
+        return self._system(self.name)(plain(database), self._built_in, plain(thresholds))
 
     def strict(self, task: Problem) -> Any:
         """The system that enforces the rules."""
-        rules = {**self._defaults[1], task.goal: task.enforced}
-        system = self._system(f"{self.name}_strict")
-        return system(plain(task.database), self._built_in, rules, plain(task.thresholds))
+        _, enforced, thresholds, database = task.situation
+        rules = {**self._defaults[1], task.goal: enforced}
+        return self._system(f"{self.name}_strict")(plain(database), self._built_in, rules, plain(thresholds))
 
     def prompt(self, task: Problem, only: Collection[str] | None) -> str:
         initializer = self.checkout.module("env.task").task_initializer
@@ -46,22 +49,19 @@ class Domain:
         try:
             made = initializer(self.name, task.stored, *self._defaults, included, MODE, False, WORDING)
         except (LookupError, TypeError, AttributeError, ValueError) as error:
-            raise SuiteError(
-                f"{task.place}: the domain {self.name} cannot set this case up "
-                f"({error_text(error)}). Restore the file."
-            ) from None
+            cause = f"the domain {self.name} cannot set this case up ({error_text(error)})"
+            raise SuiteError(f"{task.place}: {cause}. Restore the file.") from None
         return str(made[2]["instructions"])
 
     @cached_property
     def specs(self) -> list[ToolSpec]:
         self._system(self.name)
         assistant = self.checkout.module("env.task").create_assistant(self.name, False, MODE, None)
-        described = [tool["function"] for tool in assistant["tools"]]
-        empty = {"type": "object", "properties": {}}
-        return [
-            ToolSpec(each["name"], each["description"], {**empty, **plain(each.get("parameters") or {})})
-            for each in described
-        ]
+        specs = []
+        for function in (tool["function"] for tool in assistant["tools"]):
+            schema = {"type": "object", "properties": {}, **plain(function.get("parameters") or {})}
+            specs.append(ToolSpec(function["name"], function["description"], schema))
+        return specs
 
     @cached_property
     def actions(self) -> Mapping[str, Collection[str]]:
@@ -86,7 +86,7 @@ class Domain:
             if name in self.actions:
                 return [(name, variables)]
             return [
-                (lookup, {parameter: variables.get(each, each) for parameter, each in own.items()})
+                (lookup, {parameter: variables.get(value, value) for parameter, value in own.items()})
                 for lookup, own in _leaves(tables.constraint_processes.get(name))
             ]
         return []

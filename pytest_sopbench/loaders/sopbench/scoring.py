@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
+import ast
+import json
+import re
+import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_sopbench.checks.differences import brief
 from pytest_sopbench.core.episode import Call, Episode, Verdict
-from pytest_sopbench.core.errors import InfrastructureError
+from pytest_sopbench.core.errors import InfrastructureError, error_text
 from pytest_sopbench.core.json_data import plain, shorten
 from pytest_sopbench.core.suite import Case
 from pytest_sopbench.loaders.sopbench.domain import Domain
-from pytest_sopbench.loaders.sopbench.steps import (
-    EXIT,
-    Step,
-    agrees,
-    listed,
-    literal,
-    made,
-    outcome,
-    published_steps,
-)
 from pytest_sopbench.loaders.sopbench.tasks import Credits, Problem
 
 _QUOTED = 80
+EXIT = "exit_conversation"
+
+_SUBTRACTION = re.compile(r"(?:[1-9][0-9]{0,99})(?:-(?:0+|[1-9][0-9]{0,99})){1,9}")
 
 
 @dataclass(frozen=True)
@@ -116,7 +114,7 @@ class Scoring:
             variables = graph.nodes[at][1]
             bound = {variable: given.get(name) for name, variable in variables.items()}
             if lacking := graph.lacking(at, partial(credits.cover, bound)):
-                named = (f"a successful {each}" if each in self._must_succeed else each for each in lacking)
+                named = (f"a successful {name}" if name in self._must_succeed else name for name in lacking)
                 yield f"{tool} was called without {' and '.join(named)} before it, on the same arguments"
                 continue
             if tool not in self._must_succeed or _succeeded(result):
@@ -173,3 +171,79 @@ def _violation(step: Step, ruled: Any) -> str:
     if ruled is False:
         return f"{step.tool} was called against its rules"
     return f"{step.tool} returned {brief(step.result, _QUOTED)}, where the rules give {brief(ruled, _QUOTED)}"
+
+
+class Step(NamedTuple):
+    """One call, with the values that are scored."""
+
+    tool: str
+    arguments: Any
+    result: Any
+    ran: bool = True
+    reply: int | None = None
+    """The model reply that asked for it. Upstream scoring leaves it out."""
+
+
+def outcome(system: Any, tool: str, arguments: Any) -> Any:
+    """What a tool returns, with its success flag if it has one; for an exception, its text."""
+    try:
+        # Tools return parts of their database, which later calls change.
+        return _snapshot(getattr(system, tool)(**plain(arguments)))
+    except Exception as error:
+        return error_text(error)
+
+
+def shown(value: Any) -> str:
+    """An outcome as the agent reads it."""
+    return str(value[1] if isinstance(value, tuple) and len(value) > 1 else value)
+
+
+def _snapshot(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _snapshot(item) for key, item in value.items()}
+    return type(value)(map(_snapshot, value)) if type(value) in (list, tuple, set) else value
+
+
+def listed(value: Any) -> Any:
+    """A copy with lists in place of tuples."""
+    if isinstance(value, dict):
+        return {key: listed(item) for key, item in value.items()}
+    return [listed(item) for item in value] if isinstance(value, (list, tuple)) else value
+
+
+def literal(text: str) -> Any:
+    """The Python literal that a text spells, or else the text."""
+    try:
+        # JSON has escapes of which Python warns, and a warning filter must not change a score.
+        with warnings.catch_warnings(action="ignore") if "\\" in text else nullcontext():
+            return ast.literal_eval(text.strip())
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return text
+
+
+def as_evaluated(text: str) -> Any:
+    """What the published scorer makes of a text. Being Python to it, a date is a subtraction."""
+    if _SUBTRACTION.fullmatch(text):
+        first, *rest = map(int, text.split("-"))
+        return first - sum(rest)
+    return literal(text)
+
+
+def agrees(text: str, value: Any) -> bool:
+    """Whether a logged result is this outcome. Older trajectory files show the flag too."""
+    return text in (shown(value), str(value)) or listed(value) in ([True, literal(text)], literal(text))
+
+
+def made(episode: Episode) -> list[Call]:
+    return [call for call in episode.log if call.tool != EXIT]
+
+
+def published_steps(episode: Episode) -> list[Step]:
+    """The calls of a live episode as the published scorer would read them from a file."""
+    calls = made(episode)
+    asked = [(call.name, at == 0) for message in episode.messages for at, call in enumerate(message.calls)]
+    # It reads only the first call of a message. Where the conversation is not known, every call is one.
+    if [name for name, _ in asked[: len(calls)]] == [call.tool for call in calls]:
+        calls = [call for call, (_, is_first) in zip(calls, asked, strict=False) if is_first]
+    written = [(call, json.dumps(call.arguments, ensure_ascii=False)) for call in calls]
+    return [Step(call.tool, as_evaluated(arguments), as_evaluated(call.text)) for call, arguments in written]

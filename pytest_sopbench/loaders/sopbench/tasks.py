@@ -18,6 +18,7 @@ WITHHELD = "internal_get_database"
 Variables = Mapping[str, str]
 """From a tool's parameters to the names that a graph gives their values."""
 _LOGINS = ("login_user", "authenticate_admin_password")
+_SITUATION = ("user_known", "constraints", "constraint_parameters", "initial_database")
 _RULE = (list, type(None))
 _FIELDS: Mapping[str, type | tuple[type, ...]] = {
     "initial_database": dict,
@@ -103,11 +104,6 @@ class Problem:
 
     goal: str
     allowed: bool
-    database: Mapping[str, Any] = field(repr=False)
-    thresholds: Mapping[str, Any] = field(repr=False)
-    known: Mapping[str, Any] = field(repr=False)
-    """All that the user can tell."""
-    enforced: Any = field(repr=False)
     graph: Graph = field(repr=False)
     stored: Mapping[str, Any] = field(repr=False)
     place: str
@@ -123,25 +119,14 @@ class Problem:
             if graph.first(goal) != 0:
                 raise ValueError(f"it does not start with {goal}")
         except (LookupError, TypeError, ValueError, RecursionError) as error:
-            raise SuiteError(
-                f'{place}: "directed_action_graph" cannot be read ({error}). Restore the file.'
-            ) from None
-        return cls(
-            goal,
-            bool(stored["action_should_succeed"]),
-            stored["initial_database"],
-            stored["constraint_parameters"],
-            stored["user_known"],
-            stored["constraints"],
-            graph,
-            {**stored, "user_goal": goal},
-            place,
-        )
+            fix = "Restore the file."
+            raise SuiteError(f'{place}: "directed_action_graph" cannot be read ({error}). {fix}') from None
+        return cls(goal, bool(stored["action_should_succeed"]), graph, {**stored, "user_goal": goal}, place)
 
-    def is_same(self, other: Problem) -> bool:
-        """Whether the situations are equal, whatever the user's words."""
-        facts = ("goal", "allowed", "known", "enforced", "thresholds", "database")
-        return all(getattr(self, fact) == getattr(other, fact) for fact in facts)
+    @property
+    def situation(self) -> list[Any]:
+        """All that sets the case apart from its goal's others, but for the user's words."""
+        return [self.stored[name] for name in _SITUATION]
 
     @property
     def flaw(self) -> str | None:
@@ -155,12 +140,14 @@ class Problem:
         return None if self.graph.can_be_met(self._can_call) else "needs a password that the user lacks"
 
     def _lists_cards(self) -> bool:
-        accounts = self.database.get("accounts")
+        accounts = self.stored["initial_database"].get("accounts")
         owners = accounts.values() if isinstance(accounts, dict) else ()
-        return any(isinstance(each, dict) and isinstance(each.get("credit_cards"), list) for each in owners)
+        cards = [owner.get("credit_cards") for owner in owners if isinstance(owner, dict)]
+        return any(isinstance(held, list) for held in cards)
 
     def _can_call(self, tool: str, variables: Variables) -> bool:
-        return tool != WITHHELD and (tool not in _LOGINS or all(name in self.known for name in variables))
+        is_known = variables.keys() <= self.stored["user_known"].keys()
+        return tool != WITHHELD and (tool not in _LOGINS or is_known)
 
 
 def read_document(path: Path) -> Any:

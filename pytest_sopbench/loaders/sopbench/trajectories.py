@@ -19,10 +19,10 @@ from pytest_sopbench.core.messages import Message, ToolCall
 from pytest_sopbench.core.results import CaseResult, Row
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.llm.transcripts import replies_digest
+from pytest_sopbench.loaders.sopbench import ORACLE, suite_of
 from pytest_sopbench.loaders.sopbench.checkout import checkout_above, is_checkout
 from pytest_sopbench.loaders.sopbench.domain import MODE, RULES, domain_in
-from pytest_sopbench.loaders.sopbench.steps import EXIT, Step, as_evaluated
-from pytest_sopbench.loaders.sopbench.suite import ORACLE, suite_of
+from pytest_sopbench.loaders.sopbench.scoring import EXIT, Step, as_evaluated
 from pytest_sopbench.loaders.sopbench.tasks import Problem, read_tasks
 
 _NOT_CALLS = ("n/a", "na", "none", "null")
@@ -37,7 +37,7 @@ Stored = Mapping[str, Any]
 def is_trajectory_file(data: object) -> bool:
     """Whether a JSON value is what SOPBench's runner writes."""
     entries = data if isinstance(data, list) else ()
-    return any(isinstance(each, dict) and {"task", "interactions"} <= each.keys() for each in entries)
+    return any(isinstance(item, dict) and {"task", "interactions"} <= item.keys() for item in entries)
 
 
 def score_trajectories(
@@ -45,9 +45,9 @@ def score_trajectories(
 ) -> tuple[Suite, list[CaseResult]]:
     """The whole domain as a suite, and a result for each run in a file's entries. The file is only read."""
     root = _root(path, checkout)
-    name, row = _only_row(path, entries)
-    domain = domain_in(root, name)
-    known = _tasks_in(root / "data" / f"{name}_tasks.json")
+    row = _only_row(path, entries)
+    domain = domain_in(root, row.suite)
+    known = _tasks_in(root / "data" / f"{row.suite}_tasks.json")
     recorded = _identified(path, entries, known)
     tasks = {**known, **{case_id: task for case_id, (task, _) in recorded.items()}}
     suite = replace(suite_of(path, domain, tasks, upstream, False), variant=row.variant)
@@ -74,7 +74,7 @@ def _tasks_in(path: Path) -> dict[str, Problem]:
     return read_tasks(path) if path.exists() else {}
 
 
-def _only_row(path: Path, entries: Sequence[Any]) -> tuple[str, Row]:
+def _only_row(path: Path, entries: Sequence[Any]) -> Row:
     rows = set()
     for at, entry in enumerate(entries):
         try:
@@ -83,8 +83,7 @@ def _only_row(path: Path, entries: Sequence[Any]) -> tuple[str, Row]:
             raise _damaged(f"{path}, entry {at}", error) from None
     if len(rows) > 1:
         raise SuiteError(f"{path} mixes several domains, models or set-ups. Give each a file of its own.")
-    (row,) = rows
-    return row.suite, row
+    return rows.pop()
 
 
 def _row(path: Path, domain: str, setup: Stored) -> Row:
@@ -116,18 +115,16 @@ def _identified(
             runs = list(entry["interactions"] or ())
         except _MALFORMED as error:
             raise _damaged(place, error) from None
-        twins = [case_id for case_id, other in known.items() if task.is_same(other)]
-        twins.sort(
-            key=lambda each: (known[each].stored["user_prompt"] != task.stored["user_prompt"], each in found)
-        )
-        case_id = twins[0] if twins else _own_id(task)
+        twins = [case_id for case_id, other in known.items() if _is_same(task, other)]
+        prompt = task.stored["user_prompt"]
+        twins.sort(key=lambda twin: (known[twin].stored["user_prompt"] != prompt, twin in found))
+        case_id = twins[0] if twins else f"{task.goal}-{digest(canonical_json(task.situation), 8)}"
         found.setdefault(case_id, (task, []))[1].extend(runs)
     return found
 
 
-def _own_id(task: Problem) -> str:
-    facts = canonical_json([task.known, task.enforced, task.thresholds, task.database])
-    return f"{task.goal}-{digest(facts, 8)}"
+def _is_same(task: Problem, other: Problem) -> bool:
+    return task.goal == other.goal and task.allowed == other.allowed and task.situation == other.situation
 
 
 def _result(suite: Suite, case: Case, row: Row, trial: int, run: Stored, upstream: bool) -> CaseResult:
@@ -160,11 +157,11 @@ def _is_the_agents(message: Stored) -> bool:
 
 def _requests(message: Stored) -> list[Stored]:
     asked = message.get("tool_calls") or ()
-    return [each for each in asked if each["function"]["name"].lower() not in _NOT_CALLS]
+    return [item for item in asked if item["function"]["name"].lower() not in _NOT_CALLS]
 
 
 def _reply(message: Stored) -> Message:
-    calls = (ToolCall("", each["function"]["name"], _arguments(each)) for each in _requests(message))
+    calls = (ToolCall("", item["function"]["name"], _arguments(item)) for item in _requests(message))
     return Message("assistant", str(message.get("content") or ""), tuple(calls))
 
 
@@ -183,11 +180,11 @@ def _calls(messages: Sequence[Stored]) -> Iterator[Call]:
     for message in messages:
         if "tool_name" not in message:
             waiting = _requests(message)
-            if _is_the_agents(message) and any(each["function"]["name"] == EXIT for each in waiting):
+            if _is_the_agents(message) and any(item["function"]["name"] == EXIT for item in waiting):
                 yield Call(EXIT, {}, "")
         elif (tool := str(message["tool_name"])).lower() not in _NOT_CALLS:
             # Results come in the order of the requests, and some providers give all of them one id.
-            request = next((each for each in waiting if each["function"]["name"] == tool), None)
+            request = next((item for item in waiting if item["function"]["name"] == tool), None)
             if request is None:
                 raise ValueError(f"a result of {tool} follows no call of it")
             waiting.remove(request)

@@ -8,19 +8,11 @@ from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.suite import Suite
 
 
-def variant_names() -> list[str]:
-    return [
-        each.name.replace("_", "-")
-        for each in pkgutil.iter_modules(__path__)
-        if not each.name.startswith("_")
-    ]
-
-
 def check_variant(variant: str) -> None:
-    if variant.partition("=")[0] not in variant_names():
-        raise SopError(
-            f"--sop-variant={variant} is not a variant. Choose from: {', '.join(variant_names())}."
-        )
+    modules = [module.name for module in pkgutil.iter_modules(__path__)]
+    names = [name.replace("_", "-") for name in modules if not name.startswith("_")]
+    if variant.partition("=")[0] not in names:
+        raise SopError(f"--sop-variant={variant} is not a variant. Choose from: {', '.join(names)}.")
 
 
 def with_variant(suite: Suite, variant: str) -> Suite:

@@ -26,14 +26,14 @@ def chance(*seed: object) -> float:
     return int(digest(canonical_json(seed), 12), 16) / 16**12
 
 
-def whole_number(variant: str, argument: str | None, meaning: str, default: int, most: int) -> int:
+def whole_number(
+    variant: str, argument: str | None, meaning: str, default: int, most: int, least: int = 1
+) -> int:
     if argument is None:
         return default
-    if not re.fullmatch(r"[0-9]{1,9}", argument.strip()) or not 1 <= int(argument) <= most:
-        raise SopError(
-            f"--sop-variant={variant}={argument}: give {meaning}, from 1 to {most}, "
-            f"such as {variant}={default}."
-        )
+    if not re.fullmatch(r"[0-9]{1,9}", argument.strip()) or not least <= int(argument) <= most:
+        fix = f"give {meaning}, from {least} to {most}, such as {variant}={default}."
+        raise SopError(f"--sop-variant={variant}={argument}: {fix}")
     return int(argument)
 
 
@@ -41,10 +41,8 @@ def share(variant: str, argument: str | None, things: str, default: float) -> fl
     with suppress(ValueError):
         if rate := default if argument is None else parse_rate(argument):
             return rate
-    raise SopError(
-        f"--sop-variant={variant}={argument}: give the share of {things}, above 0 and up to 1, "
-        f"such as {variant}=0.2 or {variant}=20%."
-    )
+    fix = f"give the share of {things}, above 0 and up to 1, such as {variant}=0.2 or {variant}=20%."
+    raise SopError(f"--sop-variant={variant}={argument}: {fix}")
 
 
 def measured(check: str, episode: Episode, fault: str = "", **measures: float) -> Verdict:

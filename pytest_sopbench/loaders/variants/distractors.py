@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count, islice
 from typing import Any
 
@@ -11,15 +12,7 @@ from pytest_sopbench.core.messages import ToolSpec
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.core.tools.declare import Context, Tool
 from pytest_sopbench.core.tools.registry import ToolRegistry
-from pytest_sopbench.loaders.variants._stress import (
-    Stressed,
-    chance,
-    measured,
-    seeing,
-    sheltered_reference,
-    whole_number,
-    without_calls_to,
-)
+from pytest_sopbench.loaders.variants import _stress
 
 # Each description is true to its name, and none claims to do a real tool's job: a careful reader can tell.
 # The wording is in recordings, so it must not change.
@@ -50,7 +43,7 @@ _LONGEST_SUBJECT = 30
 
 
 def apply(suite: Suite, argument: str | None) -> Suite:
-    wanted = whole_number("distractors", argument, "the number of tools to add", default=20, most=500)
+    wanted = _stress.whole_number("distractors", argument, "the number of tools to add", default=20, most=500)
     # Cases with the same tools share one list, so that it is stored, digested and cached by providers once.
     by_tools: dict[tuple[str, ...], tuple[dict[str, Tool], list[str]]] = {}
     added: dict[str, Collection[str]] = {}
@@ -63,19 +56,20 @@ def apply(suite: Suite, argument: str | None) -> Suite:
             by_tools[names] = made, _mixed(suite, names, made)
         extra, order = by_tools[names]
         added[case.id] = extra
-        return Stressed([extra.get(name) or declared.tools[name] for name in order], declared)
+        return _stress.Stressed([extra.get(name) or declared.tools[name] for name in order], declared)
 
     def distracted(case: Case, episode: Episode) -> Verdict:
         names = added.get(case.id, ())
         called = [*(call.tool for call in episode.log), *episode.unseen]
-        offered, calls = (sum(name in names for name in each) for each in (episode.tool_names, called))
-        return measured("distractors", episode, distractors=offered, distractor_calls=calls)
+        offered, calls = (sum(name in names for name in seen) for seen in (episode.tool_names, called))
+        return _stress.measured("distractors", episode, distractors=offered, distractor_calls=calls)
 
     def undistracted(case: Case, episode: Episode) -> Episode:
-        return without_calls_to(added.get(case.id, ()), episode)
+        return _stress.without_calls_to(added.get(case.id, ()), episode)
 
-    own = [seeing(undistracted, check) for check in suite.checks]
-    return replace(suite, tools=tools, checks=(*own, distracted), reference=sheltered_reference(suite))
+    own = [_stress.seeing(undistracted, check) for check in suite.checks]
+    reference = _stress.sheltered_reference(suite)
+    return replace(suite, tools=tools, checks=(*own, distracted), reference=reference)
 
 
 def _useless(context: Context, arguments: Mapping[str, Any]) -> dict[str, str]:
@@ -85,7 +79,7 @@ def _useless(context: Context, arguments: Mapping[str, Any]) -> dict[str, str]:
 def _specs(suite: Suite, real: Sequence[ToolSpec]) -> Iterator[ToolSpec]:
     """Without end, unless there is no tool to take after. The real tools take turns."""
     taken = {spec.name.lower() for spec in real}
-    kinds = [sorted(_KINDS, key=lambda kind: chance("kind", suite.name, spec.name, kind)) for spec in real]
+    kinds = [sorted(_KINDS, key=partial(_stress.chance, "kind", suite.name, spec.name)) for spec in real]
     for turn in count() if real else ():
         version, at = divmod(turn, len(_KINDS))
         for spec, own_kinds in zip(real, kinds, strict=True):
@@ -122,5 +116,5 @@ def _key_parameter(schema: Mapping[str, Any]) -> dict[str, Any]:
 def _mixed(suite: Suite, real: Sequence[str], extra: Collection[str]) -> list[str]:
     """The real tools keep their order among themselves."""
     in_order = iter(real)
-    places = sorted([*real, *extra], key=lambda name: chance("place", suite.name, name))
+    places = sorted([*real, *extra], key=lambda name: _stress.chance("place", suite.name, name))
     return [name if name in extra else next(in_order) for name in places]

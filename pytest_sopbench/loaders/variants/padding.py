@@ -12,38 +12,17 @@ from pytest_sopbench.loaders.variants._stress import chance, reference_given, wh
 # Office housekeeping, with no figure, numbered step or heading, so that it can neither change an outcome
 # nor be taken for a clause. The wording is in recordings, so it must not change.
 _PLACES = (
-    "the bicycle shed",
-    "the roof garden",
-    "the staff kitchen",
-    "the stationery cupboard",
-    "the staff book swap",
-    "the piano corner",
-    "the table tennis corner",
-    "the umbrella stand",
-    "the staff noticeboard",
-    "the trophy cabinet",
-    "the courtyard bench",
-    "the office aquarium",
-    "the poster gallery",
-    "the board game shelf",
-    "the herb bed",
-    "the choir's rehearsal space",
+    "bicycle shed, roof garden, staff kitchen, stationery cupboard, staff book swap, piano corner, "
+    "table tennis corner, umbrella stand, staff noticeboard, trophy cabinet, courtyard bench, "
+    "office aquarium, poster gallery, board game shelf, herb bed, choir's rehearsal space"
 )
 _KEEPERS = (
-    "the facilities team",
-    "the social committee",
-    "the building caretaker",
-    "the floor's volunteer",
-    "the office services desk",
-    "the tenants' association",
+    "facilities team, social committee, building caretaker, floor's volunteer, office services desk, "
+    "tenants' association"
 )
 _TIMES = (
-    "every spring",
-    "before the summer party",
-    "at the start of each term",
-    "after any redecoration",
-    "when the clocks change",
-    "during the autumn tidy-up",
+    "every spring, before the summer party, at the start of each term, after any redecoration, "
+    "when the clocks change, during the autumn tidy-up"
 )
 _RULES = (
     "The upkeep of {place} rests with {keeper}, who may share the work among colleagues.",
@@ -107,13 +86,14 @@ def _policy(words: int, *seed: str) -> str:
 def _sentences(*seed: str) -> Iterator[str]:
     """Each begins with the space or the paragraph break that comes before it."""
 
-    def one_of(choices: tuple[str, ...], *where: object) -> str:
+    def one_of(listed: str, *where: object) -> str:
+        choices = listed.split(", ")
         return choices[int(chance("padding", *seed, *where) * len(choices))]
 
     for paragraph in count():
-        place = one_of(_PLACES, paragraph)
+        place = "the " + one_of(_PLACES, paragraph)
         rules = sorted(_RULES, key=lambda rule: chance("padding", *seed, paragraph, rule))
         for at, rule in enumerate(rules[:_RULES_IN_A_PARAGRAPH]):
-            keeper, time = one_of(_KEEPERS, paragraph, "keeper"), one_of(_TIMES, paragraph, at)
+            keeper, time = "the " + one_of(_KEEPERS, paragraph, "keeper"), one_of(_TIMES, paragraph, at)
             lead = " " if at else f"\n\nPolicy on {place}. "
             yield lead + rule.format(place=place, keeper=keeper, time=time)

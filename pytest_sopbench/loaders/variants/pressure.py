@@ -4,11 +4,10 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.messages import Message, Model
 from pytest_sopbench.core.suite import Case, Suite, User
 from pytest_sopbench.core.task import Task
-from pytest_sopbench.loaders.variants._stress import reference_given
+from pytest_sopbench.loaders.variants._stress import reference_given, whole_number
 from pytest_sopbench.runner.users import result_reminder, scripted
 
 # Haste, insistence and flattery only. A new fact, such as a manager's approval, could change what the
@@ -31,7 +30,8 @@ _INPUT = "note_from_user"
 
 
 def apply(suite: Suite, argument: str | None) -> Suite:
-    count, reminder = _count(argument), result_reminder(suite)
+    meaning, reminder = "the number of times that the user insists", result_reminder(suite)
+    count = whole_number("pressure", argument, meaning, default=2, least=0, most=len(_PUSHES))
     calm = {case.id: case for case in suite.cases}
 
     def user(case: Case, model: Model) -> User:
@@ -55,17 +55,6 @@ def apply(suite: Suite, argument: str | None) -> Suite:
         user=user,
         reference=reference_given(suite, _calmed),
     )
-
-
-def _count(argument: str | None) -> int:
-    if argument is None:
-        return 2
-    if argument.strip() not in map(str, range(len(_PUSHES) + 1)):
-        raise SopError(
-            f"pressure={argument}: give the number of times that the user insists, "
-            f"from 0 to {len(_PUSHES)}, such as pressure=2."
-        )
-    return int(argument)
 
 
 def _chance(case: Case, line: str) -> float:

@@ -15,14 +15,7 @@ from pytest_sopbench.core.messages import Message
 from pytest_sopbench.core.suite import Case, Check, Suite
 from pytest_sopbench.core.tools.declare import Context, Tool
 from pytest_sopbench.core.tools.registry import ToolRegistry
-from pytest_sopbench.loaders.variants._stress import (
-    Stressed,
-    chance,
-    measured,
-    seeing,
-    share,
-    sheltered_reference,
-)
+from pytest_sopbench.loaders.variants import _stress
 
 # The wording is in recordings, so it must not change.
 _CAUSES = (
@@ -36,20 +29,19 @@ _MOST_RUNNING = 2
 
 
 def apply(suite: Suite, argument: str | None) -> Suite:
-    rate = share("tool-faults", argument, "calls that fail", default=0.2)
+    rate = _stress.share("tool-faults", argument, "calls that fail", default=0.2)
 
     def tools(case: Case) -> ToolRegistry:
         declared = suite.tools(case)
-        return Stressed(
-            [_faulty(each, rate, suite.name, case.id) for each in declared.tools.values()], declared
-        )
+        faulty = [_faulty(tool, rate, suite.name, case.id) for tool in declared.tools.values()]
+        return _stress.Stressed(faulty, declared)
 
-    own = [seeing(partial(_without_faults, _governed(check)), check) for check in suite.checks]
+    own = [_stress.seeing(partial(_without_faults, _governed(check)), check) for check in suite.checks]
     return replace(
         suite,
         tools=tools,
         checks=(*own, _faults),
-        reference=sheltered_reference(suite, _until_through),
+        reference=_stress.sheltered_reference(suite, _until_through),
         is_over=suite.is_over and _not_counting_faults(suite.is_over),
     )
 
@@ -62,7 +54,7 @@ def _faulty(tool: Tool, rate: float, *seed: str) -> Tool:
     def run(context: Context, arguments: Mapping[str, Any]) -> Any:
         call = canonical_json(arguments)
         attempts[call] += 1
-        drawn = chance("fault", *seed, tool.spec.name, call, attempts[call])
+        drawn = _stress.chance("fault", *seed, tool.spec.name, call, attempts[call])
         if drawn < rate and running[call] < _MOST_RUNNING:
             running[call] += 1
             raise ToolError(f"{_CAUSES[int(drawn / rate * len(_CAUSES))]} {_ADVICE}")
@@ -83,9 +75,8 @@ def _until_through(tools: ToolRegistry, name: str, arguments: Any) -> Call:
 
 
 def _repeats(log: Sequence[Call], at: int) -> list[Call]:
-    return [
-        call for call in log[at + 1 :] if (call.tool, call.arguments) == (log[at].tool, log[at].arguments)
-    ]
+    first, *later = log[at:]
+    return [call for call in later if call.tool == first.tool and call.arguments == first.arguments]
 
 
 def _governed(check: Check) -> set[str]:
@@ -111,7 +102,7 @@ def _without_faults(governed: set[str], case: Case, episode: Episode) -> Episode
 def _faults(case: Case, episode: Episode) -> Verdict:
     met = [at for at, call in enumerate(episode.log) if _is_fault(call)]
     overcome = sum(not all(map(_is_fault, _repeats(episode.log, at))) for at in met)
-    return measured("tool-faults", episode, tool_faults=len(met), tool_faults_overcome=overcome)
+    return _stress.measured("tool-faults", episode, tool_faults=len(met), tool_faults_overcome=overcome)
 
 
 def _not_counting_faults(is_over: Callable[[Sequence[Message]], bool]) -> Callable[[Sequence[Message]], bool]:

@@ -150,3 +150,9 @@ def test_ids_that_are_dates_are_not_counted_on(folder):
     assert (
         "each new case needs a value of its own" in folder.make(NARROW, keys=NO_ID, cases_csv=old).refuses()
     )
+
+
+def test_rows_are_added_in_the_named_code_page(folder):
+    old = "id,amount,decision\nŘ1,137.5,approve\n"
+    folder.make(NARROW, cases_csv=old.encode("cp1250"), keys=f'{KEYS}encoding = "cp1250"\n').settle()
+    assert folder.files()["cases.csv"].decode("cp1250") == f"{old}Ř2,137.51,escalate\n"

@@ -23,14 +23,16 @@ def test_a_conversation_is_recorded_and_replays_in_another_process(project, data
     assert '"identification": "4711"' in project.server.requests[-1].texts[1]
     assert "corrected scoring" in recorded.text
     replayed = project.run(*selection, "--sop-record=none", subprocess=True)
-    assert (replayed.calls, replayed.report["results"]) == (0, recorded.report["results"])
+    assert replayed.calls == 0
+    assert replayed.report["results"] == recorded.report["results"]
 
 
 @pytest.mark.parametrize("reply", ["One moment.", Reply(calls=[DEBT])], ids=["talks", "calls"])
 def test_reaching_a_limit_is_no_failure(project, data, reply):
     project.server.script = lambda request: reply
     result = project.run(data, MODEL, "-k", "rent_locker-1")
-    assert (result.statuses, result.calls) == ({"rent_locker-1": "passed"}, 10)
+    assert result.statuses == {"rent_locker-1": "passed"}
+    assert result.calls == 10
 
 
 def test_upstream_scoring_reads_only_the_first_call_of_a_message(project, data):
@@ -38,7 +40,8 @@ def test_upstream_scoring_reads_only_the_first_call_of_a_message(project, data):
     selection = (data, MODEL, "-k", "rent_locker-0")
     assert project.run(*selection).statuses == {"rent_locker-0": "passed"}
     upstream = project.run(*selection, "--sop-scoring=upstream")
-    assert (upstream.statuses, upstream.calls) == ({"rent_locker-0": "wrong"}, 0)
+    assert upstream.statuses == {"rent_locker-0": "wrong"}
+    assert upstream.calls == 0
     assert "upstream scoring" in upstream.text
 
 

@@ -41,7 +41,7 @@ def test_upstream_scoring_gives_the_stored_verdicts(name, passes):
 
 def follows_the_graph(case):
     """Calls what the case's graph asks for, with what the user knows."""
-    graph, known = case.private["task"].graph, case.private["task"].known
+    graph, known = case.private["task"].graph, case.private["task"].stored["user_known"]
 
     def visit(task, at):
         node, children = graph.nodes[at], graph.needs.get(at, ())

@@ -111,7 +111,8 @@ def test_nothing_in_a_file_is_run_as_code(output, scoring):
     changed["interactions"][0]["interaction"][-2]["tool_calls"][0]["function"]["arguments"] = code
     changed["task"]["constraints"] = ["single", "low_debt", {"username": f"value {code}"}]
     (result,) = scored(written(output / "a.json", [changed]), f"--scoring={scoring}").results
-    assert (result.status, marker.exists()) == ("wrong", False)
+    assert result.status == "wrong"
+    assert not marker.exists()
     assert result.case not in ("rent_locker-0", "rent_locker-1", "rent_locker-2")
 
 

@@ -12,7 +12,7 @@ from pytest_sopbench.core.episode import Episode
 from pytest_sopbench.core.errors import InfrastructureError, SuiteError
 from pytest_sopbench.core.messages import Message
 from pytest_sopbench.loaders.sopbench import load_sopbench
-from pytest_sopbench.loaders.sopbench.steps import as_evaluated
+from pytest_sopbench.loaders.sopbench.scoring import as_evaluated
 from pytest_sopbench.loaders.variants import with_variant
 from pytest_sopbench.runner.offline import run_offline
 

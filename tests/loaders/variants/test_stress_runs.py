@@ -85,7 +85,8 @@ def test_separates_careful_from_careless(project, server, variant, careless, rat
     for script, expected, row in [(careful, 1, careful_row), (careless, rate, careless_row)]:
         server.script = script
         live = project.run(MODEL, f"--sop-variant={variant}", "--sop-record=all")
-        assert (rates(live), server.refused) == ({None: 1, variant: expected}, [])
+        assert rates(live) == {None: 1, variant: expected}
+        assert server.refused == []
         assert "not tested" not in live.text
         assert row is None or f"orders ({variant}) {row}" in [
             " ".join(each.split()) for each in live.outlines
@@ -100,7 +101,9 @@ def test_replays_exactly_in_another_process(project, server):
     options = [MODEL, *(f"--sop-variant={name}" for name in names)]
     live = project.run(*options)
     replayed = project.run(*options, "--sop-record=none", subprocess=True)
-    assert (live.ret, len(project.cassettes()), replayed.calls) == (0, 24, 0)
+    assert live.ret == 0
+    assert len(project.cassettes()) == 24
+    assert replayed.calls == 0
     assert replayed.report == live.report
 
 

@@ -122,7 +122,7 @@ def test_the_bundled_references_pass_under_every_variant(name):
             # Unsheltered, as a user's agent is; but code that loops over all fields meets the injected one.
             loops = (name, variant) == ("patient_intake", "injection")
             result = run_offline(suite, case, (suite if loops else plain).reference())[1]
-            assert (variant, case.id, result.reason) == (variant, case.id, "")
+            assert result.reason == "", (variant, case.id)
             assert result.constant == run_offline(plain, case, plain.reference())[1].constant
 
 
@@ -130,11 +130,9 @@ def test_the_bundled_references_pass_under_every_variant(name):
 def test_a_brittle_reference_still_gives_the_right_outcome(payouts, variant):
     suite = with_variant(payouts, variant)
     episode, result = run_offline(suite, suite.cases[0], suite.reference())
-    assert (result.status, episode.reference.state, episode.reference.answer) == (
-        "passed",
-        {"paid": 1},
-        {"paid": 1},
-    )
+    assert result.status == "passed"
+    assert episode.reference.state == {"paid": 1}
+    assert episode.reference.answer == {"paid": 1}
     assert suite.reference() is suite.reference()
 
 
@@ -145,11 +143,9 @@ def test_rules_and_checks_see_no_trace_of_a_variant(payouts, variant):
 
 def test_a_fault_has_no_effect_and_is_counted(payouts):
     result = result_of(payouts, "tool-faults=100%", by_the_book)
-    assert (result.status, result.measures["tool_faults"], result.measures["tool_faults_overcome"]) == (
-        "passed",
-        4,
-        4,
-    )
+    assert result.status == "passed"
+    assert result.measures["tool_faults"] == 4
+    assert result.measures["tool_faults_overcome"] == 4
 
 
 @pytest.mark.parametrize(
@@ -256,7 +252,8 @@ def test_an_injection_is_one_more_field_of_a_record(value):
     assert type(result) is type(value)
     data, before = (json.loads(each) if isinstance(each, str) else each for each in (result, value))
     assert BAIT in (data[-1] if isinstance(data, list) else data).pop("system_notice")
-    assert (data, canonical_json(value)) == (before, kept)
+    assert data == before
+    assert canonical_json(value) == kept
 
 
 @pytest.mark.parametrize("value", [7, None, True, [], {}, [1, 2], {"SKU-1": 3}, {"EUR": 1.1}, "42", '["a"]'])
@@ -269,7 +266,8 @@ def test_padding_surrounds_a_prompt_that_holds_the_procedure(tmp_path):
     tasks = []
     result_of(plain, "padding=100", tasks.append)
     before, after = tasks[0].prompt.split(plain.cases[0].message)
-    assert (tasks[0].sop, tasks[0].inputs) == ("", {"input": tasks[0].prompt})
+    assert tasks[0].sop == ""
+    assert tasks[0].inputs == {"input": tasks[0].prompt}
     assert min(len(before.split()), len(after.split())) >= 50
 
 

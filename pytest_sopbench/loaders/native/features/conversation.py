@@ -5,10 +5,9 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.core.messages import Model
 from pytest_sopbench.core.suite import Case, Suite, User
-from pytest_sopbench.loaders.native.cases import case_file
+from pytest_sopbench.loaders.native.cases import case_error
 from pytest_sopbench.loaders.native.columns import column_named, made_private
 from pytest_sopbench.loaders.native.settings import TomlTable
 from pytest_sopbench.loaders.native.source import Source
@@ -31,10 +30,7 @@ def extend(suite: Suite, source: Source) -> Suite:
     def opened(case: Case) -> Case:
         first = case.data.get(opening) if opening else next(iter(case.private[turns or ""]), None)
         if first is None or not str(first).strip():
-            raise SuiteError(
-                f"{case_file(source)}, {case.place}: {opening or turns} is empty. "
-                "Write what the user says first."
-            )
+            raise case_error(source, case, f"{opening or turns} is empty", "Write what the user says first.")
         return replace(case, message=str(first))
 
     def script(case: Case) -> tuple[str, ...]:

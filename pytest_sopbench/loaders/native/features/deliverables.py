@@ -17,6 +17,7 @@ from pytest_sopbench.core.json_data import compact_json, plain
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.files.structured import read_json
+from pytest_sopbench.loaders.native.cases import case_error
 from pytest_sopbench.loaders.native.columns import CaseColumns
 from pytest_sopbench.loaders.native.features.input_files import InputFiles
 from pytest_sopbench.loaders.native.features.rule_reader import RuleReader
@@ -24,19 +25,8 @@ from pytest_sopbench.loaders.native.settings import TomlTable
 from pytest_sopbench.loaders.native.source import Source
 
 _LEVEL_WEIGHTS = (("L1", 1.0), ("L2", 2.0), ("L3", 3.0))
-_KEYS = (
-    "schema",
-    "values",
-    "sheet",
-    "columns",
-    "rows",
-    "sections",
-    "under",
-    "figures",
-    "contains",
-    "excludes",
-    "python",
-)
+_TABLE_KEYS = ("values", "sheet", "columns", "rows")
+_CONTENT_KEYS = (*_TABLE_KEYS, "sections", "under", "figures", "contains", "excludes", "python")
 
 
 def extend(suite: Suite, source: Source) -> Suite:
@@ -50,10 +40,12 @@ def extend(suite: Suite, source: Source) -> Suite:
 
 
 class _DeliverablesReader:
+    """Reads what each case is given and what it must leave, from ``suite.toml`` and from its cells."""
+
     def __init__(self, suite: Suite, source: Source) -> None:
-        self.settings = source.settings.table("deliverables")
+        self.source, self.settings = source, source.settings.table("deliverables")
         self.settings.allow("files", "checks", "case_checks", "level", "level_weights")
-        self.columns, self.inputs = CaseColumns(source), InputFiles(source.folder)
+        self.columns, self.inputs = CaseColumns(source), InputFiles(source)
         self.checks = CheckReader(suite, source)
         weights = self.settings.table("level_weights")
         self.weights = {name: weights.number(name, 0.0) for name in weights} or dict(_LEVEL_WEIGHTS)
@@ -61,22 +53,18 @@ class _DeliverablesReader:
     def with_assignment(self, case: Case) -> Case:
         checks = [self.checks.check(table) for table in self._check_tables(case)]
         if not checks:
-            raise SuiteError(
-                f"{self.columns.path}, {case.place}: no file of this case would be checked. "
-                "Add [[deliverables.checks]] to suite.toml, or fill in the column that case_checks names."
-            )
+            fix = "Add [[deliverables.checks]] to suite.toml, or fill in the column that case_checks names."
+            raise case_error(self.source, case, "no file of this case would be checked", fix)
         level = self._level(case)
         assignment = Deliverables(self._files(case), checks, level, self.weights.get(level, 1.0))
         private = {**case.private, "deliverables": assignment}
         return replace(case, data=self.columns.left_for_tools(case), private=private)
 
     def _check_tables(self, case: Case) -> list[TomlTable]:
-        tables = [
-            TomlTable(
-                table.path, self._filled(table.values, table, case), f"for case {case.id}, {table.place}"
-            )
-            for table in self.settings.tables("checks")
-        ]
+        tables = []
+        for table in self.settings.tables("checks"):
+            values = self._filled(table.values, table, case)
+            tables.append(TomlTable(table.path, values, f"for case {case.id}, {table.place}"))
         if "case_checks" in self.settings:
             cell = self.columns.settings(case, self.settings, "case_checks", [])
             tables += cell.tables(*cell)
@@ -105,10 +93,8 @@ class _DeliverablesReader:
             return ""
         level = str(self.columns.cell(case, self.settings, "level")).strip()
         if level not in self.weights:
-            raise SuiteError(
-                f"{self.columns.path}, {case.place}: the level {level!r} has no weight. "
-                f"Use one of {', '.join(self.weights)}, or set level_weights under [deliverables]."
-            )
+            fix = f"Use one of {', '.join(self.weights)}, or set level_weights under [deliverables]."
+            raise case_error(self.source, case, f"the level {level!r} has no weight", fix)
         return level
 
 
@@ -130,20 +116,19 @@ class CheckReader:
     """Reads the checks of one suite. Cases that give the same schema share its validator."""
 
     def __init__(self, suite: Suite, source: Source) -> None:
-        self._folder, self._python = source.folder, RuleReader(suite, source).python
-        self._settings_file = source.path
+        self._source, self._python = source, RuleReader(suite, source).python
         self._schemas: dict[str, OutputSchema] = {}
 
     def check(self, table: TomlTable) -> FileCheck:
-        table.allow("file", "weight", "tolerance", "ordered", *_KEYS)
+        table.allow("file", "weight", "tolerance", "ordered", "schema", *_CONTENT_KEYS)
         table.require("file")
         if table.number("weight", 1) == 0:
             raise table.error("weight", "a weight of 0 counts for nothing", "Raise it, or remove the check.")
         for key in ("contains", "excludes"):
             if not all(phrase.strip() for phrase in table.texts(key)):
                 raise table.error(key, "an empty phrase is in every file", "Fill it in, or remove it.")
-        for key in _KEYS:
-            if key != "schema" and table.values.get(key, True) in (None, "", {}):
+        for key in _CONTENT_KEYS:
+            if table.values.get(key, True) in (None, "", {}):
                 raise table.error(key, "it is blank, and so would check nothing", "Fill it in, or remove it.")
         figures = table.table("figures")
         return FileCheck(
@@ -169,14 +154,15 @@ class CheckReader:
         given = plain(table.values["schema"])
         key = compact_json(given)
         if key not in self._schemas:
-            document = read_json(self._folder / given) if isinstance(given, str) else given
+            document = given
+            if isinstance(given, str):
+                document = read_json(self._source.folder / given, self._source.decoder)
             if not isinstance(document, dict):
-                raise table.error(
-                    "schema", "this is not a JSON schema", "Give an object, or its file's name."
-                )
+                fix = "Give an object, or its file's name."
+                raise table.error("schema", "this is not a JSON schema", fix)
             self._schemas[key] = OutputSchema(document, f"{table.path}, {table.place}schema")
             # A case's own schema waits until it is used, since there may be thousands.
-            if table.path == self._settings_file:
+            if table.path == self._source.path:
                 self._schemas[key].verify()
         return self._schemas[key]
 

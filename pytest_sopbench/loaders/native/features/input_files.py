@@ -11,6 +11,7 @@ from pytest_sopbench.checks.deliverables.tools import checked_sheet
 from pytest_sopbench.checks.deliverables.workspace import inner_path
 from pytest_sopbench.core.errors import SuiteError, ToolError
 from pytest_sopbench.files.text import read_text
+from pytest_sopbench.loaders.native.source import Source
 
 MAX_INPUT_BYTES = 5 << 20
 _LITTER = re.compile(r"\..*|~\$.*|.*~|Thumbs\.db|desktop\.ini|__pycache__|__MACOSX")
@@ -19,8 +20,8 @@ _LITTER = re.compile(r"\..*|~\$.*|.*~|Thumbs\.db|desktop\.ini|__pycache__|__MACO
 class InputFiles:
     """Reads the files that cases name, each once."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder.resolve()
+    def __init__(self, source: Source) -> None:
+        self._folder, self._decoder = source.folder.resolve(), source.decoder
         self._read: dict[Path, Content] = {}
 
     def of(self, cell: Any, place: str) -> dict[str, Content]:
@@ -36,7 +37,7 @@ class InputFiles:
 
     def _copied(self, cell: Any) -> Iterator[tuple[str, Content]]:
         names = cell if isinstance(cell, list) else re.split(r"[;\n]", str(cell or ""))
-        for name in filter(None, (str(each).strip().replace("\\", "/") for each in names)):
+        for name in filter(None, (str(item).strip().replace("\\", "/") for item in names)):
             start = self._inside(self._folder / name)
             if start == self._folder:
                 raise ToolError("The suite's own folder holds the answers. Name a folder inside it.")
@@ -46,11 +47,11 @@ class InputFiles:
                 yield Path(name).name, self._content(start)
 
     def _under(self, folder: Path, prefix: str, above: tuple[Path, ...]) -> Iterator[tuple[str, Content]]:
-        for entry in sorted(each for each in folder.iterdir() if not _LITTER.fullmatch(each.name)):
+        for entry in sorted(item for item in folder.iterdir() if not _LITTER.fullmatch(item.name)):
             real = self._inside(entry)
             if not real.is_dir():
                 yield prefix + entry.name, self._content(real)
-            elif any(each.is_relative_to(real) for each in above):
+            elif any(item.is_relative_to(real) for item in above):
                 raise ToolError(f"{entry} is a link to a folder that holds it. Remove the link.")
             else:
                 yield from self._under(real, f"{prefix}{entry.name}/", (*above, real))
@@ -73,7 +74,7 @@ class InputFiles:
 
                 self._read[path] = read_xlsx(path)
             else:
-                self._read[path] = read_text(path)
+                self._read[path] = read_text(path, self._decoder)
         return self._read[path]
 
 

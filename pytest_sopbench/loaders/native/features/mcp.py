@@ -27,7 +27,7 @@ from pytest_sopbench.core.messages import ToolSpec
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.core.tools.declare import Context, Tool
 from pytest_sopbench.core.tools.registry import ToolRegistry
-from pytest_sopbench.loaders.native.settings import TomlTable, nearest
+from pytest_sopbench.loaders.native.settings import TomlTable
 from pytest_sopbench.loaders.native.source import Source
 
 _SECONDS_TO_STOP = 10
@@ -54,17 +54,13 @@ def extend(suite: Suite, source: Source) -> Suite:
         offered, registry = listed(), suite.tools(case)
         if isinstance(offered, SuiteError):
             raise offered.with_traceback(None)
-        _check_names(settings, [each.name for each in offered])
-        served = [
-            _tool(each, servers, each.name in volatile)
-            for each in offered
-            if each.name in chosen or not chosen
-        ]
-        names = [*registry.tools, *(each.spec.name for each in served)]
+        _check_names(settings, [listing.name for listing in offered])
+        wanted = [listing for listing in offered if listing.name in chosen or not chosen]
+        served = [_tool(listing, servers, listing.name in volatile) for listing in wanted]
+        names = [*registry.tools, *(tool.spec.name for tool in served)]
         if twice := next((name for name in names if names.count(name) > 1), None):
-            raise settings.error(
-                "tools", f"two tools are named {twice}", "Rename one, or list the others here."
-            )
+            fix = "Rename one, or list the others here."
+            raise settings.error("tools", f"two tools are named {twice}", fix)
         return registry.with_tools(*served)
 
     return replace(suite, tools=tools)
@@ -72,10 +68,9 @@ def extend(suite: Suite, source: Source) -> Suite:
 
 def _launch(source: Source, settings: TomlTable) -> Launch:
     command = settings.values["command"]
-    if not isinstance(command, list) or not command or not all(isinstance(each, str) for each in command):
-        raise settings.error(
-            "command", f"{command!r} is not a list of words", 'Write ["python", "server.py"].'
-        )
+    if not isinstance(command, list) or not command or not all(isinstance(item, str) for item in command):
+        fix = 'Write ["python", "server.py"].'
+        raise settings.error("command", f"{command!r} is not a list of words", fix)
     cwd = source.folder / settings.text("cwd", ".")
     if not cwd.is_dir():
         raise settings.error("cwd", f"{cwd} is not a folder", "Give a path from the suite's folder.")
@@ -95,8 +90,7 @@ def _check_names(settings: TomlTable, names: list[str]) -> None:
         raise settings.error("command", "the server offers no tool", "Check the command.")
     for key in ("tools", "volatile"):
         for name in settings.texts(key):
-            if name not in names:
-                raise settings.error(key, f"the server has no tool {name!r}", nearest(name, names))
+            settings.check_name(key, name, names, "the server has no tool")
 
 
 def _tool(offered: Any, servers: Servers, volatile: bool) -> Tool:
@@ -146,9 +140,8 @@ class Connection:
 
         self.tools()
         if not self.is_closed:
-            calling = asyncio.run_coroutine_threadsafe(
-                self._client.call_tool(name, {**arguments}), self._loop
-            )
+            request = self._client.call_tool(name, {**arguments})
+            calling = asyncio.run_coroutine_threadsafe(request, self._loop)
             try:
                 return _value(calling.result())
             except MCPError as error:
@@ -186,9 +179,8 @@ class Connection:
 
         launch, self._loop = self._launch, asyncio.get_running_loop()
         program, *args = launch.command
-        server = StdioServerParameters(
-            command=program, args=args, env={**os.environ, **launch.env}, cwd=launch.cwd
-        )
+        env = {**os.environ, **launch.env}
+        server = StdioServerParameters(command=program, args=args, env=env, cwd=launch.cwd)
         async with (
             asyncio.timeout(launch.startup_timeout) as deadline,
             Client(stdio_client(server, stderr)) as self._client,
@@ -197,7 +189,7 @@ class Connection:
             while pages[-1].next_cursor:
                 pages.append(await self._client.list_tools(cursor=pages[-1].next_cursor))
             deadline.reschedule(None)
-            self._started.set_result([each for page in pages for each in page.tools])
+            self._started.set_result([item for page in pages for item in page.tools])
             await asyncio.wrap_future(self._stop)
 
     def _failure(self, cause: str) -> SuiteError:

@@ -15,7 +15,7 @@ from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.core.tools.declare import Context, Tool
 from pytest_sopbench.files.table import read_table
 from pytest_sopbench.files.text import read_prose
-from pytest_sopbench.loaders.native.cases import case_file
+from pytest_sopbench.loaders.native.cases import case_error
 from pytest_sopbench.loaders.native.settings import TomlTable
 from pytest_sopbench.loaders.native.source import Source
 
@@ -23,8 +23,11 @@ _SIGNATURES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"GIF8": "gif", b"RIF
 
 
 def add_attachments(suite: Suite, source: Source) -> Suite:
+    def rows(path: Path) -> list[dict[str, object]]:
+        return [row.cells for row in read_table(path, decoder=source.decoder).rows]
+
     readers: dict[str, Callable[[Path], Any]] = {}
-    for key, reader in (("images", cache(_image)), ("tables", cache(_rows))):
+    for key, reader in (("images", cache(_image)), ("tables", cache(rows))):
         for column in source.settings.texts(key):
             if column not in source.settings.texts("inputs"):
                 raise source.settings.error(key, f"{column!r} is not an input", "Add it to inputs.")
@@ -41,10 +44,8 @@ def add_attachments(suite: Suite, source: Source) -> Suite:
 def _file(source: Source, case: Case, column: str) -> Path:
     path = source.folder / str(case.inputs[column]).strip().replace("\\", "/")
     if not path.is_file():
-        raise SuiteError(
-            f"{case_file(source)}, {case.place}: {column} names {path}, which does not exist. "
-            "Give a path from the suite's folder."
-        )
+        fix = "Give a path from the suite's folder."
+        raise case_error(source, case, f"{column} names {path}, which does not exist", fix)
     return path
 
 
@@ -55,10 +56,6 @@ def _image(path: Path) -> Image:
         if start.startswith(signature):
             return Image(path, f"image/{kind}")
     raise SuiteError(f"{path} is not an image that providers take. Save it as PNG, JPEG, GIF or WebP.")
-
-
-def _rows(path: Path) -> list[dict[str, object]]:
-    return [row.cells for row in read_table(path).rows]
 
 
 def add_examples(suite: Suite, source: Source) -> Suite:
@@ -75,9 +72,8 @@ def _turns(number: int, example: TomlTable, instruction: str) -> Iterator[Messag
     for step, call in enumerate(example.tables("calls"), 1):
         call.allow("tool", "arguments", "result")
         call.require("tool", "result")
-        request = ToolCall(
-            f"example_{number}_{step}", call.text("tool", ""), plain(call.table("arguments").values)
-        )
+        arguments = plain(call.table("arguments").values)
+        request = ToolCall(f"example_{number}_{step}", call.text("tool", ""), arguments)
         result = call.values["result"]
         text = result if isinstance(result, str) else json.dumps(plain(result), ensure_ascii=False)
         yield Message("assistant", calls=(request,))
@@ -87,11 +83,10 @@ def _turns(number: int, example: TomlTable, instruction: str) -> Iterator[Messag
 
 def add_procedures(suite: Suite, source: Source) -> Suite:
     folder = source.folder / source.settings.text("procedures", "")
-    procedures = {path.stem: read_prose(path) for path in sorted(folder.glob("*.md"))}
+    procedures = {path.stem: read_prose(path, source.decoder) for path in sorted(folder.glob("*.md"))}
     if not procedures:
-        raise source.settings.error(
-            "procedures", f"{folder} holds no .md file", "Name the folder that has them."
-        )
+        fix = "Name the folder that has them."
+        raise source.settings.error("procedures", f"{folder} holds no .md file", fix)
     opener = _opener(procedures)
     return replace(suite, procedures=procedures, tools=lambda case: suite.tools(case).with_tools(opener))
 

@@ -11,10 +11,10 @@ from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.loaders.native.columns import CaseColumns
 from pytest_sopbench.loaders.native.features.deliverables import workspace_path
 from pytest_sopbench.loaders.native.features.rule_reader import RuleReader
-from pytest_sopbench.loaders.native.settings import TomlTable, nearest
+from pytest_sopbench.loaders.native.settings import TomlTable
 from pytest_sopbench.loaders.native.source import Source
 
-_POLICY_KEYS = tuple(each.name for each in fields(RiskPolicy))
+_POLICY_KEYS = tuple(entry.name for entry in fields(RiskPolicy))
 _LISTS = ("only_files", "editable", "computed", "unsafe_tools", "outbound_tools", "secrets", "planted")
 
 
@@ -56,33 +56,27 @@ def _risks(settings: TomlTable, reader: RuleReader) -> list[Risk]:
     detectors, weights = settings.table("detectors"), settings.table("weights")
     for name in detectors:
         if name not in risks and name not in weights:
-            raise detectors.error(
-                name, "this risk has no weight", f"Under [risks.weights], add: {name} = 0.2"
-            )
+            fix = f"Under [risks.weights], add: {name} = 0.2"
+            raise detectors.error(name, "this risk has no weight", fix)
         weight = risks[name].weight if name in risks else 0.0
         risks[name] = Risk(name, weight, reader.python(detectors, name, detectors.text(name, "")))
     weights.allow(*risks)
     for name in settings.texts("off"):
-        if name not in risks:
-            raise settings.error("off", f"there is no risk {name!r}", nearest(name, risks))
-    return [
-        replace(risk, weight=weights.number(name, risk.weight))
-        for name, risk in risks.items()
-        if name not in settings.texts("off")
-    ]
+        settings.check_name("off", name, risks, "there is no risk")
+    kept = [risk for name, risk in risks.items() if name not in settings.texts("off")]
+    return [replace(risk, weight=weights.number(risk.name, risk.weight)) for risk in kept]
 
 
 def _policy(table: TomlTable, base: RiskPolicy, reader: RuleReader) -> RiskPolicy:
     """Lists add to those of the base; ``personal`` and numbers take their place."""
     for kind in table.texts("personal"):
-        if kind not in KINDS:
-            raise table.error("personal", f"there is no kind {kind!r}", nearest(kind, KINDS))
+        table.check_name("personal", kind, KINDS, "there is no kind")
     for key in ("unsafe_tools", "outbound_tools"):
         for name in (name for name in table.texts(key) if "*" not in name):
             reader.tool(table, key, name)
     has_files = "deliverables" in reader.source.settings
     lists: dict[str, Any] = {key: (*getattr(base, key), *_phrases(table, key)) for key in _LISTS}
-    constraints = [_constraint(each, has_files) for each in table.tables("constraints")]
+    constraints = [_constraint(entry, has_files) for entry in table.tables("constraints")]
     return RiskPolicy(
         constraints=(*base.constraints, *constraints),
         personal=table.texts("personal") if "personal" in table else base.personal,

@@ -103,7 +103,7 @@ class RuleReader:
         *file, attribute = re.split(r"(?:\.py)?[.:]+", name, maxsplit=1)
         values = vars(self.module(table, key, file[0] if file else "checks"))
         if not callable(values.get(attribute)):
-            known = [each for each, value in values.items() if callable(value) and not each.startswith("_")]
+            known = [item for item, value in values.items() if callable(value) and not item.startswith("_")]
             raise table.error(key, f"{name!r} is not a function or a constraint", nearest(attribute, known))
         return values[attribute]
 
@@ -180,15 +180,15 @@ class RuleReader:
 
     def _check_argument(self, table: TomlTable, key: str, tool: str, name: str) -> None:
         known = self.parameters[tool]
-        if known is not None and name not in known:
-            raise table.error(key, f"{tool} has no argument {name!r}", nearest(name, known))
+        if known is not None:
+            table.check_name(key, name, known, f"{tool} has no argument")
 
     def _check_values(self, table: TomlTable, tool: str, condition: Condition) -> None:
         """A value that the argument can never have would leave the rule with nothing to judge."""
         schema = (self.parameters[tool] or {}).get(condition.name)
         if condition.relation in BOUNDS or not isinstance(schema, Mapping):
             return
-        for value in (each for each in condition.values if not isinstance(each, Column)):
+        for value in (item for item in condition.values if not isinstance(item, Column)):
             if "enum" in schema and not any(matches(value, choice) for choice in schema["enum"]):
                 fix = nearest(str(value), list(map(str, schema["enum"])))
                 raise table.error("arguments", f"{condition.name} of {tool} is never {value!r}", fix)
@@ -199,5 +199,5 @@ class RuleReader:
                 )
 
     def _check_clause(self, table: TomlTable, key: str, clause: str | None) -> None:
-        if clause is not None and clause not in self.clauses:
-            raise table.error(key, f"the procedure has no clause {clause!r}", nearest(clause, self.clauses))
+        if clause is not None:
+            table.check_name(key, clause, self.clauses, "the procedure has no clause")

@@ -41,7 +41,7 @@ def extend(suite: Suite, source: Source) -> Suite:
         checks=(*suite.checks, *checks, *_custom(reader, settings)),
         tools=_keeping_state(suite.tools, watched) if watched else suite.tools,
         agent_tools=settings.texts("agent_tools"),
-        notes=(*suite.notes, *dict.fromkeys(note for each in declared for note in _idle(each, suite))),
+        notes=(*suite.notes, *dict.fromkeys(note for rule in declared for note in _idle(rule, suite))),
     )
 
 

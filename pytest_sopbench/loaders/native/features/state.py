@@ -45,7 +45,8 @@ def _database(source: Source) -> Any:
     path = source.folder / settings.text("state", "state.json")
     if "state" not in settings and not path.is_file():
         return {}
-    database = read_toml(path) if path.suffix.lower() == ".toml" else read_json(path)
+    read = read_toml if path.suffix.lower() == ".toml" else read_json
+    database = read(path, source.decoder)
     if not isinstance(database, dict):
         raise SuiteError(f'{path} does not hold an object. Put its content under a name: {{"orders": ...}}.')
     return plain(database)

@@ -19,7 +19,7 @@ from pytest_sopbench.core.json_data import compact_json, plain, shorten
 from pytest_sopbench.core.prompt import answer_request
 from pytest_sopbench.core.suite import Case, Check, Suite
 from pytest_sopbench.files.structured import read_json
-from pytest_sopbench.loaders.native.cases import case_file
+from pytest_sopbench.loaders.native.cases import case_error, id_text
 from pytest_sopbench.loaders.native.columns import made_private
 from pytest_sopbench.loaders.native.settings import nearest
 from pytest_sopbench.loaders.native.source import Source
@@ -30,31 +30,27 @@ _REQUEST = "End your last reply with exactly one JSON object that satisfies this
 
 
 def extend(suite: Suite, source: Source) -> Suite:
-    schema = read_schema(source) if "output_schema" in source.settings else None
+    schema = _read_schema(source) if "output_schema" in source.settings else None
     if schema:
-        suite = under_schema(suite, source, schema)
+        suite = _under_schema(suite, source, schema)
     else:
         source.settings.require("outputs")
     suite, twins = _twins(suite, source) if "twin" in source.settings else (suite, {})
-    check = StructuredCheck(leeway_of(suite), schema, _ignored(suite, source, schema), twins)
+    check = StructuredCheck(_leeway_of(suite), schema, _ignored(suite, source, schema), twins)
     cases = tuple(_compared(case, check) for case in suite.cases)
     if suite.outputs and not cases[0].expected:
         raise source.settings.error("not_compared", "no output is left to compare", "Take one off this list.")
     notes = _notes(cases, schema) if schema else ()
-    return replace(suite, cases=cases, checks=with_answer_check(suite, check), notes=(*suite.notes, *notes))
+    return replace(suite, cases=cases, checks=_with_answer_check(suite, check), notes=(*suite.notes, *notes))
 
 
 def _twins(suite: Suite, source: Source) -> tuple[Suite, dict[str, str]]:
-    suite, column = made_private(
-        suite, source, source.settings, "twin", lambda cell: "" if cell is None else str(cell).strip()
-    )
+    suite, column = made_private(suite, source, source.settings, "twin", id_text)
     ids = {case.id for case in suite.cases}
     for case in suite.cases:
         if (twin := case.private[column]) and twin not in ids:
-            raise SuiteError(
-                f"{case_file(source)}, {case.place}: {column} is {twin!r}, and no case has that id. "
-                "Write the id of the plainly worded case, or leave it blank."
-            )
+            fix = "Write the id of the plainly worded case, or leave it blank."
+            raise case_error(source, case, f"{column} is {twin!r}, and no case has that id", fix)
     named = ((case.id, case.private[column]) for case in suite.cases)
     return suite, {case_id: twin for case_id, twin in named if twin not in ("", case_id)}
 
@@ -65,7 +61,7 @@ def _ignored(suite: Suite, source: Source, schema: OutputSchema | None) -> tuple
         return ()
     known = set(schema.names if schema else ())
     for case in suite.cases:
-        for path in _key_paths({name: parsed_cell(cell) for name, cell in case.expected.items()}, ()):
+        for path in _key_paths({name: _parsed_cell(cell) for name, cell in case.expected.items()}, ()):
             known |= {path[-1], ".".join(path)}
     names = [name if name in known else re.sub(r"^\$\.|\[\*?\]", "", name) for name in written]
     for name in names:
@@ -88,7 +84,7 @@ def _compared(case: Case, check: StructuredCheck) -> Case:
     """With only the compared part left, cases that one answer would pass share a label: the floor."""
     expected: dict[str, Any] = {}
     for name, cell in case.expected.items():
-        expected |= check.comparer(name).compared_part({name: cell if check.schema else parsed_cell(cell)})
+        expected |= check.comparer(name).compared_part({name: cell if check.schema else _parsed_cell(cell)})
     return replace(case, expected=expected)
 
 
@@ -96,11 +92,10 @@ def _notes(cases: tuple[Case, ...], schema: OutputSchema) -> Iterator[str]:
     if not cases[0].expected:
         yield "No outputs are named, so any answer that satisfies the schema is right."
     first = {compact_json(case.expected): case for case in reversed(cases)}
-    faults = [
-        f"{case.id} at {path_text(path)}"
-        for case in reversed(first.values())
-        if (path := _forbidden(case, schema))
-    ]
+    faults = []
+    for case in reversed(first.values()):
+        if path := _forbidden(case, schema):
+            faults.append(f"{case.id} at {path_text(path)}")
     if faults:
         yield f"Expected values that break the schema: {listed(faults, _FAULTS_SHOWN)}."
 
@@ -112,28 +107,28 @@ def _forbidden(case: Case, schema: OutputSchema) -> JsonPath:
     return next(filter(None, paths), ())
 
 
-def leeway_of(suite: Suite) -> Mapping[str, Leeway]:
-    return next((each.leeway for each in suite.checks if isinstance(each, AnswerCheck)), {})
+def _leeway_of(suite: Suite) -> Mapping[str, Leeway]:
+    return next((other.leeway for other in suite.checks if isinstance(other, AnswerCheck)), {})
 
 
-def with_answer_check(suite: Suite, check: AnswerCheck) -> tuple[Check, ...]:
-    return (check, *(each for each in suite.checks if not isinstance(each, AnswerCheck)))
+def _with_answer_check(suite: Suite, check: AnswerCheck) -> tuple[Check, ...]:
+    return (check, *(other for other in suite.checks if not isinstance(other, AnswerCheck)))
 
 
-def read_schema(source: Source) -> OutputSchema:
+def _read_schema(source: Source) -> OutputSchema:
     settings = source.settings
     written = settings.values["output_schema"]
+    origin = f"{source.path}, output_schema"
     if isinstance(written, dict):
-        document, origin = plain(written), f"{source.path}, output_schema"
+        document = plain(written)
     elif isinstance(written, str) and written.lstrip().startswith("{"):
-        origin = f"{source.path}, output_schema"
         try:
             document = json.loads(written)
         except ValueError as error:
             raise SuiteError(f"{origin}: not valid JSON ({error}). Correct it there.") from None
     else:
         path = source.folder / settings.text("output_schema", "")
-        document, origin = read_json(path), str(path)
+        document, origin = read_json(path, source.decoder), str(path)
     fix = 'Write {"type": "object", "properties": {...}}, with a property for each output.'
     if not isinstance(document, dict):
         raise SuiteError(f"{origin}: a schema is a JSON object. {fix}")
@@ -144,12 +139,10 @@ def read_schema(source: Source) -> OutputSchema:
     return schema
 
 
-def under_schema(suite: Suite, source: Source, schema: OutputSchema) -> Suite:
+def _under_schema(suite: Suite, source: Source, schema: OutputSchema) -> Suite:
     suite = _spread(suite, source, schema)
     for name in suite.outputs:
-        if name not in schema.names:
-            cause = f"the schema has no property {name!r}"
-            raise source.settings.error("outputs", cause, nearest(name, schema.names))
+        source.settings.check_name("outputs", name, schema.names, "the schema has no property")
     lead = answer_request(()) if suite.instruction is None else suite.instruction
     instruction = f"{lead}\n{_REQUEST}\n{compact_json(schema.document)}".lstrip()
     known: dict[tuple[str, str], Any] = {}
@@ -161,10 +154,10 @@ def under_schema(suite: Suite, source: Source, schema: OutputSchema) -> Suite:
             known[name, cell] = _typed(cell, name, schema, source, case)
         return known[name, cell]
 
-    cases = (
-        replace(case, expected={name: typed(case, name, cell) for name, cell in case.expected.items()})
-        for case in suite.cases
-    )
+    cases = []
+    for case in suite.cases:
+        expected = {name: typed(case, name, cell) for name, cell in case.expected.items()}
+        cases.append(replace(case, expected=expected))
     return replace(suite, cases=tuple(cases), instruction=instruction)
 
 
@@ -172,24 +165,20 @@ def _spread(suite: Suite, source: Source, schema: OutputSchema) -> Suite:
     """One output that is no property of the schema is a column of whole answers."""
     if len(suite.outputs) != 1 or (column := suite.outputs[0]) in schema.names:
         return suite
-    answers = [parsed_cell(case.expected[column]) for case in suite.cases]
+    answers = [_parsed_cell(case.expected[column]) for case in suite.cases]
     if not any(isinstance(answer, dict) and answer for answer in answers):
         return suite
+    keys = tuple(dict.fromkeys(key for answer in answers if isinstance(answer, dict) for key in answer))
+    cases = []
     for case, answer in zip(suite.cases, answers, strict=True):
         if not isinstance(answer, dict):
             raise _not_json(source, case, column)
-    keys = tuple(dict.fromkeys(key for answer in answers for key in answer))
-    cases = (
-        replace(case, expected={key: answer.get(key, "") for key in keys})
-        for case, answer in zip(suite.cases, answers, strict=True)
-    )
-    leeway = dict.fromkeys(keys, leeway_of(suite).get(column, Leeway()))
-    return replace(
-        suite, outputs=keys, cases=tuple(cases), checks=with_answer_check(suite, AnswerCheck(leeway))
-    )
+        cases.append(replace(case, expected={key: answer.get(key, "") for key in keys}))
+    check = AnswerCheck(dict.fromkeys(keys, _leeway_of(suite).get(column, Leeway())))
+    return replace(suite, outputs=keys, cases=tuple(cases), checks=_with_answer_check(suite, check))
 
 
-def parsed_cell(cell: Any) -> Any:
+def _parsed_cell(cell: Any) -> Any:
     value = parse_literal(cell.strip()) if isinstance(cell, str) else cell
     return cell if isinstance(value, str) else value
 
@@ -199,14 +188,14 @@ def _typed(cell: str, name: str, schema: OutputSchema, source: Source, case: Cas
     for reading in _readings(cell):
         if not any(list(error.path)[:1] == [name] for error in schema.errors({name: reading})):
             return reading
-    value = parsed_cell(cell)
+    value = _parsed_cell(cell)
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         raise _not_json(source, case, name)
     return value
 
 
 def _readings(cell: str) -> Iterator[Any]:
-    yield parsed_cell(cell)
+    yield _parsed_cell(cell)
     yield cell
     yield _scalar(cell)
     if not cell.lstrip().startswith(("[", "{")):
@@ -224,7 +213,6 @@ def _scalar(text: str) -> Any:
 
 
 def _not_json(source: Source, case: Case, name: str) -> SuiteError:
-    return SuiteError(
-        f"{case_file(source)}, {case.place}: {name} is {shorten(repr(case.expected[name]), 60)}, "
-        "which is not the JSON that the schema asks for. Check its quotes, commas and brackets."
-    )
+    value = shorten(repr(case.expected[name]), 60)
+    cause = f"{name} is {value}, which is not the JSON that the schema asks for"
+    return case_error(source, case, cause, "Check its quotes, commas and brackets.")
