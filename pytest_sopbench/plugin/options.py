@@ -19,6 +19,10 @@ class Option(NamedTuple):
     help: str
     repeats: Literal["args", "linelist"] | None = None
 
+    @property
+    def flag(self) -> str:
+        return flag(self.name)
+
 
 # A command that runs one case again needs these.
 CASE_OPTIONS = (
@@ -70,14 +74,14 @@ def flag(name: str) -> str:
 def add_options(parser: pytest.Parser) -> None:
     group = parser.getgroup("sopbench", "SOP suites")
     for option in OPTIONS:
-        key, spelling = f"sop_{option.name}", flag(option.name)
+        key = f"sop_{option.name}"
         if option.metavar:
             action = "append" if option.repeats else "store"
-            group.addoption(spelling, dest=key, action=action, metavar=option.metavar, help=option.help)
+            group.addoption(option.flag, dest=key, action=action, metavar=option.metavar, help=option.help)
         else:
-            group.addoption(spelling, dest=key, action="store_const", const="true", help=option.help)
+            group.addoption(option.flag, dest=key, action="store_const", const="true", help=option.help)
         kind: Any = option.repeats or "string"
-        parser.addini(key, f"as {spelling}", type=kind)
+        parser.addini(key, f"as {option.flag}", type=kind)
 
 
 def typed(config: pytest.Config, name: str) -> list[str]:
