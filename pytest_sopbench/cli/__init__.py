@@ -1,18 +1,21 @@
 """The ``sopbench`` command. Each module of ``commands`` is one subcommand."""
 
 import argparse
+import ast
 import os
-import pkgutil
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
 from pytest_sopbench.cli import commands
 from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.reports.text import printable
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = _parser()
+    argv = sys.argv[1:] if argv is None else argv
+    parser = _parser(argv)
     args = parser.parse_args(argv)
     if args.version:
         from importlib.metadata import version
@@ -31,27 +34,26 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (SopError, OSError) as error:
-        from pytest_sopbench.reports.text import printable
-
         print(f"sopbench: {printable(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="sopbench", description="Work with SOP suites, recordings and reports."
     )
     parser.add_argument("--version", action="store_true", help="show the version and exit")
     parser.set_defaults(run_command=None)
     subparsers = parser.add_subparsers(metavar="COMMAND")
-    for found in pkgutil.iter_modules(commands.__path__):
-        module = import_module(f"{commands.__name__}.{found.name}")
-        summary = (module.__doc__ or "").strip().partition("\n")[0]
-        subparser = subparsers.add_parser(
-            found.name, help=summary.replace("%", "%%"), description=module.__doc__
-        )
-        module.add_arguments(subparser)
-        subparser.set_defaults(run_command=module.run)
+    for path in sorted(Path(commands.__file__).parent.glob("[a-z]*.py")):
+        # Only the command that is named is imported, so that the help and the others start quickly.
+        description = ast.get_docstring(ast.parse(path.read_bytes())) or ""
+        summary = description.partition("\n")[0].replace("%", "%%")
+        subparser = subparsers.add_parser(path.stem, help=summary, description=description)
+        if path.stem in argv:
+            module = import_module(f"{commands.__name__}.{path.stem}")
+            module.add_arguments(subparser)
+            subparser.set_defaults(run_command=module.run)
     return parser

@@ -1,18 +1,18 @@
 """What the commands that judge stored reports have in common."""
 
-from __future__ import annotations
-
 import argparse
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pytest_sopbench.cli.arguments import parsed_by, spellings
 from pytest_sopbench.core.rates import parse_limit, parse_rate
-
-if TYPE_CHECKING:
-    from pytest_sopbench.gates.judged import JudgedRun
-    from pytest_sopbench.gates.policy import Policy
+from pytest_sopbench.gates.failures import of_misses
+from pytest_sopbench.gates.judged import JudgedRun
+from pytest_sopbench.gates.policy import Policy
+from pytest_sopbench.reports.baselines import write_or_keep
+from pytest_sopbench.reports.html import write_html
+from pytest_sopbench.reports.markdown import write_markdown
+from pytest_sopbench.reports.terminal import print_run
 
 
 def add_gating_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,10 +36,6 @@ def add_gating_arguments(parser: argparse.ArgumentParser) -> None:
 
 def conclude(policy: Policy, judged: JudgedRun, args: argparse.Namespace) -> int:
     """Write and print the reports of a judged run, and return the exit status."""
-    from pytest_sopbench.gates.failures import of_misses
-    from pytest_sopbench.reports.baselines import write_or_keep
-    from pytest_sopbench.reports.terminal import print_run
-
     judged = replace(judged, failures=(*judged.failures, *of_misses(policy.uncovered(judged))))
     baseline = Path(policy.baseline_name) if policy.baseline is not None else None
     kept = write_or_keep(judged, args.json, baseline) if args.json else None
@@ -47,11 +43,7 @@ def conclude(policy: Policy, judged: JudgedRun, args: argparse.Namespace) -> int
     if kept:
         print(kept)
     if args.markdown:
-        from pytest_sopbench.reports.markdown import write_markdown
-
         write_markdown(judged, args.markdown)
     if args.html:
-        from pytest_sopbench.reports.html import write_html
-
         write_html(judged, args.html, Path.cwd())
     return 1 if judged.failures else 0

@@ -1,7 +1,5 @@
 """Finds suites for a command as pytest would: with the project's configuration, plugins and hooks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +16,8 @@ from pytest_sopbench.plugin.settings import Settings
 
 @dataclass(frozen=True)
 class BrokenSuite:
+    """A suite that could not be loaded, under the name of its folder."""
+
     name: str
     error: SuiteError
 
@@ -36,7 +36,9 @@ class _Configured:
 def project_catalog(cassettes: str | None = None) -> Catalog:
     configured = _Configured()
     # pytest warns that it cannot rewrite our asserts, since this process has imported us already.
-    arguments = ["--assert=plain", "--capture=no", *([f"--sop-cassettes={cassettes}"] if cassettes else [])]
+    arguments = ["--assert=plain", "--capture=no"]
+    if cassettes:
+        arguments.append(f"--sop-cassettes={cassettes}")
     pytest.main(arguments, plugins=[configured])
     if configured.config is None:
         raise SopError("pytest cannot read this project's configuration. Correct what it printed above.")
@@ -58,10 +60,10 @@ def suites_at(names_or_paths: Sequence[str], catalog: Catalog | None = None) -> 
 
 
 def suites_under(path: Path, catalog: Catalog) -> list[Suite | BrokenSuite]:
-    return [
-        BrokenSuite(file.parent.name, each) if isinstance(each, SuiteError) else each
-        for file, each in catalog.under(path)
-    ]
+    suites: list[Suite | BrokenSuite] = []
+    for file, found in catalog.under(path):
+        suites.append(BrokenSuite(file.parent.name, found) if isinstance(found, SuiteError) else found)
+    return suites
 
 
 def _named(name: str, catalog: Catalog) -> list[Suite | BrokenSuite]:
@@ -72,11 +74,12 @@ def _named(name: str, catalog: Catalog) -> list[Suite | BrokenSuite]:
     if Path(name).name != name:
         return []
     root = catalog.settings.config.rootpath
-    own = [each for each in suites_under(root, catalog) if each.name == name]
+    own = [suite for suite in suites_under(root, catalog) if suite.name == name]
     return own or suites_under(bundled_folder() / name, catalog)
 
 
 def whole(suite: Suite | BrokenSuite) -> Suite:
+    """The suite, or else what is wrong with it, raised."""
     if isinstance(suite, BrokenSuite):
         raise suite.error
     return suite

@@ -6,8 +6,7 @@ import pytest
 
 from pytest_sopbench.plugin import hookspecs, options, startup
 
-# pytest finds a plugin's fixtures among the names of its module.
-from pytest_sopbench.plugin.fixtures import *  # noqa: F403
+pytest_plugins = ["pytest_sopbench.plugin.fixtures"]
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:

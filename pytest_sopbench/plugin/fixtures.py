@@ -15,17 +15,6 @@ if TYPE_CHECKING:
     from pytest_sopbench.plugin.execution import Execution
     from pytest_sopbench.runner.trial import Setup, Trial
 
-__all__ = [
-    "_sop_setup",
-    "_sop_trial",
-    "sop_agent",
-    "sop_case",
-    "sop_model",
-    "sop_run",
-    "sop_suite",
-    "sop_tools",
-]
-
 
 def _execution(config: pytest.Config) -> Execution:
     # Imported late, since every pytest run loads this module.

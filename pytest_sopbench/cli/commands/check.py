@@ -1,14 +1,19 @@
 """Find the faults of suites, with no model. This calls their tools and their reference agents."""
 
-from __future__ import annotations
-
 import argparse
+import io
+import json
 from collections.abc import Iterator, Sequence
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from pytest_sopbench.authoring.linting import Review
+from pytest_sopbench.authoring.linting import Review, broken, review
+from pytest_sopbench.cli.suites import suites_at
+from pytest_sopbench.core.errors import ReportError
+from pytest_sopbench.core.formatting import counted
+from pytest_sopbench.core.suite import Suite
+from pytest_sopbench.files.atomic import write_atomically
+from pytest_sopbench.reports.text import printable
 
 FORMAT = 1
 
@@ -21,15 +26,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pytest_sopbench.core.formatting import counted
-
     print("This check calls each suite's tools and its reference agent. It calls no model.", flush=True)
     reviews = []
-    for name, review in _reviews(args.paths):
-        reviews.append((name, review))
-        print(*_lines(name, review), sep="\n", flush=True)
-    severities = [finding.severity for _, review in reviews for finding in review.findings]
-    counts = (counted(severities.count(each), each) for each in ("error", "warning"))
+    for name, found in _reviews(args.paths):
+        reviews.append((name, found))
+        print(*_lines(name, found), sep="\n", flush=True)
+    severities = [finding.severity for _, found in reviews for finding in found.findings]
+    counts = (counted(severities.count(kind), kind) for kind in ("error", "warning"))
     print(f"\n{counted(len(reviews), 'suite')} checked: {', '.join(counts)}")
     if args.json:
         _write(args.json, reviews)
@@ -37,13 +40,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _reviews(paths: Sequence[str]) -> Iterator[tuple[str, Review]]:
-    import io
-    from contextlib import redirect_stderr, redirect_stdout
-
-    from pytest_sopbench.authoring.linting import Review, broken, review
-    from pytest_sopbench.cli.suites import suites_at
-    from pytest_sopbench.core.suite import Suite
-
     for suite in suites_at(paths):
         # What tools print would bury the findings.
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
@@ -52,8 +48,6 @@ def _reviews(paths: Sequence[str]) -> Iterator[tuple[str, Review]]:
 
 
 def _lines(name: str, review: Review) -> Iterator[str]:
-    from pytest_sopbench.reports.text import printable
-
     yield printable(f"{name}:" if review.findings else f"{name}: ok")
     for finding in review.findings:
         yield printable(f"  {finding.severity:<7}  {finding.kind}: {finding.message}")
@@ -62,16 +56,11 @@ def _lines(name: str, review: Review) -> Iterator[str]:
 
 
 def _write(path: Path, reviews: Sequence[tuple[str, Review]]) -> None:
-    import json
-
-    from pytest_sopbench.core.errors import ReportError
-    from pytest_sopbench.files.atomic import write_atomically
-
-    content = {
-        "format": FORMAT,
-        "findings": [{"suite": name, **vars(each)} for name, review in reviews for each in review.findings],
-        "notes": [{"suite": name, "message": note} for name, review in reviews for note in review.notes],
-    }
+    findings, notes = [], []
+    for name, suite_review in reviews:
+        findings += [{"suite": name, **vars(finding)} for finding in suite_review.findings]
+        notes += [{"suite": name, "message": note} for note in suite_review.notes]
+    content = {"format": FORMAT, "findings": findings, "notes": notes}
     try:
         write_atomically(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
     except OSError as error:

@@ -10,6 +10,11 @@ from pathlib import Path
 from pytest_sopbench.cli.arguments import spellings
 from pytest_sopbench.cli.gating import add_gating_arguments, conclude
 from pytest_sopbench.core.errors import ReportError
+from pytest_sopbench.gates.comparison import DEFAULT_MARGIN
+from pytest_sopbench.gates.failures import nothing_shared
+from pytest_sopbench.gates.policy import Policy
+from pytest_sopbench.reports.json_file import read_report
+from pytest_sopbench.reports.old_files import remove_old_reports
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,12 +25,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pytest_sopbench.gates.comparison import DEFAULT_MARGIN
-    from pytest_sopbench.gates.failures import nothing_shared
-    from pytest_sopbench.gates.policy import Policy
-    from pytest_sopbench.reports.json_file import read_report
-    from pytest_sopbench.reports.old_files import remove_old_reports
-
     remove_old_reports([args.json, args.markdown, args.html], [args.old, args.new])
     old, new = read_report(args.old), read_report(args.new)
     if new.shard is not None:
@@ -40,6 +39,6 @@ def run(args: argparse.Namespace) -> int:
     # The suites' own thresholds answer another question, and would forgive misses that OLD lacks.
     rows = {row: replace(plan, min_tsr=None, min_ecr=None) for row, plan in new.rows.items()}
     judged = policy.judge(replace(new, rows=rows))
-    if not any(each.paired or each.unjudged for each in judged.comparisons):
+    if not any(row.paired or row.unjudged for row in judged.comparisons):
         raise ReportError(nothing_shared(str(args.old), old, new))
     return conclude(policy, judged, args)

@@ -6,6 +6,11 @@ The procedure is sent to the model. Replies are recorded, so that a second run p
 import argparse
 from pathlib import Path
 
+from pytest_sopbench.authoring.drafting import Order, draft_suite
+from pytest_sopbench.authoring.drafting.folder import HELD_BACK
+from pytest_sopbench.core.formatting import counted, listed
+from pytest_sopbench.reports.text import printable
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sop", type=Path, metavar="SOP", help="the procedure: .md, .txt, .docx or .pdf")
@@ -32,11 +37,6 @@ def _positive(text: str) -> int:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pytest_sopbench.authoring.drafting import Order, draft_suite
-    from pytest_sopbench.authoring.drafting.folder import HELD_BACK
-    from pytest_sopbench.core.formatting import counted, listed
-    from pytest_sopbench.reports.text import printable
-
     def tell(line: str) -> None:
         print(printable(line), flush=True)
 

@@ -3,15 +3,17 @@
 This runs the suite's tools and its reference agent many times. It calls no model.
 """
 
-from __future__ import annotations
-
 import argparse
+import os
 from collections.abc import Iterator
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from pytest_sopbench.authoring.generating import Generated
+from pytest_sopbench.authoring.generating import Generated, generate
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.core.formatting import counted, listed
+from pytest_sopbench.core.json_data import compact_json
+from pytest_sopbench.reports.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,13 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    import os
-    from contextlib import redirect_stderr, redirect_stdout
-
-    from pytest_sopbench.authoring.generating import generate
-    from pytest_sopbench.core.errors import SopError
-    from pytest_sopbench.reports.text import printable
-
     path = args.suite / "suite.toml" if args.suite.is_dir() else args.suite
     if path.name != "suite.toml" or not path.is_file():
         raise SopError(
@@ -47,9 +42,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _lines(generated: Generated, dry_run: bool) -> Iterator[str]:
-    from pytest_sopbench.core.formatting import counted, listed
-    from pytest_sopbench.core.json_data import compact_json
-
     added, had = counted(len(generated.added), "case"), counted(generated.existing, "case")
     if not generated.added:
         yield f"Nothing to add to the {had} of {generated.path.name}."

@@ -1,18 +1,19 @@
 """Make a suite: a small working one, or one built round your procedure and your cases."""
 
-from __future__ import annotations
-
 import argparse
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from pytest_sopbench.authoring.scaffold import InitOptions, Made, make_suite
 from pytest_sopbench.cli.arguments import parsed_by
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.core.formatting import listed, threshold
 from pytest_sopbench.core.rates import parse_rate
-
-if TYPE_CHECKING:
-    from pytest_sopbench.authoring.scaffold import Made
+from pytest_sopbench.files.documents import PROCEDURE_SUFFIXES
+from pytest_sopbench.files.table import CASE_SUFFIXES
+from pytest_sopbench.files.text import is_code_page
+from pytest_sopbench.reports.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,9 +39,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pytest_sopbench.authoring.scaffold import InitOptions, make_suite
-    from pytest_sopbench.reports.text import printable
-
     sop, cases = _files(args)
     keys = ("sheet", "decimal", "dates", "encoding")
     reading = {key: value for key in keys if (value := getattr(args, key))}
@@ -59,8 +57,6 @@ def _gate(text: str) -> float:
 
 @parsed_by
 def _code_page(name: str) -> str:
-    from pytest_sopbench.files.text import is_code_page
-
     if not is_code_page(name):
         raise ValueError(f"{name!r} is not a code page. Give one such as cp1250 or shift_jis.")
     return name
@@ -68,15 +64,13 @@ def _code_page(name: str) -> str:
 
 def _names(given: Sequence[str]) -> list[str]:
     """A word is split at commas. Among several, one with a space stays whole, as "Amount, net" must."""
-    parts = ([each] if " " in each and len(given) > 1 else each.split(",") for each in given)
-    return list(dict.fromkeys(name.strip() for each in parts for name in each if name.strip()))
+    names = []
+    for word in given:
+        names += [word] if " " in word and len(given) > 1 else word.split(",")
+    return list(dict.fromkeys(name.strip() for name in names if name.strip()))
 
 
 def _files(args: argparse.Namespace) -> tuple[Path | None, Path | None]:
-    from pytest_sopbench.core.errors import SopError
-    from pytest_sopbench.files.documents import PROCEDURE_SUFFIXES
-    from pytest_sopbench.files.table import CASE_SUFFIXES
-
     if args.folder.is_file():
         raise SopError(f"{args.folder} is a file. Name the new folder first: sopbench init DIR FILE...")
     found = {"sop": args.sop, "cases": args.cases}
@@ -92,8 +86,6 @@ def _files(args: argparse.Namespace) -> tuple[Path | None, Path | None]:
 
 
 def _account(folder: Path, made: Made) -> Iterator[str]:
-    from pytest_sopbench.core.formatting import listed, threshold
-
     yield from made.contents.remarks
     yield f"Wrote {', '.join(made.contents.files)} in {folder if folder.parts else 'this folder'}."
     if made.suite and made.suite.min_tsr:

@@ -3,20 +3,20 @@
 The gates are those that the shards were given, and any given here.
 """
 
-from __future__ import annotations
-
 import argparse
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pytest_sopbench.cli.arguments import parsed_by, spellings
 from pytest_sopbench.cli.gating import add_gating_arguments, conclude
 from pytest_sopbench.core.errors import ReportError
-
-if TYPE_CHECKING:
-    from pytest_sopbench.gates.judged import DeferredGates, JudgedRun
-    from pytest_sopbench.gates.thresholds import Threshold
+from pytest_sopbench.gates.failures import NO_CASE_RAN
+from pytest_sopbench.gates.judged import DeferredGates, JudgedRun
+from pytest_sopbench.gates.policy import Policy, outcomes_digest
+from pytest_sopbench.gates.shards import merge
+from pytest_sopbench.gates.thresholds import Threshold, parse_threshold
+from pytest_sopbench.reports.json_file import read_report
+from pytest_sopbench.reports.old_files import remove_old_reports
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,12 +37,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pytest_sopbench.gates.failures import NO_CASE_RAN
-    from pytest_sopbench.gates.judged import DeferredGates
-    from pytest_sopbench.gates.policy import Policy
-    from pytest_sopbench.gates.shards import merge
-    from pytest_sopbench.reports.json_file import read_report
-
     whole = merge(_read_shards(args))
     Policy(args.min_tsr, args.min_ecr).check_suites({*whole.suites, *(row.suite for row in whole.by_row)})
     given = whole.deferred or DeferredGates()
@@ -66,9 +60,6 @@ def run(args: argparse.Namespace) -> int:
 
 def _read_shards(args: argparse.Namespace) -> list[JudgedRun]:
     """Also removes old outputs. The JSON one may be the shards' baseline, which only a shard can tell."""
-    from pytest_sopbench.reports.json_file import read_report
-    from pytest_sopbench.reports.old_files import remove_old_reports
-
     inputs = [*args.files, args.baseline]
     remove_old_reports([args.markdown, args.html], inputs)
     shards = []
@@ -87,9 +78,6 @@ def _read_shards(args: argparse.Namespace) -> list[JudgedRun]:
 
 
 def _baseline_of_shards(given: DeferredGates) -> JudgedRun | None:
-    from pytest_sopbench.gates.policy import outcomes_digest
-    from pytest_sopbench.reports.json_file import read_report
-
     if not given.baseline_digest:
         return None
     path = Path(given.baseline_name)
@@ -104,6 +92,4 @@ def _baseline_of_shards(given: DeferredGates) -> JudgedRun | None:
 
 @parsed_by
 def _threshold(text: str) -> Threshold:
-    from pytest_sopbench.gates.thresholds import parse_threshold
-
     return parse_threshold(text)

@@ -4,6 +4,11 @@ import argparse
 import sys
 from pathlib import Path
 
+from pytest_sopbench.cli.suites import project_catalog, suites_at, suites_under, whole
+from pytest_sopbench.core.formatting import counted
+from pytest_sopbench.llm.cassettes.unused import unused_files
+from pytest_sopbench.reports.text import printable
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="suites; by default all of the project's")
@@ -13,11 +18,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pytest_sopbench.cli.suites import project_catalog, suites_at, suites_under, whole
-    from pytest_sopbench.core.formatting import counted
-    from pytest_sopbench.llm.cassettes.unused import unused_files
-    from pytest_sopbench.reports.text import printable
-
     catalog = project_catalog(args.cassettes)
     own = [] if args.paths else suites_under(catalog.settings.config.rootpath, catalog)
     in_use: dict[Path, set[str]] = {}

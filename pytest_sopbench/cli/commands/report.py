@@ -1,17 +1,21 @@
 """Show a JSON report as tables, a web page, Markdown or GitHub annotations."""
 
-from __future__ import annotations
-
 import argparse
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pytest_sopbench.core.errors import ReportError
-
-if TYPE_CHECKING:
-    from pytest_sopbench.core.results import Run
-    from pytest_sopbench.gates.judged import JudgedRun
+from pytest_sopbench.core.results import Run
+from pytest_sopbench.gates.failures import nothing_shared, of_comparisons
+from pytest_sopbench.gates.judged import JudgedRun
+from pytest_sopbench.gates.policy import Policy
+from pytest_sopbench.reports.annotations import annotations
+from pytest_sopbench.reports.html import write_html
+from pytest_sopbench.reports.json_file import read_report
+from pytest_sopbench.reports.markdown import write_markdown
+from pytest_sopbench.reports.old_files import remove_old_reports
+from pytest_sopbench.reports.terminal import print_run
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,13 +27,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pytest_sopbench.reports.annotations import annotations
-    from pytest_sopbench.reports.html import write_html
-    from pytest_sopbench.reports.json_file import read_report
-    from pytest_sopbench.reports.markdown import write_markdown
-    from pytest_sopbench.reports.old_files import remove_old_reports
-    from pytest_sopbench.reports.terminal import print_run
-
     _refuse_to_overwrite([args.file, args.baseline], [args.html, args.markdown])
     remove_old_reports([args.html, args.markdown], [])
     report = read_report(args.file)
@@ -41,8 +38,9 @@ def run(args: argparse.Namespace) -> int:
         write_html(report, args.html, Path.cwd())
     if args.markdown:
         write_markdown(report, args.markdown)
-    for command in annotations(report) if args.annotations else ():
-        print(command)
+    if args.annotations:
+        for command in annotations(report):
+            print(command)
     if not (args.html or args.markdown or args.annotations):
         print_run(report)
     return 0
@@ -58,18 +56,12 @@ def _refuse_to_overwrite(inputs: list[Path | None], outputs: list[Path | None]) 
 
 def _beside(report: JudgedRun, baseline: Run, name: str) -> JudgedRun:
     """The report with a baseline. Its own gates and failures stay."""
-    from pytest_sopbench.gates.failures import nothing_shared, of_comparisons
-    from pytest_sopbench.gates.policy import Policy
-
     judged = Policy(baseline=baseline, baseline_name=name).judge(report)
     comparisons = judged.comparisons
-    if not any(each.paired for each in comparisons):
+    if not any(comparison.paired for comparison in comparisons):
         raise ReportError(nothing_shared(name, baseline, report))
-    new, stored = (
-        [(each.row, each.baseline, each.paired, each.lost, each.gained, each.certain) for each in side]
-        for side in (comparisons, report.comparisons)
-    )
-    if new == stored:
+    outcome = attrgetter("row", "baseline", "paired", "lost", "gained", "certain")
+    if list(map(outcome, comparisons)) == list(map(outcome, report.comparisons)):
         # The run was judged against this baseline, perhaps with a margin of its own.
         return replace(report, baseline=baseline)
     failures = dict.fromkeys((*report.failures, *of_comparisons(comparisons, name, strict=False)))

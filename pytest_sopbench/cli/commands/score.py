@@ -3,18 +3,20 @@
 Reads SOPBench's trajectory files and SOP-Maze's reply files. No model is called, and no file is changed.
 """
 
-from __future__ import annotations
-
 import argparse
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pytest_sopbench.core.errors import SopError
-
-if TYPE_CHECKING:
-    from pytest_sopbench.core.results import CaseResult, Row
-    from pytest_sopbench.core.suite import Suite
+from pytest_sopbench.core.results import CaseResult, Row, RowPlan, Run, result_order
+from pytest_sopbench.core.suite import Suite
+from pytest_sopbench.gates.judged import JudgedRun
+from pytest_sopbench.loaders.maze import is_reply_file, score_replies
+from pytest_sopbench.loaders.sopbench.tasks import read_document
+from pytest_sopbench.loaders.sopbench.trajectories import is_trajectory_file, score_trajectories
+from pytest_sopbench.reports.json_file import write_report
+from pytest_sopbench.reports.old_files import remove_old_reports
+from pytest_sopbench.reports.terminal import print_run
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,12 +34,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pytest_sopbench.core.results import RowPlan, Run, result_order
-    from pytest_sopbench.gates.judged import JudgedRun
-    from pytest_sopbench.reports.json_file import write_report
-    from pytest_sopbench.reports.old_files import remove_old_reports
-    from pytest_sopbench.reports.terminal import print_run
-
     files = {path.resolve(): path for path in args.files}
     if args.json and args.json.resolve() in files:
         raise SopError(f"--json {args.json} would overwrite a file that is being scored. Name another file.")
@@ -55,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
                     f"{sources[row]} and {path} hold runs of the same suite, model and set-up. "
                     "Score them into separate reports."
                 )
-            plans[row] = RowPlan(len(own), partial=len({each.case for each in own}) < len(suite.cases))
+            plans[row] = RowPlan(len(own), partial=len({result.case for result in own}) < len(suite.cases))
         texts[suite.name] = suite.for_reports()
         results += found
     if not results:
@@ -69,9 +65,6 @@ def run(args: argparse.Namespace) -> int:
 
 def _scored(path: Path, upstream: bool, checkout: Path | None) -> tuple[Suite, list[CaseResult]] | None:
     """``None`` for a file that holds no run."""
-    from pytest_sopbench.loaders.sopbench.tasks import read_document
-    from pytest_sopbench.loaders.sopbench.trajectories import is_trajectory_file, score_trajectories
-
     data = read_document(path)
     if data in (None, [], {}):
         print(f"skipped {path}: it is an empty stub", file=sys.stderr)
@@ -79,8 +72,6 @@ def _scored(path: Path, upstream: bool, checkout: Path | None) -> tuple[Suite, l
     if is_trajectory_file(data):
         suite, results = score_trajectories(path, data, upstream, checkout)
     else:
-        from pytest_sopbench.loaders.maze import is_reply_file, score_replies
-
         if not is_reply_file(data):
             raise SopError(
                 f"{path} holds neither SOPBench trajectories nor SOP-Maze replies. "

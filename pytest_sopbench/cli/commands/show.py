@@ -2,6 +2,11 @@
 
 import argparse
 
+from pytest_sopbench.cli.showing import case_lines
+from pytest_sopbench.cli.suites import project_catalog, suites_at, whole
+from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.reports.text import printable
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("suite", metavar="SUITE", help="a suite's name or path")
@@ -14,13 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pytest_sopbench.cli.showing import case_lines
-    from pytest_sopbench.cli.suites import project_catalog, suites_at, whole
-    from pytest_sopbench.core.errors import SopError
-    from pytest_sopbench.reports.text import printable
-
     catalog = project_catalog(args.cassettes)
-    suites = [whole(each) for each in suites_at([args.suite], catalog)]
+    suites = list(map(whole, suites_at([args.suite], catalog)))
     found = [(suite, case) for suite in suites for case in suite.cases if case.id == args.case]
     if not found:
         ids = ", ".join(case.id for case in suites[0].cases[:3])
