@@ -5,7 +5,7 @@ import pytest
 from support.loopback import Provider
 from support.project import Project, careful
 
-_PROVIDER_PREFIXES = ("ANTHROPIC_", "OPENAI_", "AWS_")
+_PROVIDER_PREFIXES = ("ANTHROPIC_", "OPENAI_", "AWS_", "GOOGLE_", "GEMINI_", "CLOUD_ML_", "OLLAMA_")
 
 
 @pytest.fixture(autouse=True)
@@ -17,6 +17,7 @@ def _no_real_provider(monkeypatch):
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("AWS_CONFIG_FILE", os.devnull)
     monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", os.devnull)
+    monkeypatch.setenv("NO_GCE_CHECK", "true")
     monkeypatch.setenv("LANGSMITH_TRACING", "false")
     monkeypatch.setenv("COLUMNS", "120")
 

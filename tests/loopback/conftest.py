@@ -36,3 +36,9 @@ def gpt(shared_provider):
 def bedrock(shared_provider):
     with contextlib.closing(clients.bedrock_client(shared_provider)) as client:
         yield client
+
+
+@pytest.fixture(scope="module")
+def gemini(shared_provider):
+    with clients.gemini_client(shared_provider) as client:
+        yield client

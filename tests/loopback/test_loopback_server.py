@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 
 import pytest
-from support.loopback import Provider, Reply
+from support.loopback import KEY, Provider, Reply
 
 BODY = json.dumps({"model": "m", "messages": [{"role": "user", "content": "Hello"}]}).encode()
 
@@ -68,7 +68,7 @@ def test_a_broken_script_fails_the_test(script, error):
 @pytest.mark.parametrize(
     ("options", "status"),
     [
-        ({"path": "/v1/responses"}, 404),
+        ({"path": "/v1/completions"}, 404),
         ({"body": b"{"}, 400),
         ({"body": b"[]"}, 400),
         ({"body": BODY[:-1] + b', "temperature": NaN}'}, 400),
@@ -96,3 +96,23 @@ def test_the_environment_is_enough_for_each_sdk(provider, monkeypatch):
         assert bedrock.meta.endpoint_url == provider.url
         bedrock.converse(modelId="m", messages=[{"role": "user", "content": [{"text": "Hello"}]}])
     assert [request.user for request in provider.requests] == ["Hello"]
+
+
+def test_the_environment_is_enough_for_google_and_ollama(provider, monkeypatch):
+    import anthropic
+    import ollama
+    from google import genai
+
+    for name, value in provider.env().items():
+        monkeypatch.setenv(name, value)
+    # Each address is checked before a call, which would otherwise go to the real service.
+    with anthropic.AnthropicVertex(access_token=KEY) as vertex:
+        assert str(vertex.base_url) == f"{provider.url}/v1/"
+        vertex.messages.create(model="m", max_tokens=9, messages=[{"role": "user", "content": "Hello"}])
+    with genai.Client() as gemini:
+        assert gemini._api_client._http_options.base_url.rstrip("/") == provider.url
+        gemini.models.generate_content(model="m", contents="Hello")
+    with ollama.Client() as llama:
+        assert str(llama._client.base_url).rstrip("/") == provider.url
+        llama.chat("m", [{"role": "user", "content": "Hello"}])
+    assert [request.api for request in provider.requests] == ["vertex", "gemini", "ollama"]

@@ -1,4 +1,4 @@
-"""A scripted stand-in for the Anthropic, OpenAI and Bedrock APIs, served on 127.0.0.1.
+"""A scripted stand-in on 127.0.0.1 for Anthropic, Bedrock, Vertex, OpenAI, Gemini and Ollama.
 
     def script(request):
         return "shipped" if request.results else Reply(calls=[("get_order", {"order_id": "A1"})])

@@ -51,7 +51,7 @@ def read(request):
     if _invokes(request):
         require_fields(request.body, "", "anthropic_version max_tokens messages", INVOKE_OPTIONS)
         require(request.body["anthropic_version"] in INVOKE_VERSIONS, "Invalid API version")
-        return messages.read_body(request.body)
+        return messages.read_body(request)
     _check_options(request.body)
     conversation = _read_converse(request.body, request.model)
     require(
@@ -238,7 +238,7 @@ def _deltas(block):
     return [{"reasoningContent": part} for part in [*parts, {"signature": reasoning["signature"]}]]
 
 
-def fail(fault):
+def fail(request, fault):
     """The response that carries a fault."""
     fault = FAULTS.get(fault.kind, fault)
     usual = "InternalServerException" if fault.status >= 500 else "ValidationException"

@@ -38,8 +38,7 @@ FAULTS = {
 
 def read(request):
     """Check a request as the service would, and return its conversation."""
-    key = request.headers.get("authorization", "").removeprefix("Bearer").strip()
-    require(key, "You didn't provide an API key.", 401)
+    require_key(request)
     body = request.body
     _check_options(body)
     conversation = Conversation()
@@ -57,6 +56,11 @@ def read(request):
         conversation.cache_here()
     conversation.check_pairs("tool_calls", "tool")
     return conversation
+
+
+def require_key(request):
+    key = request.headers.get("authorization", "").removeprefix("Bearer").strip()
+    require(key, "You didn't provide an API key.", 401)
 
 
 def _check_options(body):
@@ -115,10 +119,16 @@ def _read_content(message, content, place):
         require_fields(part, place, f"type {kind}", "prompt_cache_breakpoint")
         if kind == "text":
             message.texts.append(part["text"])
-        elif kind == "image_url" and not part[kind]["url"].startswith(("http://", "https://")):
-            inline = re.fullmatch("data:(.*?);base64,(.*)", part[kind]["url"], re.DOTALL)
-            require(inline, f"{place}: Invalid image URL")
-            message.images.append(decode_image(*inline.groups(), place))
+        elif kind == "image_url":
+            read_image(message, part[kind]["url"], place)
+
+
+def read_image(message, url, place):
+    """Add an inline image to the message. A link is not followed."""
+    if not url.startswith(("http://", "https://")):
+        inline = re.fullmatch("data:(.*?);base64,(.*)", url, re.DOTALL)
+        require(inline, f"{place}: Invalid image URL")
+        message.images.append(decode_image(*inline.groups(), place))
 
 
 def answer(request, reply, usage):
@@ -171,11 +181,11 @@ def _deltas(message):
             yield {"tool_calls": [{"index": index, "function": {"arguments": part}}]}
 
 
-def fail(fault):
+def fail(request, fault):
     """The response that carries a fault."""
     fault = FAULTS.get(fault.kind, fault)
     code = fault.kind or ERROR_CODES.get(fault.status)
     usual = "server_error" if fault.status >= 500 else "invalid_request_error"
     kind = {"insufficient_quota": code, "rate_limit_exceeded": "requests"}.get(code, usual)
     error = {"message": fault.message or code or kind, "type": kind, "param": None, "code": code}
-    return wire.Response(wire.encode({"error": error}), fault.status)
+    return wire.Response(wire.encode({"error": error | fault.fields}), fault.status)

@@ -23,9 +23,9 @@ IMAGE_MAGIC = {
 class Refused(Exception):
     """The real service would not have accepted this request."""
 
-    def __init__(self, message, status=400):
+    def __init__(self, message, status=400, kind="", **fields):
         super().__init__(message)
-        self.fault = Fault(status, message)
+        self.fault = Fault(status, message, kind=kind, fields=fields)
 
 
 @dataclass
@@ -139,10 +139,10 @@ class Conversation:
         return tokens(sum(map(len, self.blocks))) - cached, read, cached - read
 
 
-def require(condition, message, status=400):
+def require(condition, message, status=400, **details):
     """Refuse the request unless ``condition`` holds."""
     if not condition:
-        raise Refused(message, status)
+        raise Refused(message, status, **details)
 
 
 def require_fields(value, place, required, optional=""):

@@ -61,11 +61,12 @@ def read(request):
     # Beta features bring top-level fields of their own.
     beta = "context_management mcp_servers" if "anthropic-beta" in headers else ""
     require_fields(request.body, "", "model max_tokens messages", f"{OPTIONS} {beta}")
-    return read_body(request.body)
+    return read_body(request)
 
 
-def read_body(body):
-    """Read the part of a body that is the same on Bedrock."""
+def read_body(request):
+    """Read the part of a body that is the same on Bedrock and Vertex."""
+    body = request.body
     limit = body["max_tokens"]
     require(type(limit) is int and limit >= 0, "max_tokens: Input should be a valid integer")
     forces_tool = body.get("tool_choice", {}).get("type") in ("any", "tool")
@@ -231,7 +232,7 @@ def _deltas(block):
     return {"thinking": "", "signature": ""}, [*deltas, signed]
 
 
-def fail(fault):
+def fail(request, fault):
     """The response that carries a fault."""
     fault = FAULTS.get(fault.kind, fault)
     kind = ERROR_TYPES.get(fault.status, "api_error" if fault.status >= 500 else "invalid_request_error")

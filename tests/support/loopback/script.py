@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 class Request:
     """One request, read the same way whichever API carried it."""
 
-    api: str
+    api: str  # anthropic, bedrock, vertex, openai (Chat Completions), responses, gemini or ollama
     path: str
     headers: dict[str, str]  # names in lower case
     body: dict
@@ -19,7 +19,7 @@ class Request:
     user: str = ""  # the first user message, its text blocks joined by newlines
     texts: list[str] = field(default_factory=list)  # one for each user message that has text
     results: list[str] = field(default_factory=list)
-    errors: list[bool] = field(default_factory=list)  # OpenAI has no such flag, so there all are false
+    errors: list[bool] = field(default_factory=list)  # all false on OpenAI and Ollama, which have no flag
     turn: int = 0  # assistant messages so far
     images: list[bytes] = field(default_factory=list)
 
@@ -51,6 +51,7 @@ class Fault:
     message: str = ""
     retry_after: float = 0
     kind: str = ""
+    fields: dict = field(default_factory=dict)  # added to OpenAI's error object
 
     @classmethod
     def dropped(cls):

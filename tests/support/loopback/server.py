@@ -9,7 +9,7 @@ from dataclasses import replace
 from gzip import compress
 from urllib.parse import unquote
 
-from . import bedrock, chat, messages, wire
+from . import bedrock, chat, gemini, messages, ollama, responses, vertex, wire
 from .conversation import Refused, require
 from .listener import Listener
 from .script import Fault, Reply, Request
@@ -19,17 +19,30 @@ KEY = "loopback-secret-key"
 COOKIE = "loopback-secret-cookie"
 ORGANISATION = "org-loopback-secret"
 
-DIALECTS = {"anthropic": messages, "openai": chat, "bedrock": bedrock}
+DIALECTS = {
+    "anthropic": messages,
+    "bedrock": bedrock,
+    "vertex": vertex,
+    "openai": chat,
+    "gemini": gemini,
+    "ollama": ollama,
+}
 ACCOUNT_HEADERS = {
     "anthropic": ("request-id", "anthropic-organization-id"),
     "openai": ("x-request-id", "openai-organization"),
+    "responses": ("x-request-id", "openai-organization"),
     "bedrock": ("x-amzn-requestid", "x-amzn-organization-id"),
 }
 BEDROCK_PATH = r"/model/(.+)/(converse|converse-stream|invoke|invoke-with-response-stream)"
+VERTEX_PATH = (
+    r"/v1/projects/[^/]+/locations/[^/]+/publishers/anthropic/models/(.+):(rawPredict|streamRawPredict)"
+)
+GEMINI_PATH = r"/v1\w*/(?:.*publishers/google/)?models/(.+):(generateContent|streamGenerateContent)"
+FIXED_PATHS = {"/v1/messages": "anthropic", "/v1/chat/completions": "openai", "/v1/responses": "responses"}
 
 
 class Provider:
-    """Serves all three APIs from ``script`` for the length of a ``with`` block.
+    """Serves every API from ``script`` for the length of a ``with`` block.
 
     The script takes a ``Request`` and returns a ``Reply``, a ``Fault`` or text. It runs on the
     connection's thread and never sees a refused request. If it raises, the client gets a 400 and the
@@ -46,6 +59,7 @@ class Provider:
         self.most_at_once = 0
         self._at_once = 0
         self._cache = set()
+        self._dialects = DIALECTS | {"responses": responses.Api()}
         self._own_routes = {}
         self._script_errors = []
         self._lock = threading.Lock()
@@ -77,6 +91,14 @@ class Provider:
             "AWS_REGION": "us-east-1",
             "AWS_DEFAULT_REGION": "us-east-1",
             "AWS_EC2_METADATA_DISABLED": "true",
+            "ANTHROPIC_VERTEX_BASE_URL": f"{self.url}/v1",
+            "ANTHROPIC_VERTEX_PROJECT_ID": "loopback",
+            "CLOUD_ML_REGION": "us-east5",
+            "GOOGLE_GEMINI_BASE_URL": self.url,
+            "GOOGLE_VERTEX_BASE_URL": self.url,
+            "GEMINI_API_KEY": KEY,
+            "NO_GCE_CHECK": "true",
+            "OLLAMA_HOST": self.url,
             "NO_PROXY": "127.0.0.1",
             "no_proxy": "127.0.0.1",
         }
@@ -94,12 +116,10 @@ class Provider:
             response = self._respond(request)
         if response is None:
             return None
-        request_id, organisation = ACCOUNT_HEADERS[request.api]
-        extra = {
-            request_id: wire.new_id("req_"),
-            organisation: ORGANISATION,
-            "set-cookie": f"_visit={COOKIE}; Path=/; HttpOnly",
-        }
+        extra = {"set-cookie": f"_visit={COOKIE}; Path=/; HttpOnly"}
+        if request.api in ACCOUNT_HEADERS:
+            request_id, organisation = ACCOUNT_HEADERS[request.api]
+            extra |= {request_id: wire.new_id("req_"), organisation: ORGANISATION}
         if self.gzip and "gzip" in headers.get("accept-encoding", ""):
             response = replace(response, body=compress(response.body, 1))
             extra["content-encoding"] = "gzip"
@@ -117,13 +137,13 @@ class Provider:
                 self._at_once -= 1
 
     def _respond(self, request):
-        dialect = DIALECTS[request.api]
+        dialect = self._dialects[request.api]
         try:
-            conversation = _read(request)
+            conversation = _read(dialect, request)
         except Refused as refusal:
             self.requests.append(request)
             self.refused.append(f"{request.api}: {refusal}")
-            return dialect.fail(refusal.fault)
+            return dialect.fail(request, refusal.fault)
         request = replace(request, **conversation.summary())
         self.requests.append(request)
         if self.latency and self._stopped.wait(self.latency):
@@ -132,13 +152,15 @@ class Provider:
             return self._play(request, conversation)
         except BaseException as error:  # pytest.fail() in a script is not an Exception
             self._script_errors.append(error)
-            return dialect.fail(Fault(400, f"The loopback script raised {error!r}"))
+            return dialect.fail(request, Fault(400, f"The loopback script raised {error!r}"))
 
     def _play(self, request, conversation):
-        dialect = DIALECTS[request.api]
+        dialect = self._dialects[request.api]
         outcome = self.script(request)
         if isinstance(outcome, Fault):
-            return None if outcome.kind == "dropped" else _with_wait(dialect.fail(outcome), outcome, request)
+            if outcome.kind == "dropped":
+                return None
+            return _with_wait(dialect.fail(request, outcome), outcome, request)
         reply = Reply(outcome) if isinstance(outcome, str) else outcome
         if not isinstance(reply, Reply):
             raise TypeError(f"A script returns a Reply, a Fault or text, not {outcome!r}")
@@ -154,9 +176,17 @@ def _route(path, headers, raw):
     except ValueError:
         body = None
     body = body if isinstance(body, dict) else {}
-    if found := re.fullmatch(BEDROCK_PATH, path.partition("?")[0]):
+    route = path.partition("?")[0]
+    if found := re.fullmatch(BEDROCK_PATH, route):
         return Request("bedrock", path, headers, body, unquote(found[1]), found[2].endswith("stream"))
-    api = "anthropic" if "anthropic-version" in headers or path.startswith("/v1/messages") else "openai"
+    if found := re.fullmatch(VERTEX_PATH, route):
+        return Request("vertex", path, headers, body, unquote(found[1]), bool(body.get("stream")))
+    if found := re.fullmatch(GEMINI_PATH, route):
+        return Request("gemini", path, headers, body, unquote(found[1]), found[2].startswith("stream"))
+    if route == "/api/chat":
+        return Request("ollama", path, headers, body, body.get("model", ""), body.get("stream") is not False)
+    # An unknown path is refused in the shape that its client expects.
+    api = FIXED_PATHS.get(route, "anthropic" if "anthropic-version" in headers else "openai")
     return Request(api, path, headers, body, body.get("model", ""), bool(body.get("stream")))
 
 
@@ -164,18 +194,20 @@ def _not_json(constant):
     raise ValueError(f"{constant} is not JSON")
 
 
-def _read(request):
+def _read(dialect, request):
     route = request.path.partition("?")[0]
-    known = request.api == "bedrock" or route in ("/v1/messages", "/v1/chat/completions")
+    known = request.api not in FIXED_PATHS.values() or route in FIXED_PATHS
     require(known, f"Not found: {route}", 404)
     require(request.body, "The request body is not a valid JSON object.")
     try:
-        return DIALECTS[request.api].read(request)
+        return dialect.read(request)
     except (AttributeError, KeyError, TypeError, UnicodeError) as error:
         raise Refused(f"Malformed input request: {error!r}") from error
 
 
 def _with_wait(response, fault, request):
+    if request.api == "gemini":
+        return response
     # The SDKs take a wait of zero as no advice, and then back off for half a second or more.
     milliseconds = str(max(1, round(fault.retry_after * 1000)))
     if request.api == "bedrock":

@@ -1,4 +1,4 @@
-"""Encodings, ids and token counts that the three APIs share."""
+"""Encodings, ids and token counts that the APIs share."""
 
 import base64
 import hashlib
@@ -42,6 +42,11 @@ def tokens(size):
     return (size + 3) // 4
 
 
+def thinking_tokens(reply):
+    """The part of a reply's output tokens that went on thinking."""
+    return tokens(len((reply.thinking or "").encode()))
+
+
 def new_id(prefix, reply=None):
     """A random id. Pass the reply for the id of one of its calls."""
     return prefix + secrets.token_hex(11) + (THINKING_MARK if reply and reply.thinking is not None else "")
@@ -65,10 +70,11 @@ def encode(value):
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
 
 
-def server_sent_events(events):
+def server_sent_events(events, newline=b"\n"):
     """A response of (name or None, data) pairs."""
     lines = ((f"event: {name}\n".encode() if name else b"") + b"data: " + data for name, data in events)
-    return Response(b"\n\n".join(lines) + b"\n\n", content_type="text/event-stream; charset=utf-8")
+    body = b"\n\n".join(lines) + b"\n\n"
+    return Response(body.replace(b"\n", newline), content_type="text/event-stream; charset=utf-8")
 
 
 def aws_event_stream(events):
