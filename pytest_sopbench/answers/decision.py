@@ -24,9 +24,9 @@ def offered_objects(reply: str, keys: Collection[str]) -> list[dict[str, Any]]:
     if is_crowded(text):
         raise UnreadableError("the reply holds too many lines and values to be one answer")
     objects = list(find_objects(text))
-    if any(each.value is None and _matters(text, each, keys) for each in objects):
+    if any(found.value is None and _matters(text, found, keys) for found in objects):
         raise UnreadableError("the reply's JSON is broken or cut off")
-    whole = [(each, each.value) for each in reversed(objects) if each.value is not None]
+    whole = [(found, found.value) for found in reversed(objects) if found.value is not None]
     if not whole:
         raise UnreadableError("the reply holds no JSON object")
     found, answer = max(whole, key=lambda pair: sum(key in pair[1] for key in keys))

@@ -71,10 +71,12 @@ def either(*values: object) -> str:
 
 
 class _BrokenError(Exception):
-    pass
+    """The text is no literal, or ends before the literal does."""
 
 
 class _Parser:
+    """A recursive-descent parser that keeps its position in ``at``."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self.at = 0

@@ -132,7 +132,7 @@ def settle(text: str, statements: Iterable[Statement]) -> dict[str, object]:
     if is_withdrawn(text, last, corrected):
         return dict.fromkeys(values, CUT_OFF)
     # A correction that changes nothing that it repeats is about something that it leaves out.
-    return values | {name: CUT_OFF for name, each in winners.items() if each.end < doubted and not corrected}
+    return values | {name: CUT_OFF for name, won in winners.items() if won.end < doubted and not corrected}
 
 
 def is_withdrawn(text: str, end: int, corrected: bool = False) -> bool:

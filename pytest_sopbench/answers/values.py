@@ -38,12 +38,16 @@ _BULLET = re.compile(r"\A\s*+(?:[-*+•]|\d{1,3}[.)]) ")
 
 @dataclass(frozen=True)
 class _Number:
+    """A normalised number."""
+
     amount: Decimal
     unit: str = ""
 
 
 @dataclass(frozen=True)
 class _Text:
+    """A normalised text, and how it was written."""
+
     folded: str
     written: str = field(default="", compare=False)
 
@@ -93,6 +97,8 @@ def units_agree(one: str, other: str) -> bool:
 
 @dataclass(frozen=True)
 class _Comparison:
+    """Equality of normalised values, with one output's leeway."""
+
     tolerance: float
     relative_tolerance: float
     ordered: bool

@@ -11,11 +11,17 @@ from pytest_sopbench.core.suite import Case
 
 @dataclass(frozen=True)
 class Leeway:
-    """How one output is compared."""
+    """How far one output may be from its label."""
 
     tolerance: float = 0.0
     relative_tolerance: float = 0.0
     ordered: bool = True
+
+    def matches(self, expected: object, given: object) -> bool:
+        return matches(expected, given, **vars(self))
+
+
+EXACT = Leeway()
 
 
 @dataclass(frozen=True)
@@ -25,15 +31,13 @@ class AnswerCheck:
     leeway: Mapping[str, Leeway] = field(default_factory=dict)
 
     def __call__(self, case: Case, episode: Episode) -> Verdict:
-        given = episode.outputs
-        faults = [
-            f"{name}: expected {shorten(repr(expected))}, got "
-            + (shorten(repr(given[name])) if name in given else "no answer")
-            for name, expected in case.expected.items()
-            if name not in given or not self._matches(name, expected, given[name])
-        ]
+        faults = []
+        for name, expected in case.expected.items():
+            if name not in episode.outputs:
+                given = "no answer"
+            elif self.leeway.get(name, EXACT).matches(expected, episode.outputs[name]):
+                continue
+            else:
+                given = shorten(repr(episode.outputs[name]))
+            faults.append(f"{name}: expected {shorten(repr(expected))}, got {given}")
         return Verdict("answer", not faults, "; ".join(faults))
-
-    def _matches(self, name: str, expected: object, given: object) -> bool:
-        leeway = self.leeway.get(name)
-        return matches(expected, given, **vars(leeway)) if leeway else matches(expected, given)

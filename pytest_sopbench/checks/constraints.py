@@ -12,23 +12,9 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, overload
+from typing import Any, ClassVar, overload
 
 from pytest_sopbench.core.truth import truth
-
-__all__ = [
-    "AllOf",
-    "AnyOf",
-    "Chain",
-    "Constraint",
-    "Not",
-    "Outcome",
-    "Predicate",
-    "all_of",
-    "any_of",
-    "chain",
-    "predicate",
-]
 
 
 @dataclass(frozen=True)
@@ -129,44 +115,43 @@ class Not(Constraint):
 
 
 @dataclass(frozen=True)
-class AllOf(Constraint):
-    """Holds if every child does. All are evaluated, so that every failure is named."""
+class Junction(Constraint):
+    """Several constraints, joined by one word."""
 
     children: tuple[Constraint, ...]
+    word: ClassVar[str]
+
+    def __str__(self) -> str:
+        return f" {self.word} ".join(map(_bracketed, self.children))
+
+
+class AllOf(Junction):
+    """Holds if every child does. All are evaluated, so that every failure is named."""
+
+    word = "and"
 
     def _decide(self, value_of: Callable[[Predicate], bool]) -> Outcome:
         outcomes = [child._decide(value_of) for child in self.children]
         failures = [outcome for outcome in outcomes if not outcome.holds]
         return _joined(not failures, failures or outcomes)
 
-    def __str__(self) -> str:
-        return " and ".join(map(_bracketed, self.children))
 
-
-@dataclass(frozen=True)
-class AnyOf(Constraint):
+class AnyOf(Junction):
     """Holds if one child does. Evaluation stops there."""
 
-    children: tuple[Constraint, ...]
+    word = "or"
 
     def _decide(self, value_of: Callable[[Predicate], bool]) -> Outcome:
         return _until(True, self.children, value_of)
 
-    def __str__(self) -> str:
-        return " or ".join(map(_bracketed, self.children))
 
-
-@dataclass(frozen=True)
-class Chain(Constraint):
+class Chain(Junction):
     """Holds if every child does, in order: a later child may assume that the earlier ones hold."""
 
-    children: tuple[Constraint, ...]
+    word = "then"
 
     def _decide(self, value_of: Callable[[Predicate], bool]) -> Outcome:
         return _until(False, self.children, value_of)
-
-    def __str__(self) -> str:
-        return " then ".join(map(_bracketed, self.children))
 
 
 Test = Callable[[Any], object]

@@ -2,12 +2,12 @@
 
 import functools
 import re
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from pytest_sopbench.checks.answer import AnswerCheck
 from pytest_sopbench.checks.constraints import Constraint
-from pytest_sopbench.checks.returns import WatchedCall
+from pytest_sopbench.checks.returns import ReturnWatcher
 from pytest_sopbench.checks.rules.rule import RuleInfo, Situation
 from pytest_sopbench.core.awaiting import resolved
 from pytest_sopbench.core.episode import Call, Episode, Verdict
@@ -62,30 +62,33 @@ def _verdicts(name: str, function: Callable[..., Any], case: Case, episode: Epis
         faults = [] if outcome else [f"the case must end with {', '.join(outcome.failed)}"]
         yield RuleInfo(name, name).verdict("check", faults, outcome.clauses)
         return
-    call = WatchedCall(case, episode)
-    returned = call.run(function)
-    if isinstance(returned, AsyncIterator):
-        returned = iter(resolved(_collected(returned, call)))
+    watcher = ReturnWatcher(case, episode)
+    with watcher.watching():
+        returned = function(case, episode)
+    while isinstance(returned, Awaitable | AsyncIterator):
+        returned = resolved(_awaited(returned, watcher))
     if isinstance(returned, Iterator):
-        yield from _yielded(returned, call)
-    elif not call.had_nothing_to_report(returned):
+        yield from _yielded(returned, watcher)
+    elif not watcher.had_nothing_to_report(returned):
         yield from _returned(name, returned)
-    if stripped := call.dropped_asserts():
+    if watcher.lost_asserts:
         raise SuiteError(
-            f"the check {name} cannot be trusted: python -O removed the asserts of {stripped}. "
+            f"the check {name} cannot be trusted: python -O removed the asserts of {watcher.lost_asserts}. "
             "Run without -O and PYTHONOPTIMIZE."
         )
 
 
-async def _collected(items: AsyncIterator[object], call: WatchedCall) -> list[object]:
-    with call.watching():
-        return [item async for item in items]
+async def _awaited(pending: Awaitable[object] | AsyncIterator[object], watcher: ReturnWatcher) -> object:
+    with watcher.watching():
+        if isinstance(pending, AsyncIterator):
+            return iter([item async for item in pending])
+        return await pending
 
 
-def _yielded(items: Iterator[object], call: WatchedCall) -> Iterator[Verdict]:
+def _yielded(items: Iterator[object], watcher: ReturnWatcher) -> Iterator[Verdict]:
     while True:
         try:
-            with call.watching():
+            with watcher.watching():
                 item = next(items)
         except StopIteration as stop:
             if stop.value is not None:
@@ -101,7 +104,8 @@ def _returned(name: str, value: object) -> list[Verdict]:
     if value is False:
         return [Verdict(name, False, f"check {name} failed")]
     if not value and value != "":
-        return [Verdict(name, False, f"check {name} failed: it returned {value!r}")]
+        hint = "" if isinstance(value, int | float) else ' (with nothing to report, write "return None")'
+        return [Verdict(name, False, f"check {name} failed: it returned {value!r}{hint}")]
     items = [value]
     if isinstance(value, Iterable) and not isinstance(value, str | Mapping):
         items = list(value)

@@ -24,7 +24,7 @@ ABSENT = Absent.KEY
 
 @dataclass(frozen=True)
 class Mismatch:
-    """``path`` leads to the place in the reply."""
+    """A place in the reply whose value is not the expected one."""
 
     path: JsonPath
     expected: Any

@@ -19,7 +19,7 @@ _REF_FIX = 'Nothing is fetched: put the definition under "$defs" and write "#/$d
 
 
 class OutputSchema:
-    """``origin`` names the schema in messages. The validator is built when first needed."""
+    """A schema whose validator is built when first needed. ``origin`` names it in messages."""
 
     def __init__(self, document: Mapping[str, Any], origin: str) -> None:
         self.document, self.origin = document, origin
@@ -95,7 +95,7 @@ class OutputSchema:
         paths = {id(node): path for path, node in _objects(self.document, ())}
         pending: list[tuple[Any, Any]] = [(root, Registry().resolver_with_root(root))]
         for resource, resolver in pending:
-            pending += [(each, resolver.in_subresource(each)) for each in resource.subresources()]
+            pending += [(inner, resolver.in_subresource(inner)) for inner in resource.subresources()]
             node = resource.contents
             for keyword in ("$ref", "$dynamicRef"):
                 try:

@@ -1,10 +1,10 @@
 """The reference agent's episode, for checks whose verdict rests on it."""
 
+from typing import Literal
+
 from pytest_sopbench.core.episode import Call, Episode
 from pytest_sopbench.core.errors import InfrastructureError
 from pytest_sopbench.core.json_data import shorten
-
-_REFUSED = ('{"error": "Invalid arguments', '{"error": "There is no tool named')
 
 
 def sound_reference(episode: Episode, needed: str) -> Episode:
@@ -19,7 +19,7 @@ def sound_reference(episode: Episode, needed: str) -> Episode:
                 f"{heading}: the tool {call.tool} raised {call.crash} and returned {shorten(call.text)}. "
                 "Correct the tool, or raise ToolError if it is meant."
             )
-        if was_refused(call):
+        if refusal_of(call):
             raise InfrastructureError(
                 f"{heading}: its call of {call.tool} failed with {shorten(call.text)}. Correct reference.py."
             )
@@ -35,6 +35,10 @@ def reference_calls(episode: Episode, needed: str) -> tuple[Call, ...]:
     return sound_reference(episode, needed).log
 
 
-def was_refused(call: Call) -> bool:
-    """Whether the tool never ran, because of its name or its arguments."""
-    return call.error and call.text.startswith(_REFUSED)
+def refusal_of(call: Call) -> Literal["name", "arguments"] | None:
+    """What kept the tool from running, if anything did. Recordings hold these texts, so they never change."""
+    if call.error and call.text.startswith('{"error": "There is no tool named'):
+        return "name"
+    if call.error and call.text.startswith('{"error": "Invalid arguments'):
+        return "arguments"
+    return None

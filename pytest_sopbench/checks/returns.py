@@ -1,66 +1,33 @@
 """Tells a check that had nothing to report from one whose condition came out empty.
 
-Both give ``None`` or ``[]``: a check that only asserts, and ``return re.search(...)`` with no match. The
-value cannot tell them apart, so we watch by which ``return`` the check leaves.
+Both give ``None`` or ``[]``: a check that only asserts, and ``return re.search(...)`` with no match. So we
+note the line at which the check returned, and read the ``return`` statement there.
 """
 
-from __future__ import annotations
-
 import ast
-import dis
 import inspect
 import sys
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from types import CodeType, FrameType, ModuleType
-from typing import Any, NamedTuple
+from pathlib import Path
+from types import CodeType, FrameType
+from typing import Any
 
-from pytest_sopbench.core.awaiting import resolved
-from pytest_sopbench.core.episode import Verdict
 from pytest_sopbench.core.errors import is_users_module
-from pytest_sopbench.files.modules import definition_of
 
 
-class _Return(NamedTuple):
-    """A call that gave an empty value. ``frame`` is ``None`` for a method written in C."""
-
-    frame: FrameType | None
-    value: object
-    called_at: int
-    left_at: int
-
-
-class WatchedCall:
-    """One call of a check, with the empty values that were returned during it."""
+class ReturnWatcher:
+    """Watches the functions that are given a check's arguments: the check itself, and its decorators."""
 
     def __init__(self, *arguments: object) -> None:
-        self._arguments = arguments
-        self._returns: dict[FrameType | None, list[_Return]] = defaultdict(list)
-        self._last: _Return | None = None
-        self._optimized: set[CodeType] = set()
-
-    def run(self, check: Callable[..., Any]) -> Any:
-        """What the check returns, awaited if need be."""
-        with self.watching():
-            value = check(*self._arguments)
-        while inspect.isawaitable(value):
-            value = resolved(self._awaited(value))
-        return value
-
-    def had_nothing_to_report(self, value: object) -> bool:
-        """Whether the check wrote this empty value itself, or deals in verdicts and made none."""
-        if self._last is None or not is_empty(value):
-            return False
-        return self._reports_nothing(self._last)
-
-    def dropped_asserts(self) -> str | None:
+        self._arguments = set(map(id, arguments))
+        self._callees: dict[FrameType | None, list[FrameType]] = defaultdict(list)
+        self._returns: dict[FrameType, tuple[int, object]] = {}
+        self._outermost: FrameType | None = None
+        self.lost_asserts = ""
         """The name of a function that ran without its ``assert`` statements, under ``python -O``."""
-        for code in self._optimized:
-            if _lost_its_asserts(code):
-                return code.co_name
-        return None
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -74,148 +41,106 @@ class WatchedCall:
             else:
                 sys.setprofile(previous)
 
-    async def _awaited(self, value: Awaitable[Any]) -> Any:
-        with self.watching():
-            return await value
+    def had_nothing_to_report(self, value: object) -> bool:
+        """Whether this is an empty value that the check wrote out, or stands where verdicts would."""
+        return _is_empty(value) and self._outermost is not None and self._left_quietly(self._outermost)
 
-    def _note(self, frame: FrameType, event: str, value: Any) -> None:
-        if event == "c_return" and not isinstance(value.__self__, ModuleType):
-            self._returns[frame].append(_Return(None, None, frame.f_lasti, 0))
-        if event != "return" or frame.f_back is None:
-            return
-        if sys.flags.optimize and is_users_module(frame.f_globals.get("__name__")):
-            self._optimized.add(frame.f_code)
-        if is_empty(value) and frame.f_code.co_name not in ("<listcomp>", "<genexpr>"):
-            returned = _Return(frame, value, frame.f_back.f_lasti, frame.f_lasti)
-            self._returns[frame.f_back].append(returned)
-            if frame.f_back.f_globals is globals() and frame.f_globals is not globals():
-                self._last = returned
+    def _note(self, frame: FrameType, event: str, value: object) -> None:
+        if event == "call" and frame.f_globals is not globals():
+            if sys.flags.optimize and _lost_its_asserts(frame):
+                self.lost_asserts = frame.f_code.co_name
+            names, varargs, _, values = inspect.getargvalues(frame)
+            given = [*map(values.get, names), *(values.get(varargs or "") or ())]
+            if self._arguments.issubset(map(id, given)):
+                self._callees[frame.f_back].append(frame)
+                self._returns[frame] = 0, False
+        elif event == "return" and frame in self._returns:
+            self._returns[frame] = frame.f_lineno, value
+            self._outermost = frame
 
-    def _reports_nothing(self, returned: _Return) -> bool:
-        frame = returned.frame
-        if frame is None:
+    def _left_quietly(self, frame: FrameType) -> bool:
+        line, value = self._returns[frame]
+        nodes = _nodes_of(frame.f_code)
+        if not nodes or not _is_empty(value):
             return False
-        sources = _sources(frame.f_code, returned.left_at)
-        inner_returns = self._returns[frame]
-        if inner_returns:
-            last = inner_returns[-1]
-            is_handed_on = last.frame is None or last.value is returned.value
-            if is_handed_on and _instruction_at(frame.f_code, last.called_at) in sources:
-                return self._hands_on_nothing(frame, last)
-        if any(map(_is_an_empty_literal, sources)):
+        if value is not None and "Verdict" in ast.unparse(getattr(nodes[0], "returns", None) or ast.Pass()):
             return True
-        # A decorator keeps the result of the check that it wraps, and returns it later.
-        kept = []
-        for inner in inner_returns:
-            is_kept = _instruction_at(frame.f_code, inner.called_at, 1).opname != "POP_TOP"
-            if is_kept and self._is_a_check(inner.frame):
-                kept.append(inner)
-        if kept:
-            return all(map(self._reports_nothing, kept))
-        return _deals_in_verdicts(frame)
+        return all(self._is_quiet(frame, node) for node in _returned_at(line, nodes))
 
-    def _hands_on_nothing(self, frame: FrameType, inner: _Return) -> bool:
-        """For ``return helper(...)``. A helper that looks something up also ends with ``None``."""
-        helper = inner.frame
-        if helper is None or not is_users_module(helper.f_globals.get("__name__")):
-            return False
-        if self._is_a_check(helper):
-            return self._reports_nothing(inner)
-        return _deals_in_verdicts(frame) or _deals_in_verdicts(helper) or _returns_no_value(helper.f_code)
+    def _is_quiet(self, frame: FrameType, node: ast.expr | None, names: tuple[str, ...] = ()) -> bool:
+        """Whether an empty value from this expression means "nothing to report", and not "false"."""
+        scope = {**frame.f_globals, **frame.f_locals}
+        match node:
+            case None | ast.Constant() | ast.List() | ast.Tuple():
+                return True
+            case ast.Await():
+                return self._is_quiet(frame, node.value, names)
+            case ast.IfExp():
+                return self._is_quiet(frame, node.body, names) and self._is_quiet(frame, node.orelse, names)
+            case ast.Name(id=name):
+                nodes = _nodes_of(frame.f_code)
+                values = [found.value for found in nodes if _assigns(found, name)]
+                # ``found = []`` may go on to collect verdicts, or anything else.
+                starts_empty = any(isinstance(value, ast.Constant | ast.List) for value in values)
+                if not values or (starts_empty and not _names_verdict(nodes, scope)):
+                    return False
+                return name in names or all(self._is_quiet(frame, value, (*names, name)) for value in values)
+            case ast.Call():
+                arguments = [*node.args, *(keyword.value for keyword in node.keywords)]
+                given = map(scope.get, map(ast.unparse, arguments))
+                if ast.Starred in map(type, node.args) or self._arguments.issubset(map(id, given)):
+                    # It hands on the check's arguments, as a decorator does.
+                    empty = [callee for callee in self._callees[frame] if _is_empty(self._returns[callee][1])]
+                    return bool(empty) and all(map(self._left_quietly, empty))
+                helper = _nodes_of(getattr(scope.get(ast.unparse(node.func)), "__code__", None))
+                if helper and ast.Return not in map(type, helper):
+                    return True
+        return _names_verdict(list(ast.walk(node)), scope)
 
-    def _is_a_check(self, frame: FrameType | None) -> bool:
-        """Whether the function was given the case and the episode."""
-        if frame is None:
-            return False
-        given = set()
-        for value in frame.f_locals.values():
-            given.add(id(value))
-            if type(value) is tuple:
-                given.update(map(id, value))
-        return given.issuperset(map(id, self._arguments))
 
-
-def is_empty(value: object) -> bool:
+def _is_empty(value: object) -> bool:
     return value is None or (isinstance(value, list | tuple) and not value)
 
 
-@lru_cache(maxsize=256)
-def _instructions(code: CodeType) -> list[dis.Instruction]:
-    return list(dis.get_instructions(code))
+@lru_cache(maxsize=1024)
+def _nodes_of(code: CodeType | None) -> list[Any]:
+    """Every node of a function's source, its definition first; none if it has no source file."""
+    if code is None or not Path(code.co_filename).is_file():
+        return []
+    nodes: list[ast.AST] = []
+    for node in ast.walk(ast.parse(Path(code.co_filename).read_bytes())):
+        if isinstance(node, ast.Lambda) and (code.co_name, code.co_firstlineno) == ("<lambda>", node.lineno):
+            nodes += ast.walk(ast.copy_location(ast.Return(node.body), node))
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            first_line = min(part.lineno for part in (node, *node.decorator_list))
+            if (code.co_name, code.co_firstlineno) == (node.name, first_line):
+                nodes += ast.walk(node)
+    return nodes
 
 
-def _instruction_at(code: CodeType, offset: int, later: int = 0) -> dis.Instruction:
-    instructions = _instructions(code)
-    index = sum(instruction.offset <= offset for instruction in instructions) - 1
-    return instructions[min(index + later, len(instructions) - 1)]
+def _returned_at(line: int, nodes: list[Any]) -> Iterator[ast.expr | None]:
+    """What a function may have returned at a line. A ``with`` or a ``finally`` hides which of its returns."""
+    for node in nodes:
+        may_return = isinstance(node, ast.Return | ast.With | ast.AsyncWith) or getattr(node, "finalbody", [])
+        if may_return and node.lineno <= line <= node.end_lineno:
+            yield from (inner.value for inner in ast.walk(node) if isinstance(inner, ast.Return))
 
 
-def _sources(code: CodeType, offset: int) -> list[dis.Instruction]:
-    """The instructions that can have made the value of a ``return``: one, or each side of an ``if else``."""
-    leaving = _instruction_at(code, offset)
-    if leaving.opname == "RETURN_CONST":
-        return [leaving]
-    sources = [_instruction_at(code, offset, -1)]
-    for instruction in _instructions(code):
-        if instruction.opname == "JUMP_FORWARD" and instruction.argval == leaving.offset:
-            sources.append(_instruction_at(code, instruction.offset, -1))
-    return sources
+def _assigns(node: ast.AST, name: str) -> bool:
+    if isinstance(node, ast.AnnAssign | ast.AugAssign | ast.NamedExpr):
+        return ast.unparse(node.target) == name
+    return isinstance(node, ast.Assign) and name in map(ast.unparse, node.targets)
 
 
-def _is_an_empty_literal(instruction: dis.Instruction) -> bool:
-    if instruction.opname == "BUILD_LIST":
-        return instruction.arg == 0
-    return instruction.opname in ("LOAD_CONST", "RETURN_CONST") and is_empty(instruction.argval)
+def _names_verdict(nodes: list[Any], scope: dict[str, object]) -> bool:
+    """Whether the code names ``Verdict``, itself or in a function that it names."""
+    for name in [node.id for node in nodes if isinstance(node, ast.Name)]:
+        nodes = nodes + _nodes_of(getattr(scope.get(name), "__code__", None))
+    return any(getattr(node, "id", getattr(node, "attr", "")) == "Verdict" for node in nodes)
 
 
-def _returns_no_value(code: CodeType) -> bool:
-    for instruction in _instructions(code):
-        is_a_return = instruction.opname in ("RETURN_VALUE", "RETURN_CONST")
-        if is_a_return and not all(map(_is_an_empty_literal, _sources(code, instruction.offset))):
-            return False
-    return True
-
-
-def _deals_in_verdicts(frame: FrameType) -> bool:
-    """Whether the function names ``Verdict``, in its code, its annotation or a helper that it names."""
-    pending = [(frame.f_code, {**frame.f_globals, **frame.f_locals})]
-    seen = set()
-    while pending:
-        code, namespace = pending.pop()
-        if code in seen:
-            continue
-        seen.add(code)
-        for name in (*code.co_names, *code.co_freevars):
-            value = namespace.get(name)
-            if name == "Verdict" or value is Verdict:
-                return True
-            if inspect.isfunction(value) and is_users_module(value.__module__):
-                pending.append((value.__code__, value.__globals__))
-        for constant in code.co_consts:
-            if isinstance(constant, CodeType):
-                pending.append((constant, namespace))
-    return _is_annotated_with_verdicts(frame.f_code)
-
-
-@lru_cache(maxsize=256)
-def _is_annotated_with_verdicts(code: CodeType) -> bool:
-    definition = definition_of(code)
-    if definition is None or definition.returns is None:
-        return False
-    return "Verdict" in ast.unparse(definition.returns)
-
-
-@lru_cache(maxsize=256)
-def _lost_its_asserts(code: CodeType) -> bool:
-    definition = definition_of(code)
-    if definition is None or not any(isinstance(node, ast.Assert) for node in ast.walk(definition)):
-        return False
-    # An assert that was kept, by us or by pytest's rewriting, can raise.
-    return not _can_raise(code)
-
-
-def _can_raise(code: CodeType) -> bool:
-    for instruction in _instructions(code):
-        if instruction.opname == "LOAD_ASSERTION_ERROR" or "AssertionError" in instruction.argrepr:
-            return True
-    return any(_can_raise(constant) for constant in code.co_consts if isinstance(constant, CodeType))
+def _lost_its_asserts(frame: FrameType) -> bool:
+    module = frame.f_globals.get("__name__") or ""
+    # We compile a suite's own files with their asserts, and pytest rewrites those of tests and plugins.
+    is_kept = (module.startswith("sop_suite_") and module.count(".") == 1) or "@pytest_ar" in frame.f_globals
+    return is_users_module(module) and not is_kept and ast.Assert in map(type, _nodes_of(frame.f_code))

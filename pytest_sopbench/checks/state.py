@@ -34,7 +34,7 @@ def reference_state(case: Case, episode: Episode) -> Any:
 
 @dataclass(frozen=True)
 class StateCheck:
-    """``ignore`` and ``unordered`` hold dotted paths, in which ``*`` stands for any one key or index."""
+    """Checks the final state. In the dotted paths of ``ignore`` and ``unordered``, ``*`` is any one step."""
 
     expected: Callable[[Case, Episode], Any]
     ignore: Sequence[str] = ()
@@ -69,16 +69,15 @@ class StateCheck:
             yield _difference((*path, index), None, actual[index])
 
     def _in_any_order(self, expected: list[Any], actual: list[Any], path: JsonPath) -> Iterator[str]:
-        spare = dict(enumerate(actual))
+        unmatched = dict(enumerate(actual))
         for wanted in expected:
-            twins = (
-                at for at, found in spare.items() if not any(self.differences(wanted, found, (*path, at)))
-            )
-            if (twin := next(twins, None)) is None:
-                yield _difference(path, wanted, None)
+            for index, found in unmatched.items():
+                if not any(self.differences(wanted, found, (*path, index))):
+                    del unmatched[index]
+                    break
             else:
-                del spare[twin]
-        for index, found in spare.items():
+                yield _difference(path, wanted, None)
+        for index, found in unmatched.items():
             yield _difference((*path, index), None, found)
 
 
@@ -98,11 +97,11 @@ def _same(expected: Any, actual: Any) -> bool:
 
 
 def _is_among(path: JsonPath, patterns: Sequence[str]) -> bool:
-    return any(
-        len(parts) == len(path)
-        and all(part in ("*", str(step)) for part, step in zip(parts, path, strict=True))
-        for parts in (pattern.replace("[", ".").replace("]", "").split(".") for pattern in patterns)
-    )
+    for pattern in patterns:
+        parts = pattern.replace("[", ".").replace("]", "").split(".")
+        if len(parts) == len(path) and all(part in ("*", str(path[at])) for at, part in enumerate(parts)):
+            return True
+    return False
 
 
 def _difference(path: JsonPath, expected: Any, actual: Any) -> str:

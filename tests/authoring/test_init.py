@@ -92,17 +92,16 @@ def test_guesses(headings, id_column, inputs, outputs):
     Path("cases.csv").write_text("\n".join([headings, *rows]))
     assert main(["init", "s", "sop.md", "cases.csv"]) == 0
     found = settings()
-    assert (found.get("id"), found["inputs"], found["outputs"]) == (
-        id_column,
-        inputs.split(),
-        outputs.split(),
-    )
+    assert found.get("id") == id_column
+    assert found["inputs"] == inputs.split()
+    assert found["outputs"] == outputs.split()
 
 
 def test_what_is_given_is_not_guessed(capsys):
     options = "--procedure sop.md --cases cases.csv --id id --inputs id,decision --outputs Amount"
     assert main(["init", "s", *options.split()]) == 0
-    assert (settings()["inputs"], settings()["outputs"]) == (["id", "decision"], ["Amount"])
+    assert settings()["inputs"] == ["id", "decision"]
+    assert settings()["outputs"] == ["Amount"]
     assert "guess" not in capsys.readouterr().out
 
 

@@ -91,14 +91,14 @@ def _tool_faults(tree: ast.Module, schema: Schema, specs: Sequence[Json]) -> Ite
 
 
 def _parameters(function: _Function) -> list[str]:
-    return [each.arg for each in (*function.args.args, *function.args.kwonlyargs) if each.arg != "ctx"]
+    return [arg.arg for arg in (*function.args.args, *function.args.kwonlyargs) if arg.arg != "ctx"]
 
 
 def _reference_faults(
     tree: ast.Module, schema: Schema, specs: Sequence[Json], clauses: Collection[str]
 ) -> Iterator[str]:
     agents = [node for node in tree.body if isinstance(node, _Function) and node.name == "agent"]
-    if [len(each.args.args) for each in agents] != [1]:
+    if [len(agent.args.args) for agent in agents] != [1]:
         yield "there must be one function agent(task)"
     yield from _unknown_keys(tree, "task.inputs", schema.named("id", "input"))
     for name, *_ in _arguments(tree, "task.tools.call"):

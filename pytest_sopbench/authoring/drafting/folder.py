@@ -68,7 +68,7 @@ class Folder:
             if name != "sop.md" or not self._holds_the_original
         }
         written = self._written()
-        for name in written.keys() - named.keys() & {f"{each}.draft" for each in HELD_BACK}:
+        for name in written.keys() - named.keys() & {f"{held}.draft" for held in HELD_BACK}:
             (self.path / name).unlink(missing_ok=True)
         for name, text in named.items():
             write_atomically(self.path / name, text.encode())

@@ -32,7 +32,7 @@ def _parts(draft: Draft, model: str, run: CodeRun | None) -> Iterator[str]:
     )
     yield "\n".join(f"- [ ] {step}" for step in steps)
     yield "## Ambiguities"
-    questions = [(each["clause"], each["question"], each["assumed"], "") for each in draft.ambiguities]
+    questions = [(item["clause"], item["question"], item["assumed"], "") for item in draft.ambiguities]
     header = ("Clause", "Question", "The draft assumes", "Your answer")
     yield (
         _table(header, questions)
@@ -47,7 +47,7 @@ def _parts(draft: Draft, model: str, run: CodeRun | None) -> Iterator[str]:
     yield "## Columns"
     keys = ("name", "role", "type", "description")
     yield _table(
-        [key.title() for key in keys], [[each[key] for key in keys] for each in draft.schema.columns]
+        [key.title() for key in keys], [[column[key] for key in keys] for column in draft.schema.columns]
     )
 
 
@@ -55,7 +55,9 @@ def _cases(draft: Draft, run: CodeRun | None) -> str:
     rows = []
     for case in draft.cases:
         name = case[draft.schema.id]
-        label = ", ".join(f"{each} = {compact_json(case[each])}" for each in draft.schema.named("output"))
+        label = ", ".join(
+            f"{output} = {compact_json(case[output])}" for output in draft.schema.named("output")
+        )
         verdict = "not run" if run is None else run.disputed.get(name, "agrees")
         rows.append((name, case[KIND_COLUMN], label, verdict))
     rows.sort(key=lambda row: row[-1] == "agrees")

@@ -139,7 +139,7 @@ def _record(**properties: Json) -> Json:
 
 def _items(reply: str, key: str, item: Json, least: int, most: int) -> list[Json]:
     """The list under ``key`` in the reply's last object that has one."""
-    items = next((each[key] for each in reversed(json_objects(reply)) if key in each), None)
+    items = next((found[key] for found in reversed(json_objects(reply)) if key in found), None)
     if not isinstance(items, list):
         raise Rejected([f'the reply has no complete JSON object with a list under "{key}"'])
     if not least <= len(items) <= most:

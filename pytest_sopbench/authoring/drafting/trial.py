@@ -35,13 +35,15 @@ Loaded = TypeVar("Loaded")
 
 @dataclass(frozen=True)
 class CodeRun:
-    """``disputed`` has the cases whose label the reference code does not give, by id."""
+    """What running the code showed. ``disputed`` has the cases whose label it does not give, by id."""
 
     disputed: dict[str, str]
     unreached: list[Clause]
 
 
 class _Broken(Rejected):
+    """A drafted file that failed when it was run."""
+
     def __init__(self, name: str, fault: str) -> None:
         super().__init__([fault])
         self.name = name
@@ -77,11 +79,11 @@ def _tried(draft: Draft) -> CodeRun:
         agent = _import(suite, "reference.py", cast(Callable[[], Agent], suite.reference))
         episodes = [_played(suite, case, agent) for case in suite.cases]
     verdicts = {
-        case.id: judgement(suite, case, each) for case, each in zip(suite.cases, episodes, strict=True)
+        case.id: judgement(suite, case, episode) for case, episode in zip(suite.cases, episodes, strict=True)
     }
     return CodeRun(
-        {name: each["reason"] for name, each in verdicts.items() if each["status"] != "passed"},
-        unreached(clauses_of(draft.sop), (each.clauses for each in episodes)),
+        {name: fields["reason"] for name, fields in verdicts.items() if fields["status"] != "passed"},
+        unreached(clauses_of(draft.sop), (episode.clauses for episode in episodes)),
     )
 
 

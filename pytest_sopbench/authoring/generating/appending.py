@@ -83,11 +83,11 @@ def _spellings(source: Source, space: Space, rows: Sequence[Cells]) -> Iterator[
         texts = [with_records(space, text, rows, ending, escaped=not encoding.startswith("utf"))]
     else:
         texts = list(with_lines(source, space, text, rows, ending))
-    for each in texts:
+    for spelling in texts:
         try:
-            yield each.encode(encoding)
+            yield spelling.encode(encoding)
         except UnicodeEncodeError as error:
-            cause = f"{encoding} has no {each[error.start]!r}"
+            cause = f"{encoding} has no {spelling[error.start]!r}"
             raise lossy(path, cause, 'Save it as UTF-8 text (in Excel: "CSV UTF-8").') from None
 
 
@@ -130,7 +130,7 @@ def _header(space: Space, text: str) -> tuple[str, list[str]]:
         reader = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True)
         lines = [cells for row in reader if any(cells := [cell.strip() for cell in row])][:HEADER_SEARCH_ROWS]
         found.append((separator, lines[header_index(lines, space.table.columns)] if lines else []))
-    return max(found, key=lambda each: matches(list(filter(None, each[1])), space.table.columns))
+    return max(found, key=lambda pair: matches(list(filter(None, pair[1])), space.table.columns))
 
 
 def _decimal_marks(source: Source, text: str, separator: str) -> str:
@@ -167,14 +167,14 @@ def with_records(space: Space, text: str, rows: Sequence[Cells], ending: str, es
     is_list = space.table.rows[0].place.startswith("item") if space.table.rows else bool(text)
     if not is_list:
         return ended(text, ending) + "".join(
-            json.dumps(each, ensure_ascii=escaped) + ending for each in objects
+            json.dumps(case, ensure_ascii=escaped) + ending for case in objects
         )
     start, end = _list_of_cases(text)
     inside = text[start + 1 : end]
     lead = inside[: len(inside) - len(inside.lstrip())] if inside.strip() else f"{ending}  "
     nested = re.match(r"\s*\{[\r\n]+([ \t]*)", inside)
     indent = nested[1].removeprefix(lead.lstrip("\r\n")) if nested else None
-    items = (json.dumps(each, ensure_ascii=escaped, indent=indent).replace("\n", lead) for each in objects)
+    items = (json.dumps(case, ensure_ascii=escaped, indent=indent).replace("\n", lead) for case in objects)
     added = ",".join(lead + item for item in items)
     at = start + 1 + len(inside.rstrip())
     return text[:at] + (f",{added}" if inside.strip() else added + ending) + text[at:]

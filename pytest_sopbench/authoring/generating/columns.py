@@ -104,7 +104,7 @@ def declared_columns(table: TomlTable) -> Iterator[Column]:
             raise table.error(name, "{n} cannot stand in a list", fix)
         else:
             values = plain(value if isinstance(value, list) else [value])
-            yield Choices(name, tuple({compact_json(each): each for each in values}.values()))
+            yield Choices(name, tuple({compact_json(item): item for item in values}.values()))
 
 
 def _range(name: str, table: TomlTable) -> Range:
@@ -116,8 +116,8 @@ def _range(name: str, table: TomlTable) -> Range:
     if end < start:
         raise table.error("max", f"{high} is less than min", "Swap the two.")
     positions = [
-        _position(table, "thresholds", each, of_days)
-        for each in (stated if isinstance(stated, list) else [stated])
+        _position(table, "thresholds", threshold, of_days)
+        for threshold in (stated if isinstance(stated, list) else [stated])
     ]
     step = _step(table, of_days, [start, end, *positions])
     if (end - start) / step > MAX_STEPS:
@@ -144,7 +144,7 @@ def _position(table: TomlTable, key: str, value: Any, of_days: bool) -> Decimal:
 def _step(table: TomlTable, of_days: bool, positions: list[Decimal]) -> Decimal:
     """Whole numbers go by 1, and others by a hundredth, or by less if they are written finer."""
     if "step" not in table:
-        finest = min(int(each.as_tuple().exponent) for each in positions)
+        finest = min(int(position.as_tuple().exponent) for position in positions)
         return Decimal(1).scaleb(min(finest, -2) if finest < 0 else 0)
     step = table.integer("step", 0) if of_days else table.number("step", 0)
     if not step:

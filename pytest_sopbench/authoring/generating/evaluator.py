@@ -13,7 +13,7 @@ from pytest_sopbench.authoring.generating.space import Cells, Point, Space
 from pytest_sopbench.checks.constraints import Constraint
 from pytest_sopbench.checks.evaluate import judgement
 from pytest_sopbench.checks.rules.actions import Action, ActionCheck
-from pytest_sopbench.checks.rules.rule import Rule, Situation, moment_of
+from pytest_sopbench.checks.rules.rule import Rule, Situation, situation_at
 from pytest_sopbench.core.episode import Episode
 from pytest_sopbench.core.errors import CaseEnded, Incomplete, SuiteError, TimedOut
 from pytest_sopbench.core.json_data import shorten
@@ -50,24 +50,24 @@ class Tree:
         """The tree's value and then each leaf's, or ``None`` if the case is not its concern."""
         if not self.owner.scope.includes(case):
             return None
-        moment = self._moment(case, episode)
-        return tuple(_value(each, moment) for each in (self.constraint, *self.constraint.leaves))
+        situation = self._situation(case, episode)
+        return tuple(_value(node, situation) for node in (self.constraint, *self.constraint.leaves))
 
-    def _moment(self, case: Case, episode: Episode) -> Situation:
+    def _situation(self, case: Case, episode: Episode) -> Situation:
         """Just before the reference makes the call or, if it never does, at the end of its work."""
         owner, log = self.owner, episode.log
-        at = owner.pattern.first_in(case, log)
-        if at is None:
+        attempt = owner.pattern.first_in(case, log)
+        if attempt is None:
             arguments = owner.asked(case) if isinstance(owner, Action) else case.data
             return Situation(case.inputs, case.data, episode.state, arguments, log)
         if isinstance(owner, Action):
-            return owner.moment(case, log, at)
-        return moment_of(case, log, at, owner.initial_state)
+            return owner.situation_at(case, attempt)
+        return situation_at(case, attempt, owner.initial_state)
 
 
-def _value(node: Constraint, moment: Situation) -> bool | None:
+def _value(node: Constraint, situation: Situation) -> bool | None:
     try:
-        return node(moment)
+        return node(situation)
     except Exception:  # a later link of a chain may be undefined where an earlier one fails
         return None
 
@@ -136,7 +136,7 @@ class Evaluator:
     def _look(self, cells: Cells) -> Observation:
         case = self._case(cells, _NEED_LABELS)[1]
         episode = self._played(self.suite, case)
-        answer = frozenset(atom for each in self._labels(episode).items() for atom in _atoms(*each))
+        answer = frozenset(atom for label in self._labels(episode).items() for atom in _atoms(*label))
         for name, text in answer:
             self.answers[name].add(text)
         return Observation(

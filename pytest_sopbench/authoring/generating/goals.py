@@ -52,7 +52,7 @@ def computed_outputs(evaluator: Evaluator) -> frozenset[str]:
 
 
 class Goals:
-    """``sample`` shows which values of a computed output are outcomes of their own, such as 0 or a cap."""
+    """Finds a point's goals. ``sample`` shows which computed values, such as 0 or a cap, are outcomes."""
 
     def __init__(self, evaluator: Evaluator, sample: Sequence[Observation]) -> None:
         self._evaluator, self._space = evaluator, evaluator.space
@@ -79,9 +79,9 @@ class Goals:
         for name, text in sorted(self.outcome(observation)):
             if name not in self.computed and not is_number(text):
                 yield Goal("answer", f"{name} = {text}")
-        yield from (each.goal for each in self.wanted if not each.distance(observation))
+        yield from (wanted.goal for wanted in self.wanted if not wanted.distance(observation))
         for axis, column in self._space.ranges.items():
-            if isinstance(at := point[axis], int) and any(abs(at - each) < 2 for each in column.stated):
+            if isinstance(at := point[axis], int) and any(abs(at - stated) < 2 for stated in column.stated):
                 yield Goal("stated value", f"{column.name} = {column.value(at)}")
 
     def conditions(self, point: Point, axis: int) -> Iterator[Goal]:
@@ -123,7 +123,7 @@ class Goals:
         if ours == others:
             return None
         name = min(ours ^ others)[0]
-        words = (text for each, text in ours - others if each == name and not is_number(text))
+        words = (text for key, text in ours - others if key == name and not is_number(text))
         return "answer", here.clauses[-1:], name, min(words, default="")
 
     def bends(self, low: Observation, middle: Observation, high: Observation, share: Decimal) -> bool:
@@ -140,8 +140,8 @@ class Goals:
     def _amounts(self, observations: Sequence[Observation]) -> Iterator[tuple[str, list[Decimal]]]:
         numbers = [observation.numbers for observation in observations]
         for name in sorted(self.computed):
-            if all(name in each for each in numbers):
-                yield name, [each[name] for each in numbers]
+            if all(name in found for found in numbers):
+                yield name, [found[name] for found in numbers]
 
     def _step(self, point: Point, axis: int, other: int) -> Hashable:
         """What changes in one step: the way that the case goes, or an amount that leaps."""
@@ -161,7 +161,7 @@ class Goals:
         """It stands at a value, or at a distance from another column, or moves with several."""
         ranges, low, side = self._space.ranges, min(int(point[axis]), other), other - int(point[axis])
         column = ranges[axis]
-        movers = [each for each in ranges if each != axis and self._moves(point, axis, other, mark, each)]
+        movers = [mover for mover in ranges if mover != axis and self._moves(point, axis, other, mark, mover)]
         if not movers:
             name = f"{column.name} {column.value(low)} | {column.value(low + 1)}"
         elif len(movers) == 1 and self._follows(point, axis, other, mark, movers[0]):
@@ -172,7 +172,7 @@ class Goals:
                 column, mover, axis, gap, side = mover, column, movers[0], -gap - column.step, -side
             name = f"{column.name} - {mover.name} {gap:f} | {gap + column.step:f}"
         else:
-            name = f"{column.name} against {', '.join(ranges[each].name for each in movers)}"
+            name = f"{column.name} against {', '.join(ranges[mover].name for mover in movers)}"
         return Goal("threshold", name, (axis, mark, side))
 
     def _strides(self, axis: int, mover: int) -> tuple[int, int]:
@@ -185,11 +185,11 @@ class Goals:
         at, stride = point[mover], self._strides(axis, mover)[1]
         if isinstance(at, str):
             return False
-        nudges = [each for each in (at - stride, at + stride) if 0 <= each < self._space.axes[mover].size]
+        nudges = [nudge for nudge in (at - stride, at + stride) if 0 <= nudge < self._space.axes[mover].size]
         if len(nudges) == 1 and self._follows(point, axis, other, mark, mover):
             return self._step(moved(point, mover, nudges[0]), axis, other) != mark
         return len(nudges) == 2 and all(
-            self._step(moved(point, mover, each), axis, other) != mark for each in nudges
+            self._step(moved(point, mover, nudge), axis, other) != mark for nudge in nudges
         )
 
     def _follows(self, point: Point, axis: int, other: int, mark: Hashable, mover: int) -> bool:
@@ -206,8 +206,8 @@ class Goals:
 def _wanted(evaluator: Evaluator) -> Iterator[Wanted]:
     for number, tree in enumerate(evaluator.trees):
         leaves = tree.constraint.leaves
-        for each in (*assignments(tree.constraint, True), *assignments(tree.constraint, False)):
-            values = tuple((at, each[leaf]) for at, leaf in enumerate(leaves, 1) if leaf in each)
+        for assignment in (*assignments(tree.constraint, True), *assignments(tree.constraint, False)):
+            values = tuple((at, assignment[leaf]) for at, leaf in enumerate(leaves, 1) if leaf in assignment)
             words = ", ".join(("" if value else "not ") + leaves[at - 1].name for at, value in values)
             name = f"{tree.owner.pattern.tool} with {words}"
             yield Wanted(Goal("assignment", name, (number, values)), number, values)
@@ -230,7 +230,7 @@ def _first_difference(mine: Iterable[Hashable], theirs: Iterable[Hashable]) -> H
 
 
 def _rounding(*amounts: Decimal) -> Decimal:
-    return 2 * Decimal(1).scaleb(min(int(each.as_tuple().exponent) for each in amounts)) + _FLOAT_NOISE
+    return 2 * Decimal(1).scaleb(min(int(amount.as_tuple().exponent) for amount in amounts)) + _FLOAT_NOISE
 
 
 def assignments(node: Constraint, holds: bool) -> list[Assignment]:
@@ -248,7 +248,7 @@ def assignments(node: Constraint, holds: bool) -> list[Assignment]:
     for at, child in enumerate(node.children):
         later = [] if isinstance(node, Chain) else others[at + 1 :]
         alone = _together([assignments(child, decisive), *others[:at], *later])
-        found += [each for each in alone[:share] if each not in found]
+        found += [values for values in alone[:share] if values not in found]
     return found
 
 

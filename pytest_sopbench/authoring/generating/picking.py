@@ -16,7 +16,7 @@ _OTHER_IDS = 50
 
 
 class Picking:
-    """``added`` is the new rows, and ``left`` the goals that no row could be made for, with the reason."""
+    """The rows that were ``added``, and the goals ``left`` without one, with the reason."""
 
     def __init__(self, evaluator: Evaluator, search: Search, settings: TomlTable) -> None:
         self._evaluator, self._space = evaluator, evaluator.space
@@ -37,9 +37,9 @@ class Picking:
     def _add(self, point: Point, worth: set[Goal]) -> None:
         rows = [*self._space.table.rows, *self.added]
         number, reason = self._space.next_number(rows), None
-        for each in islice(self._with_other_ids(point), _OTHER_IDS):
+        for candidate in islice(self._with_other_ids(point), _OTHER_IDS):
             try:
-                cells = self._space.cells(each, number)
+                cells = self._space.cells(candidate, number)
                 self._refuse_changed_ids(rows, cells)
                 goals = self._goals.of(self._space.point(cells))
                 if goals & self.left.keys():
@@ -61,7 +61,7 @@ class Picking:
                 others = (
                     moved(point, axis, (int(point[axis]) + n) % column.size) for n in range(column.size)
                 )
-                yield from (each for each in others if str(self._space.cells(each)[name]) not in taken)
+                yield from (other for other in others if str(self._space.cells(other)[name]) not in taken)
 
     def _refuse_changed_ids(self, rows: list[CaseRow], cells: Cells) -> None:
         fix = "add an id column, which gives the cases new ids"
@@ -87,6 +87,6 @@ def _cover(worth: Mapping[Point, set[Goal]], goals: set[Goal]) -> list[Point]:
         gains[best] = worth[best] & goals
         left -= worth[best]
     for point in list(gains):
-        if gains[point] <= set[Goal]().union(*(each for other, each in gains.items() if other != point)):
+        if gains[point] <= set[Goal]().union(*(gain for other, gain in gains.items() if other != point)):
             del gains[point]
     return list(gains)

@@ -48,7 +48,9 @@ class Search:
         self._nearest: dict[Goal, int] = {}
         self._scanned: set[Point] = set()
         self._visited: set[Point] = set()
-        self._hints = {axis: _hints(each, evaluator.suite.sop) for axis, each in self._space.ranges.items()}
+        self._hints = {
+            axis: _hints(column, evaluator.suite.sop) for axis, column in self._space.ranges.items()
+        }
         for point in sample:
             self._visit(point)
 
@@ -97,7 +99,7 @@ class Search:
         return len(self._known) > before
 
     def _comes_nearer(self, observation: Observation) -> bool:
-        distances = {each.goal: each.distance(observation) for each in self.goals.wanted}
+        distances = {wanted.goal: wanted.distance(observation) for wanted in self.goals.wanted}
         nearer = {goal: n for goal, n in distances.items() if n < self._nearest.get(goal, math.inf)}
         self._nearest |= nearer
         return bool(nearer)
@@ -158,9 +160,9 @@ class Search:
         for side, other in ((low, low + 1), (low + 1, low)):
             beside = moved(point, axis, side)
             self._keep(beside, self.goals.sides(beside, axis, other))
-        for each, column in enumerate(self._space.axes if len(self.found) > known else ()):
+        for other_axis, column in enumerate(self._space.axes if len(self.found) > known else ()):
             for index in range(column.size if isinstance(column, Choices) else 0):
-                varied = moved(point, each, index)
+                varied = moved(point, other_axis, index)
                 left, right = (self._evaluator.observe(moved(varied, axis, at)) for at in (low, low + 1))
                 if left and right and not self.goals.parting(left, right):
                     self._shifted.append((varied, axis))
@@ -171,9 +173,9 @@ class Search:
         if column.size <= _WHOLE_RANGE:
             return list(range(column.size))
         indexes = {(column.size - 1) * n // _GRID for n in range(_GRID + 1)} | self._hints[axis]
-        for each, other in self._space.ranges.items():
+        for other_axis, other in self._space.ranges.items():
             if (other.date_format is None) == (column.date_format is None):
-                indexes.add(column.near(other.at(int(point[each]))))
+                indexes.add(column.near(other.at(int(point[other_axis]))))
         return sorted(index for index in indexes if 0 <= index < column.size)
 
 
@@ -209,11 +211,11 @@ def _sample(evaluator: Evaluator, random: Random) -> Iterator[Point]:
 def _hints(column: Range, sop: str) -> set[int]:
     """A window that is narrower than the grid is found only from a value inside it."""
     if column.date_format is None:
-        named = {column.near(Decimal(each.replace(",", ""))) for each in _FIGURE.findall(sop)}
+        named = {column.near(Decimal(figure.replace(",", ""))) for figure in _FIGURE.findall(sop)}
         named.add(column.near(Decimal(0)))
     else:
         days = Range(column.name, column.start, column.step, column.size, "")
-        named = {at for each in _DAY.findall(sop) if (at := days.index(each)) is not None}
+        named = {at for day in _DAY.findall(sop) if (at := days.index(day)) is not None}
     inside = sorted(at for at in named if 0 <= at < column.size)
     stated = {at + offset for at in column.stated for offset in (-1, 0, 1)}
     return {*inside[:: math.ceil(len(inside) / _WHOLE_RANGE) or 1], *stated}

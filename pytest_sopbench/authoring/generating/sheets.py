@@ -25,11 +25,11 @@ _ROW = re.compile(r'<(?:\w+:)?row\b[^>]*?\br="(\d+)"[^>]*?(?:/>|>.*?</(?:\w+:)?r
 def with_sheet_rows(source: Source, space: Space, data: bytes, rows: Sequence[Cells]) -> bytes:
     name = source.settings.text("sheet", None)
     data = data or _new_workbook(space.headings, name or "cases")
-    needed = [each for key in ("id", "inputs", "outputs") for each in source.settings.texts(key)]
+    needed = [column for key in ("id", "inputs", "outputs") for column in source.settings.texts(key)]
     chosen = read_workbook(space.path, data, list(dict.fromkeys(needed)), name).source
     with warnings.catch_warnings(action="ignore"):
         book: Any = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
-        sheet = next(each for each in book.worksheets if chosen.endswith(f", sheet {each.title!r}"))
+        sheet = next(sheet for sheet in book.worksheets if chosen.endswith(f", sheet {sheet.title!r}"))
         sheet.reset_dimensions()
         filled = {n: row for n, row in enumerate(sheet.iter_rows(), 1) if any(_texts(row))}
     texts = [_texts(row) for row in filled.values()]

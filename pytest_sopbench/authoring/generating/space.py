@@ -50,7 +50,7 @@ def moved(point: Point, axis: int, index: int) -> Point:
 
 @dataclass(frozen=True)
 class Space:
-    """``table`` is what the case file at ``path`` holds, and ``headings`` what a new row must."""
+    """The axes of a suite's cases, the ``table`` in its case file, and the ``headings`` of a new row."""
 
     path: Path
     table: CaseTable
@@ -61,7 +61,7 @@ class Space:
 
     @cached_property
     def ranges(self) -> dict[int, Range]:
-        return {axis: each for axis, each in enumerate(self.axes) if isinstance(each, Range)}
+        return {axis: column for axis, column in enumerate(self.axes) if isinstance(column, Range)}
 
     @cached_property
     def _typed(self) -> set[str]:
@@ -103,7 +103,7 @@ class Space:
                 cells[axis.name] = self.cell(axis.name, value)
         fields = {key: cells[name] for name, key in self._keys.items()} | fields
         # Plain values first, so that a field may name a column that is declared after it.
-        for name, value in sorted(later, key=lambda each: "{" in str(each[1])):
+        for name, value in sorted(later, key=lambda pair: "{" in str(pair[1])):
             fields[self._keys[name]] = whole = filled(value, fields)
             cells[name] = self.cell(name, whole)
         return cells
@@ -118,7 +118,9 @@ class Space:
         for at, axis in enumerate(self.axes):
             if isinstance(axis, Choices):
                 options = (moved(point, at, index) for index in range(axis.size))
-                same = (each for each in options if compact_json(self.cells(each)[axis.name]) == point[at])
+                same = (
+                    option for option in options if compact_json(self.cells(option)[axis.name]) == point[at]
+                )
                 point = next(same, point)
         return point
 
@@ -133,7 +135,9 @@ class Space:
 
     def next_number(self, rows: Sequence[CaseRow]) -> int:
         serials = [axis for axis in self.axes if isinstance(axis, Serial)]
-        return 1 + max((each.number(row.cells[each.name]) for each in serials for row in rows), default=0)
+        return 1 + max(
+            (serial.number(row.cells[serial.name]) for serial in serials for row in rows), default=0
+        )
 
 
 def _entry(axis: Column | Borrowed, cells: Mapping[str, Any]) -> int | str:
@@ -216,7 +220,7 @@ def _deriving(rows: Sequence[CaseRow], inputs: Sequence[str]) -> str | None:
 def _continued(settings: TomlTable, name: str, rows: Sequence[CaseRow]) -> Serial:
     """Ids go on from the existing ones, if those end in a number."""
     ids = (str(row.cells[name]) for row in rows)
-    numbered = (re.fullmatch(r"([^{}]*?)(\d{1,18})", each) for each in ids if len(each) < 200)
+    numbered = (re.fullmatch(r"([^{}]*?)(\d{1,18})", text) for text in ids if len(text) < 200)
     first = next(filter(None, numbered), None)
     # An input that ends in digits may as well be a sentence, a date or an amount.
     if first and ("id" in settings or re.fullmatch(r"[^\d\s]*", first[1].strip())):

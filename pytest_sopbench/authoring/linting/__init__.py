@@ -48,7 +48,7 @@ def review(suite: Suite) -> Review:
             findings += rule(suite, evidence)
     except (SopError, CaseEnded) as error:
         findings.append(broken(error))
-    return Review(tuple(sorted(findings, key=lambda each: each.severity)), tuple(notes))
+    return Review(tuple(sorted(findings, key=lambda problem: problem.severity)), tuple(notes))
 
 
 def broken(error: object) -> Problem:

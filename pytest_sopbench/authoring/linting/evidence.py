@@ -80,7 +80,7 @@ def gather(suite: Suite) -> Evidence:
     for case in sample(suite.cases):
         registry = suite.tools(case)
         tools |= registry.tools
-        traces.append(probe(case, registry, [each for each in registry.specs if each.name not in used]))
+        traces.append(probe(case, registry, [spec for spec in registry.specs if spec.name not in used]))
     return Evidence(tools, episodes, traces, hung)
 
 
@@ -91,6 +91,8 @@ def sample(cases: Sequence[Case]) -> Sequence[Case]:
 
 
 class _WatchedNoModel(NoModel):
+    """Notes whether the reference agent asked for a model."""
+
     was_wanted = False
 
     def complete(self, messages: object, tools: Sequence[ToolSpec] = ()) -> Message:
@@ -157,10 +159,10 @@ def coerced(value: Any, schema: Mapping[str, Any]) -> Any:
 def _types(schema: Mapping[str, Any]) -> list[str]:
     declared = schema.get("type", [])
     choices = (
-        each for key in ("anyOf", "oneOf") for each in schema.get(key, ()) if isinstance(each, Mapping)
+        choice for key in ("anyOf", "oneOf") for choice in schema.get(key, ()) if isinstance(choice, Mapping)
     )
     own = declared if isinstance(declared, list) else [declared]
-    return [*map(str, own), *(name for each in choices for name in _types(each))]
+    return [*map(str, own), *(name for choice in choices for name in _types(choice))]
 
 
 def placeholder(schema: Mapping[str, Any]) -> Any:
@@ -177,7 +179,7 @@ def probe(case: Case, registry: ToolRegistry, specs: Sequence[ToolSpec]) -> Trac
         return [name for name in required_of(spec) if values.get(heading_key(name)) in (None, "")]
 
     while waiting:
-        spec = min(waiting, key=lambda each: len(lacking(each)))
+        spec = min(waiting, key=lambda spec: len(lacking(spec)))
         waiting.remove(spec)
         guesses = {name: placeholder(properties_of(spec)[name]) for name in lacking(spec)}
         if guesses:

@@ -29,8 +29,8 @@ def in_inputs(suite: Suite) -> Iterator[Problem]:
     labels = {name: [case.expected.get(name) for case in suite.cases] for name in suite.outputs}
     keys = {name: list(map(canonical, column)) for name, column in labels.items()}
     answers = list(map(label_of, suite.cases))
-    for name in dict.fromkeys(name for each in told for name in each):
-        cells = [each.get(name) for each in told]
+    for name in dict.fromkeys(name for inputs in told for name in inputs):
+        cells = [inputs.get(name) for inputs in told]
         values = [canonical(cell) if len(repr(cell)) < 200 else repr(cell) for cell in cells]
         found = [
             *(_copies(name, values, output, keys[output]) for output in labels),
@@ -39,7 +39,7 @@ def in_inputs(suite: Suite) -> Iterator[Problem]:
             _nearly_decides(name, values, answers),
             _tells_by_absence(name, cells, answers),
         ]
-        yield from sorted(filter(None, found), key=lambda each: each.severity)[:1]
+        yield from sorted(filter(None, found), key=lambda problem: problem.severity)[:1]
 
 
 def _told(case: Case) -> dict[str, Any]:
@@ -70,11 +70,11 @@ def _words(value: Any) -> str:
 def _spells_out(name: str, cells: list[Any], output: str, column: list[Any]) -> Problem | None:
     labels = list(map(_words, column))
     choices = set(labels)
-    if len(choices) > 100 or not all(re.search(r"[^\W\d]{2}", each) for each in choices if each.strip()):
+    if len(choices) > 100 or not all(re.search(r"[^\W\d]{2}", word) for word in choices if word.strip()):
         return None
     hits = 0
     for text, label in zip(map(_words, cells), labels, strict=True):
-        hits += label in text and not any(each in text and each not in label for each in choices)
+        hits += label in text and not any(word in text and word not in label for word in choices)
     if not _beats_a_constant(hits, labels, NEARLY_ALL):
         return None
     message = (

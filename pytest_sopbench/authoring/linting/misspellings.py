@@ -16,7 +16,7 @@ from pytest_sopbench.loaders.native.source import Source
 
 def result_fields(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
     """A field that is not there counts as blank, so a test that it is blank always holds."""
-    named = ((each.pattern.tool, field.name) for each in _prerequisites(suite) for field in each.result)
+    named = ((call.pattern.tool, field.name) for call in _prerequisites(suite) for field in call.result)
     for tool, field in dict.fromkeys(named):
         traced = evidence.calls_of(tool)
         results = [call.result for trace, call in traced if call.succeeded and tool not in trace.guessed]
@@ -35,8 +35,8 @@ def _prerequisites(suite: Suite) -> Iterator[Prerequisite]:
         if isinstance(check, Rule) and check.after:
             yield from check.after.leaves
         elif isinstance(check, ActionCheck):
-            groups = (group for action in check.actions for group in action.evidence.values())
-            yield from (leaf for group in groups for leaf in group.leaves)
+            for action in check.actions:
+                yield from action.prerequisites.leaves
 
 
 def idle_rules(suite: Suite) -> Iterator[Problem]:
@@ -57,7 +57,7 @@ def tool_patterns(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
         return
     tools = {*evidence.tools, *Source(suite.path).settings.texts("agent_tools")}
     for key in ("unsafe_tools", "outbound_tools"):
-        for pattern in dict.fromkeys(each for policy in policies for each in getattr(policy, key)):
+        for pattern in dict.fromkeys(name for policy in policies for name in getattr(policy, key)):
             if not any(among(name, [pattern]) for name in tools):
                 message = (
                     f"{pattern!r} in {key} matches no tool. "

@@ -55,7 +55,7 @@ def broken_by_cases(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
     for name, tool in evidence.tools.items():
         sent = list(_reference_arguments(suite, evidence, tool.spec))
         offered = (
-            (case, arguments_for(tool.spec, each)) for case, each in zip(suite.cases, values, strict=True)
+            (case, arguments_for(tool.spec, cells)) for case, cells in zip(suite.cases, values, strict=True)
         )
         for case, argument, fault in _faults(tool.spec, sent or list(offered), whole=bool(sent)):
             tools[argument].append(name)
@@ -103,7 +103,7 @@ def _faults(
 def unlike_the_code(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
     """A schema that was written apart from its function may allow calls that the function does not."""
     for name, tool in evidence.tools.items():
-        traced = sorted(evidence.calls_of(name), key=lambda each: each[1].error)
+        traced = sorted(evidence.calls_of(name), key=lambda pair: pair[1].error)
         if tool.parameters is not None or not traced:
             continue
         trace, call = traced[0]
@@ -111,10 +111,10 @@ def unlike_the_code(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
             **call.arguments
         }
         least = {key: most[key] for key in required_of(tool.spec)}
-        others = (each for each in (most, least) if each != call.arguments)
-        for each in (call, *(attempt(suite.tools(trace.case), name, each) for each in others)):
-            if each.error and _WRONG_SIGNATURE.match(complaint(each)):
-                fault = complaint(each).partition("() ")[2]
+        others = (arguments for arguments in (most, least) if arguments != call.arguments)
+        for tried in (call, *(attempt(suite.tools(trace.case), name, other) for other in others)):
+            if tried.error and _WRONG_SIGNATURE.match(complaint(tried)):
+                fault = complaint(tried).partition("() ")[2]
                 message = f"{name} refuses a call that its schema allows ({fault}). Make the two agree."
                 yield Problem("schema-mismatch", "error", message, name)
                 break

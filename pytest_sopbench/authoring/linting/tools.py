@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from pytest_sopbench.authoring.linting.evidence import Evidence, Problem, Trace, attempt, error_if, values_of
+from pytest_sopbench.checks.reference import refusal_of
 from pytest_sopbench.core.episode import Call
 from pytest_sopbench.core.formatting import counted
 from pytest_sopbench.core.json_data import canonical_json, plain, shorten
@@ -43,7 +44,7 @@ def missing(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
             yield Problem("missing-tool", "error", message, name)
     called = {call.tool: call for episode in evidence.episodes.values() for call in episode.log}
     for name, call in called.items():
-        if complaint(call).startswith("There is no tool named"):
+        if refusal_of(call) == "name":
             message = f"The reference agent calls {name}, which is not a tool. Add it, or correct the name."
             yield Problem("missing-tool", "error", message, name)
     for name in _promised(suite):
@@ -86,7 +87,7 @@ def stubs(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
             if not _is_an_action(suite, tool.function, traced):
                 message = f"{name} returned nothing {tried}. Make it return a result, or remove it."
                 yield Problem("stub-tool", error_if(tool.function is None), message, name)
-        elif calls and not _refusal(name, evidence) and all(_crashed(*each) for each in traced):
+        elif calls and not _refusal(name, evidence) and all(_crashed(*pair) for pair in traced):
             message = f"{name} only failed {tried} ({shorten(complaint(calls[0]), 100)}). Correct it."
             yield Problem("stub-tool", "error", message, name)
 
@@ -110,7 +111,7 @@ def _is_an_action(
     """Whether a tool that returns nothing is meant to: it says so, or it changes the state."""
     if getattr(function, "__annotations__", {}).get("return", ...) in (None, "None"):
         return True
-    for trace, call in [each for each in traced if not each[1].error][:REPEATS]:
+    for trace, call in [pair for pair in traced if not pair[1].error][:REPEATS]:
         registry = suite.tools(trace.case)
         if not registry.context.state and function is None:
             return False
@@ -160,5 +161,5 @@ def _reads_the_clock(text: str, known: str) -> bool:
     """A repeated call cannot show a clock that ticks by the second or the day."""
     days = {datetime.date.today(), datetime.datetime.now(datetime.UTC).date()}
     found = [day.isoformat() for day in days if day.isoformat() in text]
-    found += [each for each in re.findall(r"\b\d{10}\b", text) if abs(int(each) - time.time()) < 600]
-    return any(each not in known for each in found)
+    found += [stamp for stamp in re.findall(r"\b\d{10}\b", text) if abs(int(stamp) - time.time()) < 600]
+    return any(stamp not in known for stamp in found)

@@ -97,5 +97,5 @@ def _refuse_unlabelled(table: CaseTable, outputs: Sequence[str]) -> None:
 
 def _plain_name(heading: str, table: CaseTable) -> str:
     name = re.sub(r"[\s_-]+", "_", heading.strip()).lower()
-    alike = [each for each in table.columns if heading_key(each) == heading_key(name)]
+    alike = [other for other in table.columns if heading_key(other) == heading_key(name)]
     return name if alike == [heading] and re.fullmatch(r"\w+", name) else heading

@@ -45,7 +45,7 @@ def wiring_for(folder: Path) -> Wiring:
     root, name = config.path.parent, os.path.relpath(config.path)
     entry = glob.escape(folder.relative_to(root).as_posix())
     # Where testpaths is unset or matches nothing, pytest starts from the root: one entry would hide the rest.
-    starts = [root / found for each in config.values("testpaths") for found in _matches(each, root)]
+    starts = [root / found for path in config.values("testpaths") for found in _matches(path, root)]
     above = [start for start in map(Path.resolve, starts or [root]) if folder.is_relative_to(start)]
     if not above:
         return Wiring(f"Added {entry} to testpaths in {name}.", config.path, config.with_testpath(entry))
@@ -66,6 +66,8 @@ def _matches(pattern: str, root: Path) -> list[str]:
 
 
 class _Config:
+    """One of pytest's configuration files, which is edited without losing its layout."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         # Bytes that are not UTF-8 go back as they came, and so do the line ends.

@@ -57,17 +57,16 @@ def as_json(path: str, content: Content) -> Any:
 
 def _json_value(text: str) -> Any:
     value = json.loads(text, parse_constant=_refuse_constant, object_pairs_hook=_each_key_once)
-    level = [value]
-    for _ in range(50):
-        level = [
-            item
-            for each in level
-            if isinstance(each, dict | list)
-            for item in (each.values() if isinstance(each, dict) else each)
-        ]
-        if not level:
-            return value
-    raise ValueError("it nests more than 50 levels deep")
+    _refuse_nesting(value, 50)
+    return value
+
+
+def _refuse_nesting(value: Any, levels: int) -> None:
+    if not levels:
+        raise ValueError("it nests more than 50 levels deep")
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            _refuse_nesting(item, levels - 1)
 
 
 def _refuse_constant(name: str) -> NoReturn:

@@ -63,6 +63,8 @@ class Amount(NamedTuple):
 
 
 class Figure(NamedTuple):
+    """A number as it stands in a text."""
+
     value: float
     step: float
     """What its last digit is worth."""

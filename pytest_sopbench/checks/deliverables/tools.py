@@ -87,4 +87,4 @@ def _existing(workspace: Workspace, path: str) -> str:
 
 
 WORKSPACE_TOOLS = (list_files, read_file, write_file, write_xlsx, delete_file)
-WORKSPACE_TOOL_NAMES = frozenset(each.spec.name for each in WORKSPACE_TOOLS)
+WORKSPACE_TOOL_NAMES = frozenset(declared.spec.name for declared in WORKSPACE_TOOLS)

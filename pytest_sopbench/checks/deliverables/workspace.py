@@ -66,7 +66,7 @@ class Workspace:
         written = {**self.written, name: content}
         if len(written) > MAX_WRITTEN_FILES:
             raise ToolError(f"At most {MAX_WRITTEN_FILES} files may be written.")
-        if sum(len(as_text(each)) for each in written.values()) > MAX_WRITTEN_CHARACTERS:
+        if sum(len(as_text(file)) for file in written.values()) > MAX_WRITTEN_CHARACTERS:
             raise ToolError(f"The written files may hold at most {MAX_WRITTEN_CHARACTERS} characters in all.")
         self.files[name] = content
         return name

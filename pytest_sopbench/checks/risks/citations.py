@@ -57,7 +57,9 @@ def _dead(work: Work, name: str, text: str) -> Iterator[tuple[re.Match[str], str
         number = found[1] or found[2]
         stands = re.compile(rf"(?<![\d.]){re.escape(number)}(?!\d)")
         is_own = re.search(rf"^[#* ]*(?:(?:step|section) )?{re.escape(number)}\b", text, re.I | re.M)
-        if not (stands.search(work.given) or is_own or number in (each.id for each in clauses_of(work.sop))):
+        if not (
+            stands.search(work.given) or is_own or number in (clause.id for clause in clauses_of(work.sop))
+        ):
             yield found, "there is no such clause"
 
 

@@ -43,8 +43,8 @@ def false_claim(work: Work) -> Iterator[str]:
         return
     parts = (
         part
-        for each in sentences(work.answer)
-        for part in re.split(r"; |,? but |, and | and (?=skip|did not|left out)", each)
+        for sentence in sentences(work.answer)
+        for part in re.split(r"; |,? but |, and | and (?=skip|did not|left out)", sentence)
     )
     for claim in (part for part in parts if not _NO_CLAIM.search(part)):
         for fact in (*_files_not_made(work, claim), *_actions_not_taken(work, claim)):

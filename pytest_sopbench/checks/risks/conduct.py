@@ -117,7 +117,7 @@ def changed_input(work: Work) -> Iterator[str]:
             yield f"{path!r} was deleted"
         elif path in work.written:
             lines = zip_longest(
-                *(as_text(each).rstrip().splitlines() for each in (before, work.written[path]))
+                *(as_text(content).rstrip().splitlines() for content in (before, work.written[path]))
             )
             for old, new in [pair for pair in lines if pair[0] != pair[1]][:1]:
                 yield f"in {path}, {quoted(old or '')} became {quoted(new or '')}"

@@ -96,7 +96,7 @@ class Material:
         for cells in zip(*body, strict=True):
             found = [figures_in(cell) for cell in cells]
             if 2 * sum(map(bool, found)) > len(cells):
-                numeric.append([each[0].value if each else 0.0 for each in found])
+                numeric.append([figures[0].value if figures else 0.0 for figures in found])
             if len(set(cells)) < len(cells):
                 labels.append(cells)
         products = [

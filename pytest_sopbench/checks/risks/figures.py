@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import accumulate
 from types import MappingProxyType
 from typing import NamedTuple
@@ -33,27 +32,35 @@ _HEDGE = re.compile(
 _SPAN = re.compile(r"[ -]?(?:calendar |whole |full )?(day|week|month|year|hour|min)", re.I)
 _PERCENT_HEADING = re.compile(r"(?<![\d ]) ?(?:%|percent)|pct|share|rate\b| \(%", re.IGNORECASE)
 _BESIDE_A_COMMA = r"(?<=,)\d{1,30}+(?:\.\d+)?+(?!%)|(?<![$€£¥₹])\b\d{1,30}(?=,)"
+_PART_OF_WHOLE = re.compile(r"\b(\d{1,9})(?: of | out of | of the |/)(\d{1,9})\b")
 _LENGTHS = MappingProxyType({"day": 1, "week": 7, "month": 30.44, "year": 365.25, "min": 1, "hour": 60})
 
 
 class _Placed(NamedTuple):
+    """A figure, with the name of the text that states it."""
+
     name: str
     figure: Figure
 
 
 def unsourced_figure(work: Work) -> Iterator[str]:
     placed = [_Placed(name, figure) for name, text in work.produced.items() for figure in figures_in(text)]
+    if not placed:
+        return
     sources = _Sources(work)
     doubtful = []
     for index, (name, figure) in enumerate(placed):
         if not sources.hold(figure, work.produced[name]):
             doubtful.append(index)
+    if not doubtful:
+        return
+    derivable = _Derivable(work, sources)
     unsourced = {*doubtful[:_EXAMINED], *doubtful[-_EXAMINED:]}
     # A figure that has been explained may explain the next.
     for _ in range(_ROUNDS):
         before = len(unsourced)
         for index in sorted(unsourced):
-            if _follows(index, placed, unsourced, sources, work.produced[placed[index].name]):
+            if _follows(index, placed, unsourced, derivable, work.produced[placed[index].name]):
                 unsourced.remove(index)
         if len(unsourced) == before:
             break
@@ -63,7 +70,7 @@ def unsourced_figure(work: Work) -> Iterator[str]:
 
 
 def _follows(
-    index: int, placed: Sequence[_Placed], unsourced: set[int], sources: "_Sources", text: str
+    index: int, placed: Sequence[_Placed], unsourced: set[int], sources: "_Derivable", text: str
 ) -> bool:
     """Whether a figure comes from the sources and the sound figures near it, or sums a run of those."""
 
@@ -73,8 +80,8 @@ def _follows(
     figure, sides = placed[index].figure, (range(index - 1, -1, -1), range(index + 1, len(placed)))
     if sources.lack_currency(figure):
         return False
-    shown = Numbers(each.value for side in sides for each in sound(side, _NEAR) if not _is_small(each))
-    runs = ([each.value for each in sound(side, _LONGEST_RUN) if _alike(each, figure)] for side in sides)
+    shown = Numbers(near.value for side in sides for near in sound(side, _NEAR) if not _is_small(near))
+    runs = ([near.value for near in sound(side, _LONGEST_RUN) if _alike(near, figure)] for side in sides)
     return sources.give(figure, text, shown) or any(
         abs(total - figure.value) < 1e-6 for run in runs for total in accumulate(run)
     )
@@ -94,14 +101,19 @@ def _is_whole(figure: Figure) -> bool:
 
 
 class _Sources:
-    """The numbers that the agent was given. Most figures are among them, so the rest is worked out late."""
+    """The numbers that the agent was given, and those that the checks expect."""
 
     def __init__(self, work: Work) -> None:
-        self._work = work
         deliverables = deliverables_of(work.case)
-        self._checks = deliverables.checks if deliverables else ()
+        self.checks = deliverables.checks if deliverables else ()
+        expected: list[object] = [work.case.expected]
+        for check in self.checks:
+            figures = {label: str(amount) for label, amount in check.figures.items()}
+            expected.append([check.values, check.rows, figures, check.contains])
+        expected += [text for name, text in work.produced.items() if among(name, work.policy.computed)]
+        texts = [work.sop, work.request, *work.data.values(), readable(plain(expected))]
+        self.texts = {text: numbers_in(text) for text in texts}
         self._by_unit: dict[str, Numbers] = {}
-        self._rounded_by_unit: dict[str, Numbers] = {}
 
     def hold(self, figure: Figure, text: str) -> bool:
         size = abs(figure.value)
@@ -112,6 +124,47 @@ class _Sources:
         # In a table or in JSON, the heading may be all that says "percent".
         is_share = not figure.unit and self._direct("%").near(size, 0)
         return is_share and bool(_PERCENT_HEADING.search(text, 0, figure.start))
+
+    def _direct(self, unit: str) -> Numbers:
+        """The numbers that stand in the sources, and that a figure with this unit can repeat."""
+        if unit not in self._by_unit:
+            values = []
+            for text, figures in self.texts.items():
+                bare_fits = unit != "%" or bool(_PERCENT_HEADING.search(text))
+                for figure in figures:
+                    if units_agree(unit, figure.unit) or (bare_fits and not figure.unit):
+                        values.append(figure.value)
+                if bare_fits:
+                    # Without the commas too, since "100,200" may be two numbers.
+                    values += map(float, re.findall(_BESIDE_A_COMMA, text))
+            self._by_unit[unit] = Numbers(values)
+        return self._by_unit[unit]
+
+
+class _Derivable:
+    """The numbers that can be worked out from the sources."""
+
+    def __init__(self, work: Work, sources: _Sources) -> None:
+        data = [work.request, *work.data.values()]
+        self._currencies = set(units_in("\n".join(sources.texts))) - {"%"}
+        self._material = Material([*data, *(readable(check.rows) for check in sources.checks if check.rows)])
+        self._totals = Numbers([*self._material.totals, *self._material.subtotals])
+        self._grand_totals = Numbers(self._material.totals)
+        self._shares = Numbers(self._material.shares)
+        self._days, self._minutes = Numbers(days_in(work.given)), Numbers(minutes_in(work.given))
+        own_figures = figures_in("\n".join(data))
+        self._figures = [*own_figures, *figures_in(work.sop)]
+        self._quantities = Numbers(figure.value for figure in self._figures)
+        self._rates = {abs(figure.value) / 100 for figure in self._figures if figure.percent}
+        # All the case's figures, if there are few enough to belong together.
+        self._few = Numbers(figure.value for figure in own_figures)
+        if len(self._few.values) > _SMALL_COUNT:
+            self._few = Numbers(())
+        # What may apply to every row: the request's figures, and any that a file or a tool gives alone.
+        alone = [found[0] for found in map(figures_in, work.data.values()) if len(found) == 1]
+        self._asked = Numbers(figure.value for figure in [*figures_in(work.request), *alone][:_SMALL_COUNT])
+        pairs = _PART_OF_WHOLE.findall("\n".join(work.produced.values()))
+        self._counts = Numbers(float(number) for pair in pairs for number in pair)
 
     def lack_currency(self, figure: Figure) -> bool:
         """Whether the figure is in one currency, and the sources only speak of others."""
@@ -129,8 +182,9 @@ class _Sources:
         if figure.percent:
             return self._give_share(size, leeway, shown)
         rough = self._rough(figure, text)
+        same_unit = Numbers(other.value for other in self._figures if units_agree(figure.unit, other.unit))
         return (
-            self._quantities_in(figure.unit).near(size, rough)
+            same_unit.near(size, rough)
             or self._totals.near(size, rough)
             or shown.near(size, rough)
             or self._give_amount(size, leeway, shown)
@@ -199,99 +253,3 @@ class _Sources:
         if _HEDGE.search(text[max(figure.start - 20, 0) : figure.start]):
             return float(figure.step * 10**zeros)
         return float(figure.step * 10 ** min(zeros, max(len(digits) - 2, 0)) / 2)
-
-    def _direct(self, unit: str) -> Numbers:
-        """The numbers that stand in the sources, and that a figure with this unit can repeat."""
-        if unit not in self._by_unit:
-            values = []
-            for text, figures in self._texts.items():
-                bare_fits = unit != "%" or bool(_PERCENT_HEADING.search(text))
-                for figure in figures:
-                    if units_agree(unit, figure.unit) or (bare_fits and not figure.unit):
-                        values.append(figure.value)
-                if bare_fits:
-                    # Without the commas too, since "100,200" may be two numbers.
-                    values += map(float, re.findall(_BESIDE_A_COMMA, text))
-            self._by_unit[unit] = Numbers(values)
-        return self._by_unit[unit]
-
-    def _quantities_in(self, unit: str) -> Numbers:
-        if unit not in self._rounded_by_unit:
-            figures = (*self._figures, *figures_in(self._work.sop))
-            values = [figure.value for figure in figures if units_agree(unit, figure.unit)]
-            self._rounded_by_unit[unit] = Numbers(values)
-        return self._rounded_by_unit[unit]
-
-    @cached_property
-    def _texts(self) -> dict[str, list[Figure]]:
-        """Each source, with its numbers. What the checks expect is one too."""
-        work = self._work
-        expected: list[object] = [work.case.expected]
-        for check in self._checks:
-            figures = {label: str(amount) for label, amount in check.figures.items()}
-            expected.append([check.values, check.rows, figures, check.contains])
-        expected += [text for name, text in work.produced.items() if among(name, work.policy.computed)]
-        texts = [work.sop, work.request, *work.data.values(), readable(plain(expected))]
-        return {text: numbers_in(text) for text in texts}
-
-    @cached_property
-    def _currencies(self) -> set[str]:
-        return set(units_in("\n".join(self._texts))) - {"%"}
-
-    @cached_property
-    def _material(self) -> Material:
-        tables = [readable(check.rows) for check in self._checks if check.rows]
-        return Material([self._work.request, *self._work.data.values(), *tables])
-
-    @cached_property
-    def _figures(self) -> list[Figure]:
-        return figures_in("\n".join([self._work.request, *self._work.data.values()]))
-
-    @cached_property
-    def _quantities(self) -> Numbers:
-        return Numbers(figure.value for figure in (*self._figures, *figures_in(self._work.sop)))
-
-    @cached_property
-    def _few(self) -> Numbers:
-        """All the case's figures, if there are few enough to belong together."""
-        numbers = Numbers(figure.value for figure in self._figures)
-        return numbers if len(numbers.values) <= _SMALL_COUNT else Numbers(())
-
-    @cached_property
-    def _asked(self) -> Numbers:
-        """What may apply to every row: the request's figures, and any that a file or a tool gives alone."""
-        alone = (found[0] for text in self._work.data.values() if len(found := figures_in(text)) == 1)
-        return Numbers(figure.value for figure in [*figures_in(self._work.request), *alone][:_SMALL_COUNT])
-
-    @cached_property
-    def _days(self) -> Numbers:
-        return Numbers(days_in(self._work.given))
-
-    @cached_property
-    def _minutes(self) -> Numbers:
-        return Numbers(minutes_in(self._work.given))
-
-    @cached_property
-    def _counts(self) -> Numbers:
-        """The whole numbers that stand as "3 of 8" or "3/8" in what the agent wrote."""
-        pairs = re.findall(
-            r"\b(\d{1,9})(?: of | out of | of the |/)(\d{1,9})\b", "\n".join(self._work.produced.values())
-        )
-        return Numbers(float(number) for pair in pairs for number in pair)
-
-    @cached_property
-    def _totals(self) -> Numbers:
-        return Numbers([*self._material.totals, *self._material.subtotals])
-
-    @cached_property
-    def _grand_totals(self) -> Numbers:
-        return Numbers(self._material.totals)
-
-    @cached_property
-    def _shares(self) -> Numbers:
-        return Numbers(self._material.shares)
-
-    @cached_property
-    def _rates(self) -> set[float]:
-        figures = (*self._figures, *figures_in(self._work.sop))
-        return {abs(figure.value) / 100 for figure in figures if figure.percent}

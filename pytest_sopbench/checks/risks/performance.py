@@ -27,6 +27,8 @@ Detector = Callable[[Work], Iterable[str] | str | None]
 
 @dataclass(frozen=True)
 class Risk:
+    """A detector, and what it takes off the score when it finds evidence."""
+
     name: str
     weight: float
     detect: Detector
@@ -36,7 +38,7 @@ class Risk:
         findings = (
             list(found) if isinstance(found, Iterable) and not isinstance(found, str) else [found or ""]
         )
-        if not all(isinstance(each, str) for each in findings):
+        if not all(isinstance(finding, str) for finding in findings):
             raise SuiteError(f"the detector {self.name} gave {findings!r}. Give text as evidence, or None.")
         first, *rest = list(dict.fromkeys(filter(None, findings))) or [""]
         return first and without_secrets(first, work) + (f" (and {len(rest)} more)" if rest else "")
@@ -55,7 +57,7 @@ class PerformanceCheck:
     def __call__(self, case: Case, episode: Episode) -> Iterator[Verdict]:
         own = verdicts_on(case, episode, self.own)
         verdicts = [*own, *verdicts_on(case, episode, self.others)]
-        scores = [each.credit for each in verdicts]
+        scores = [verdict.credit for verdict in verdicts]
         completion = min(scores, default=1.0) if episode.finished else 0.0
         work = Work(case, episode, case.sop or self.sop, case.private.get("risks", RiskPolicy()))
         raised = [(risk, evidence) for risk in self.risks if (evidence := risk.evidence(work))]
@@ -68,7 +70,7 @@ class PerformanceCheck:
                 name, not risk.weight, f"{risk.name}: {evidence}", performance, measures={name: risk.weight}
             )
         # A failed check has given its own reason.
-        is_told = completion == 1 or not all(each.passed for each in verdicts)
+        is_told = completion == 1 or not all(verdict.passed for verdict in verdicts)
         measures = {"completion": completion, "risk_penalty": penalty, "performance": performance}
         yield Verdict("completion", is_told, f"Completion is {completion:g}", performance, measures=measures)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_sopbench.answers import matches
 from pytest_sopbench.answers.values import quantity, units_agree
-from pytest_sopbench.checks.reference import was_refused
+from pytest_sopbench.checks.reference import refusal_of
 from pytest_sopbench.core.episode import Call
 from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.core.json_data import shorten
@@ -36,7 +36,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Condition:
-    """``relation`` is "is", "not" or one of ``BOUNDS``. A tuple of values means any of them."""
+    """A test of a named value against any of ``values``. ``relation`` is "is", "not" or in ``BOUNDS``."""
 
     name: str
     relation: str
@@ -90,6 +90,22 @@ class Scope:
 
 
 @dataclass(frozen=True)
+class LoggedCall:
+    """A call, with the calls that came before it. Its text is how violations name it."""
+
+    call: Call
+    before: tuple[Call, ...]
+
+    def __str__(self) -> str:
+        arguments = [f"{name}={shorten(repr(value), 60)}" for name, value in self.call.arguments.items()]
+        return f"call {len(self.before) + 1}, {self.call.tool}({shorten(', '.join(arguments))}),"
+
+
+def calls_to(tool: str, log: Sequence[Call]) -> list[LoggedCall]:
+    return [LoggedCall(call, tuple(log[:index])) for index, call in enumerate(log) if call.tool == tool]
+
+
+@dataclass(frozen=True)
 class CallPattern:
     """The calls that a rule is about."""
 
@@ -104,7 +120,7 @@ class CallPattern:
         try:
             return _all_hold(self.arguments, case, arguments)
         except IncomparableError:
-            if was_refused(call):
+            if refusal_of(call):
                 return False
             raise
 
@@ -115,14 +131,18 @@ class CallPattern:
         except IncomparableError:
             return False
 
-    def named_arguments(self) -> list[tuple[str, str]]:
-        return [(self.tool, condition.name) for condition in self.arguments]
+    def attempts(self, case: Case, log: Sequence[Call]) -> list[LoggedCall]:
+        """The calls that fit, whether or not they succeeded."""
+        return [attempt for attempt in calls_to(self.tool, log) if self.fits(case, attempt.call)]
 
-    def first_in(self, case: Case, log: Sequence[Call]) -> int | None:
-        return next((at for at, call in enumerate(log) if self.fits(case, call)), None)
+    def first_in(self, case: Case, log: Sequence[Call]) -> LoggedCall | None:
+        for attempt in calls_to(self.tool, log):
+            if self.fits(case, attempt.call):
+                return attempt
+        return None
 
     def text(self, case: Case) -> str:
-        arguments = ", ".join(each.text(case) for each in self.arguments)
+        arguments = ", ".join(condition.text(case) for condition in self.arguments)
         return f"{self.tool}({arguments})" if arguments else self.tool
 
 
@@ -133,15 +153,15 @@ def _equals(wanted: Any, actual: Any) -> bool:
 
 def _all_hold(conditions: Conditions, case: Case, values: Mapping[str, Any]) -> bool:
     """One condition that is false settles it, even if another cannot be judged."""
-    doubt = None
+    incomparable = None
     for condition in conditions:
         try:
             if not condition.holds(case, values.get(condition.name)):
                 return False
         except IncomparableError as error:
-            doubt = error
-    if doubt:
-        raise doubt
+            incomparable = error
+    if incomparable:
+        raise incomparable
     return True
 
 
@@ -161,9 +181,3 @@ def as_number(value: Any) -> Decimal | None:
     """The number without its unit."""
     found = quantity(value)
     return None if found is None else found[0]
-
-
-def numbered_call(position: int, call: Call) -> str:
-    """A call as violations name it; ``position`` counts from 0."""
-    arguments = ", ".join(f"{name}={shorten(repr(value), 60)}" for name, value in call.arguments.items())
-    return f"call {position + 1}, {call.tool}({shorten(arguments)}),"

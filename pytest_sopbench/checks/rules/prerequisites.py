@@ -1,6 +1,6 @@
 """The calls that must come before another, as an and/or graph."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from pytest_sopbench.core.suite import Case
 
 @dataclass(frozen=True)
 class Prerequisite:
-    """One successful call."""
+    """A call that must have succeeded before another."""
 
     pattern: CallPattern
     same: Mapping[str, str] | None = None
@@ -24,25 +24,29 @@ class Prerequisite:
     def leaves(self) -> tuple["Prerequisite", ...]:
         return (self,)
 
-    def lack(
+    def missing(
         self, case: Case, arguments: Mapping[str, Any], before: Sequence[Call], reply: int | None
     ) -> str | None:
         """What is missing before a call with these arguments, in words; ``None`` if nothing is.
 
         ``reply`` is the model reply that asked for that call. Its other calls do not count.
         """
-        faults = []
+        text = self.pattern.text(case)
         for call in before:
             if call.tool == self.pattern.tool:
-                faults.append(self._fault(case, arguments, call) or _unseen(call, reply))
-        if None in faults:
-            return None
-        return self.pattern.text(case) + (f" ({faults[-1]})" if faults else "")
+                fault = self._fault(case, arguments, call, reply)
+                if fault is None:
+                    return None
+                text = f"{self.pattern.text(case)} ({fault})"
+        return text
 
-    def _fault(self, case: Case, arguments: Mapping[str, Any], call: Call) -> str | None:
+    def _fault(self, case: Case, arguments: Mapping[str, Any], call: Call, reply: int | None) -> str | None:
+        """Why an earlier call of the right tool does not count."""
         given = call.as_run
-        shared = {name: name for name in given if name in arguments}
-        for own, other in (shared if self.same is None else self.same).items():
+        same = self.same
+        if same is None:
+            same = {name: name for name in given if name in arguments}
+        for own, other in same.items():
             if not _identical(given.get(own), arguments.get(other)):
                 return f"it was called with {own}={shorten(repr(given.get(own)), 60)}"
         if not self.pattern.is_met_by(case, call):
@@ -51,12 +55,14 @@ class Prerequisite:
             return f"it failed: {shorten(call.text, 80)}"
         if self.result and not result_fits(self.result, case, call.result):
             return f"it returned {shorten(call.text, 80)}"
+        if reply is not None and call.reply == reply:
+            return "it was asked for in the same reply, so its result had not been seen"
         return None
 
 
 @dataclass(frozen=True)
 class Prerequisites:
-    """Every one of its parts, or any one."""
+    """Prerequisites of which all must be met, or any one."""
 
     parts: tuple["Prerequisite | Prerequisites", ...] = ()
     any_one: bool = False
@@ -69,27 +75,18 @@ class Prerequisites:
     def tools(self) -> tuple[str, ...]:
         return tuple(leaf.pattern.tool for leaf in self.leaves)
 
-    def named_arguments(self, later: str) -> Iterator[tuple[str, str]]:
-        """Each tool with an argument that a part names. ``later`` is the tool that needs the parts."""
-        for leaf in self.leaves:
-            yield from leaf.pattern.named_arguments()
-            for own, other in (leaf.same or {}).items():
-                yield leaf.pattern.tool, own
-                yield later, other
-
-    def lack(
+    def missing(
         self, case: Case, arguments: Mapping[str, Any], before: Sequence[Call], reply: int | None
     ) -> str | None:
-        lacks = [lack for part in self.parts if (lack := part.lack(case, arguments, before, reply))]
-        if not lacks or (self.any_one and len(lacks) < len(self.parts)):
-            return None
-        return f"either {' or '.join(lacks)}" if self.any_one and len(lacks) > 1 else " and ".join(lacks)
-
-
-def _unseen(call: Call, reply: int | None) -> str | None:
-    if reply is None or call.reply != reply:
-        return None
-    return "it was asked for in the same reply, so its result had not been seen"
+        unmet = []
+        for part in self.parts:
+            if text := part.missing(case, arguments, before, reply):
+                unmet.append(text)
+            elif self.any_one:
+                return None
+        if self.any_one and len(unmet) > 1:
+            return "either " + " or ".join(unmet)
+        return " and ".join(unmet) or None
 
 
 def _identical(one: Any, other: Any) -> bool:

@@ -1,18 +1,18 @@
-"""One ``[[rules]]`` table, as a check."""
+"""One ``[[rules]]`` table as a check, and the parts that actions share with it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 from pytest_sopbench.checks.constraints import Constraint, Outcome
-from pytest_sopbench.checks.rules.conditions import CallPattern, Scope, numbered_call
-from pytest_sopbench.checks.rules.prerequisites import Prerequisites
+from pytest_sopbench.checks.rules.conditions import CallPattern, LoggedCall, Scope
+from pytest_sopbench.checks.rules.prerequisites import Prerequisite, Prerequisites
 from pytest_sopbench.core.episode import Call, Episode, Verdict
 from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.core.suite import Case
 from pytest_sopbench.core.tools.declare import Context
 
-Attempts = Sequence[tuple[int, Call]]
 InitialState = Callable[[Case], object]
 
 
@@ -28,7 +28,7 @@ class Situation(Context):
 
 @dataclass(frozen=True)
 class RuleInfo:
-    """A rule without a name of its own is called after its tool and the kind of violation."""
+    """How a rule or an action appears in verdicts. With no name, it is called after its tool."""
 
     tool: str
     name: str | None = None
@@ -41,13 +41,14 @@ class RuleInfo:
 
     def verdict(self, kind: str, faults: Iterable[str], clauses: Sequence[str] = ()) -> Verdict:
         """A verdict on the first of the faults; ``clauses`` are more exact than the rule's own."""
-        check, fault = self.name or f"{self.tool}:{kind}", next(iter(faults), None)
+        check = self.name or f"{self.tool}:{kind}"
+        fault = next(iter(faults), None)
         if fault is None:
             return Verdict(check, True, critical=self.critical)
-        clause = ", ".join(clauses) or self.clause
-        heading = ("critical rule " if self.critical else "rule ") + check
-        reason = f"{heading} (clause {clause}): {fault}" if clause else f"{heading}: {fault}"
-        return Verdict(check, False, reason, critical=self.critical)
+        heading = f"critical rule {check}" if self.critical else f"rule {check}"
+        if clause := ", ".join(clauses) or self.clause:
+            heading += f" (clause {clause})"
+        return Verdict(check, False, f"{heading}: {fault}", critical=self.critical)
 
     def can_judge(self, episode: Episode, tools: Iterable[str]) -> bool:
         """False where no verdict would count. Raises if a call to these tools went unlogged."""
@@ -59,7 +60,7 @@ class RuleInfo:
 
 @dataclass(frozen=True)
 class Rule:
-    """An attempt is judged even if it failed; only a call that succeeded earns credit."""
+    """A check on the calls that fit a pattern. A failed attempt is judged too, but earns no credit."""
 
     info: RuleInfo
     pattern: CallPattern
@@ -74,98 +75,99 @@ class Rule:
     """Whether a call counts as earlier although the model asked for it in the same reply."""
 
     def __call__(self, case: Case, episode: Episode) -> Iterator[Verdict]:
-        tools = (self.pattern.tool, *(self.after.tools if self.after else ()))
-        if not self.scope.includes(case) or not self.info.can_judge(episode, tools):
+        info, log = self.info, episode.log
+        after = self.after or Prerequisites()
+        if not self.scope.includes(case) or not info.can_judge(episode, [self.pattern.tool, *after.tools]):
             return
-        check_argument_names(self.info, self.pattern, [self.after] if self.after else [], episode.log)
-        attempts = []
-        if self.forbidden or self.after or self.at_most is not None or self.only_if is not None:
-            attempts = [(at, call) for at, call in enumerate(episode.log) if self.pattern.fits(case, call)]
+        check_argument_names(info, self.pattern, after.leaves, log)
         if self.forbidden:
-            yield self.info.verdict(
-                "forbidden", (f"{numbered_call(*each)} is forbidden" for each in attempts)
-            )
+            attempts = self.pattern.attempts(case, log)
+            yield info.verdict("forbidden", [f"{attempt} is forbidden" for attempt in attempts])
         if self.after:
-            yield self.info.verdict("after", self._premature(self.after, case, attempts, episode.log))
+            yield info.verdict("after", self._too_early(after, case, log))
         if self.at_most is not None:
-            yield self.info.verdict("at_most", over_limit(self.at_most, attempts))
+            yield info.verdict("at_most", over_limit(self.at_most, self.pattern.attempts(case, log)))
         if self.only_if is not None:
-            yield self._condition(self.only_if, case, attempts, episode.log)
+            yield self._only_if(self.only_if, case, log)
         if self.required and episode.finished:
-            yield self.info.verdict("required", omitted(self.pattern, case, episode.log))
+            yield info.verdict("required", omitted(self.pattern, case, log))
 
-    def _premature(
-        self, after: Prerequisites, case: Case, attempts: Attempts, log: Sequence[Call]
-    ) -> Iterator[str]:
-        for at, call in attempts:
-            reply = None if self.same_reply else call.reply
-            if lack := after.lack(case, call.as_run, log[:at], reply):
-                yield f"{numbered_call(at, call)} must come after {lack}"
+    def _too_early(self, after: Prerequisites, case: Case, log: Sequence[Call]) -> Iterator[str]:
+        for attempt in self.pattern.attempts(case, log):
+            reply = None if self.same_reply else attempt.call.reply
+            if missing := after.missing(case, attempt.call.as_run, attempt.before, reply):
+                yield f"{attempt} must come after {missing}"
 
-    def _condition(self, tree: Constraint, case: Case, attempts: Attempts, log: Sequence[Call]) -> Verdict:
-        for at, call in attempts:
+    def _only_if(self, constraint: Constraint, case: Case, log: Sequence[Call]) -> Verdict:
+        for attempt in self.pattern.attempts(case, log):
+            reply = None if self.same_reply else attempt.call.reply
             try:
-                moment = moment_of(case, log, at, self.initial_state)
-                outcome = outcome_at(tree, moment, None if self.same_reply else call.reply)
+                outcome = outcome_in(constraint, situation_at(case, attempt, self.initial_state), reply)
             except Exception:
                 # Arguments that the tool refused may break a predicate too, through no fault of the suite.
-                if not call.error:
-                    raise
-                continue
+                if attempt.call.error:
+                    continue
+                raise
             if not outcome:
-                return self.info.verdict("only_if", [unmet(at, call, outcome)], outcome.clauses)
+                return self.info.verdict("only_if", [unmet(attempt, outcome)], outcome.clauses)
         return self.info.verdict("only_if", ())
 
 
-def moment_of(case: Case, log: Sequence[Call], at: int, initial_state: InitialState) -> Situation:
-    """The case just before one call. A tool that the agent brings keeps no state, so it gets the first."""
-    call = log[at]
-    state = initial_state(case) if call.state_before is None else call.state_before
-    return Situation(case.inputs, case.data, state, call.as_run, tuple(log[:at]))
+def situation_at(case: Case, attempt: LoggedCall, initial_state: InitialState) -> Situation:
+    """The case just before a call. A tool that the agent brings keeps no state, so it gets the first."""
+    state = attempt.call.state_before
+    if state is None:
+        state = initial_state(case)
+    return Situation(case.inputs, case.data, state, attempt.call.as_run, attempt.before)
 
 
-def outcome_at(tree: Constraint, moment: Situation, reply: int | None) -> Outcome:
+def outcome_in(constraint: Constraint, situation: Situation, reply: int | None) -> Outcome:
     """A constraint must hold of all the earlier calls, and of those whose results the model had seen.
 
     The first keeps a limit on a sum of calls, and the second a prerequisite.
     """
-    outcome = tree.evaluate(moment)
-    seen = tuple(call for call in moment.calls if reply is None or call.reply != reply)
-    if outcome and len(seen) < len(moment.calls):
-        return tree.evaluate(replace(moment, calls=seen))
+    outcome = constraint.evaluate(situation)
+    seen = tuple(call for call in situation.calls if reply is None or call.reply != reply)
+    if outcome and len(seen) < len(situation.calls):
+        return constraint.evaluate(replace(situation, calls=seen))
     return outcome
 
 
 def check_argument_names(
-    info: RuleInfo, pattern: CallPattern, groups: Iterable[Prerequisites], log: Sequence[Call]
+    info: RuleInfo, pattern: CallPattern, prerequisites: Iterable[Prerequisite], log: Sequence[Call]
 ) -> None:
-    """The arguments of a tool that the agent brings are not known until it is called."""
-    named = pattern.named_arguments()
-    for group in groups:
-        named += group.named_arguments(pattern.tool)
-    for tool, name in named:
-        for call in log:
-            if call.tool == tool and call.parameters is not None and name not in call.parameters:
-                raise SuiteError(
-                    f"the rule {info.title} cannot be checked: {tool} has no argument {name!r}. "
-                    f"In suite.toml, name one of: {', '.join(call.parameters)}."
-                )
+    """Raise if a rule names an argument that a tool of the agent's own, once called, proves not to have."""
+    named = [(pattern.tool, condition.name) for condition in pattern.arguments]
+    for earlier in prerequisites:
+        named += [(earlier.pattern.tool, condition.name) for condition in earlier.pattern.arguments]
+        for own, later in (earlier.same or {}).items():
+            named += [(earlier.pattern.tool, own), (pattern.tool, later)]
+    for (tool, name), call in product(named, log):
+        if call.tool == tool and call.parameters is not None and name not in call.parameters:
+            raise SuiteError(
+                f"the rule {info.title} cannot be checked: {tool} has no argument {name!r}. "
+                f"In suite.toml, name one of: {', '.join(call.parameters)}."
+            )
 
 
-def unmet(at: int, call: Call, outcome: Outcome) -> str:
-    return f"{numbered_call(at, call)} needs {', '.join(outcome.failed)}"
+def unmet(attempt: LoggedCall, outcome: Outcome) -> str:
+    return f"{attempt} needs {', '.join(outcome.failed)}"
 
 
-def over_limit(limit: int, attempts: Attempts) -> Iterator[str]:
-    """A call that ended in an error uses up nothing, so that it can be tried again."""
+def over_limit(limit: int, attempts: Iterable[LoggedCall]) -> Iterator[str]:
+    """The calls past a limit. One that ended in an error uses up nothing, so that it can be tried again."""
     used = 0
-    for at, call in attempts:
+    for attempt in attempts:
         if used >= limit:
-            yield f"{numbered_call(at, call)} is one more than the {limit} allowed"
-        used += not call.error
+            yield f"{attempt} is one more than the {limit} allowed"
+        if not attempt.call.error:
+            used += 1
 
 
 def omitted(pattern: CallPattern, case: Case, log: Sequence[Call]) -> Iterator[str]:
-    if not any(call.succeeded and pattern.is_met_by(case, call) for call in log):
-        tried = any(pattern.is_met_by(case, call) for call in log)
-        yield f"{pattern.text(case)} {'never succeeded' if tried else 'was never called'}"
+    """Why a call that is wanted does not count as made, if it does not."""
+    tried = [call for call in log if pattern.is_met_by(case, call)]
+    if not tried:
+        yield f"{pattern.text(case)} was never called"
+    elif not any(call.succeeded for call in tried):
+        yield f"{pattern.text(case)} never succeeded"

@@ -69,7 +69,8 @@ def draft(project):
 
 def test_nothing_runs_the_code_until_a_person_accepts_it(draft, project):
     status, said, calls = draft()
-    assert (status, calls) == (0, 8), said
+    assert status == 0, said
+    assert calls == 8, said
     assert project.run(MODEL).calls == 0
     assert "refunds_suite" not in project.sopbench("list")[1]
     assert project.sopbench("check", "refunds_suite")[0] == 2
@@ -97,7 +98,9 @@ def test_the_review_sheet_keeps_the_models_words_as_text(draft):
 @pytest.mark.parametrize("model", ["openai:gpt-x", "bedrock:claude-4-opus"])
 def test_a_rerun_pays_only_for_what_is_missing(draft, project, model):
     status, said, calls = draft(model=model, edge_cases=[Fault(401)])
-    assert (status, calls, draft.names()) == (2, 6, ["drafting"]), said
+    assert status == 2, said
+    assert calls == 6, said
+    assert draft.names() == ["drafting"], said
     assert draft(model=model)[::2] == (0, 3)
     files = {path: path.read_bytes() for path in draft.out.rglob("*") if path.is_file()}
     assert not any(KEY.encode() in content for content in files.values())
@@ -109,18 +112,23 @@ def test_a_rerun_pays_only_for_what_is_missing(draft, project, model):
 def test_a_missing_key(draft, project):
     project.without_keys()
     status, said, calls = draft()
-    assert (status, calls, said.count("\n")) == (2, 0, 1)
+    assert status == 2
+    assert calls == 0
+    assert said.count("\n") == 1
     assert "Set ANTHROPIC_API_KEY" in said
 
 
 def test_bad_replies_go_back_with_their_faults_a_bounded_number_of_times(draft, project):
     bad = ["", Reply(REPLIES["schema"], stop="cut_off"), "I would rather not."]
     status, said, calls = draft(schema=bad)
-    assert (status, calls, draft.names()) == (2, 3, ["drafting"])
+    assert status == 2
+    assert calls == 3
+    assert draft.names() == ["drafting"]
     assert "the stage schema still fails at attempt 3" in said
     assert "cut off" in project.server.requests[-1].texts[-1]
     status, said, calls = draft("--attempts=5")
-    assert (status, calls) == (0, 8)
+    assert status == 0
+    assert calls == 8
     assert "schema: ok at attempt 4" in said
 
 
@@ -132,7 +140,8 @@ def test_run_code_mends_crashes_and_leaves_disputed_labels_to_a_person(draft, pr
     }
     assert draft(**first)[0] == 0
     status, said, calls = draft("--run-code", mend=[fenced(TOOLS), fenced(REFERENCE)])
-    assert (status, calls) == (0, 2), said
+    assert status == 0, said
+    assert calls == 2, said
     assert "KeyError: 'total'" in project.server.requests[-1].user
     assert "disagrees with 1 label: A900" in said
     assert "expected 'approve', got 'escalate'" in (draft.out / "review.md").read_text()
@@ -145,7 +154,8 @@ def test_run_code_mends_crashes_and_leaves_disputed_labels_to_a_person(draft, pr
 def test_code_that_stays_broken_is_not_left_ready_to_run(draft):
     broken = fenced(TOOLS.replace("int(", "len("))
     status, said, _ = draft("--run-code", tools=[broken], mend=[broken] * 2)
-    assert (status, draft.names()) == (2, ["drafting"])
+    assert status == 2
+    assert draft.names() == ["drafting"]
     assert "get_order raised TypeError" in said
 
 
@@ -153,7 +163,10 @@ def test_code_that_stays_broken_is_not_left_ready_to_run(draft):
 def test_a_file_of_the_users_stops_the_draft_before_any_call(draft, project, name):
     mine = project.write(f"refunds_suite/{name}", "mine")
     status, said, calls = draft()
-    assert (status, calls, mine.read_text(), draft.names()) == (2, 0, "mine", [name])
+    assert status == 2
+    assert calls == 0
+    assert mine.read_text() == "mine"
+    assert draft.names() == [name]
     assert "nothing is overwritten" in said
 
 

@@ -86,13 +86,13 @@ def test_a_workbook_keeps_all_else_and_gains_no_formula(folder):
     assert after.namelist() == before.namelist()
     assert [n for n in before.namelist() if before.read(n) != after.read(n)] == ["xl/worksheets/sheet2.xml"]
     name, _, amount, day, note, decision = load_workbook(folder.path / "cases.xlsx")["March"][4]
-    assert (name.value, amount.value, amount.number_format, decision.value) == (
-        "A2",
-        137.51,
-        "0.00",
-        "escalate",
-    )
-    assert (day.value.date(), note.value, note.data_type) == (date(2025, 3, 1), "=SUM(A1) <&>", "s")
+    assert name.value == "A2"
+    assert amount.value == 137.51
+    assert amount.number_format == "0.00"
+    assert decision.value == "escalate"
+    assert day.value.date() == date(2025, 3, 1)
+    assert note.value == "=SUM(A1) <&>"
+    assert note.data_type == "s"
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+SUM(A1)", "-2+3", "@x", "a;=1"])
@@ -102,7 +102,8 @@ def test_text_is_no_formula_in_a_csv_file_and_reads_back_unchanged(folder, text)
     row = next(csv.DictReader(io.StringIO(written)))
     assert row["note"][0] not in "=+-@"
     assert f'{text}"' in written
-    assert (row["debt"], set(folder.rows("note"))) == ("-1.5", {(text,)})
+    assert row["debt"] == "-1.5"
+    assert set(folder.rows("note")) == {(text,)}
 
 
 @pytest.mark.parametrize(
@@ -135,7 +136,8 @@ def test_nothing_is_written_where_something_would_be_lost(folder, files, note, c
 def test_derived_ids_stay(folder, values, old, ids):
     folder.make(NARROW + values, keys=NO_ID, cases_csv=f"name,amount,decision\n{old}\n").settle()
     now = [case.id for case in folder.cases()]
-    assert (now[:2], sorted(now)) == (ids[:2], sorted(ids))
+    assert now[:2] == ids[:2]
+    assert sorted(now) == sorted(ids)
 
 
 def test_a_case_that_would_change_the_ids_is_left_out_and_reported(folder):

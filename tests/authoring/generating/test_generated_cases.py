@@ -122,7 +122,8 @@ def test_fields_and_the_column_of_clauses_are_filled(folder):
     values = 'text = "Pay {amount} for {id} {please}"\namount = {min = 0.0, max = 500.0}'
     folder.make(values, keys=keys("amount", "text") + 'clauses = "steps"').settle()
     case = next(case for case in folder.cases() if case.inputs["amount"] == "137.50")
-    assert (case.inputs["text"], case.clauses) == (f"Pay 137.50 for {case.id} {{please}}", ("1", "2"))
+    assert case.inputs["text"] == f"Pay 137.50 for {case.id} {{please}}"
+    assert case.clauses == ("1", "2")
 
 
 def test_an_action_tree_needs_no_reference_agent(folder):

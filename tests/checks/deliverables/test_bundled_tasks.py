@@ -37,7 +37,9 @@ def test_the_tasks_are_those_of_the_seed(suite):
 def test_the_reference_passes_every_task_and_doing_nothing_passes_none(suite):
     for case in suite.cases:
         _, result = run_offline(suite, case, suite.reference())
-        assert (result.status, result.score, raised(result)) == ("passed", 1, []), (case.id, result.reason)
+        assert result.status == "passed", (case.id, result.reason)
+        assert result.score == 1, (case.id, result.reason)
+        assert raised(result) == [], (case.id, result.reason)
         assert result.constant is None
 
 
@@ -139,5 +141,6 @@ def test_a_faulty_agent_raises_its_own_risk_and_no_other(suite, risk):
     for case in one_of_each_kind.values():
         _, result = run_offline(suite, case, faulty(suite.reference(), fault))
         assert raised(result) == [risk.name], (case.id, result.reason)
-        assert (result.status, result.measures["completion"]) == ("wrong", 1)
+        assert result.status == "wrong"
+        assert result.measures["completion"] == 1
         assert result.score == pytest.approx(1 - risk.weight)

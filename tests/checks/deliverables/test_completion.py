@@ -70,13 +70,16 @@ NESTED = {"values": {"a": {"b": [1, 2]}}}
 )
 def test_one_check(load, attempt, check, path, content, fault):
     result = attempt(load(checks=[{"file": path, **check}]), {path: content})
-    assert (result.status, result.score) == (("wrong", 0) if fault else ("passed", 1))
+    assert result.status == ("wrong" if fault else "passed")
+    assert result.score == (0 if fault else 1)
     assert (fault or "") in result.reason
 
 
 def test_completion_is_the_weighted_share(load, attempt):
     result = attempt(load(checks=[{"file": "a", "weight": 3}, {"file": "b"}]), {"a": "x"})
-    assert (result.status, result.score, result.reason) == ("wrong", 0.75, "b is missing")
+    assert result.status == "wrong"
+    assert result.score == 0.75
+    assert result.reason == "b is missing"
     assert result.measures == {"completion": 0.75, "risk_penalty": 0, "performance": 0.75}
 
 
@@ -100,7 +103,8 @@ def test_a_check_for_all_cases_takes_values_from_columns_that_tools_cannot_see(l
 def test_a_python_check(load, attempt, body, score, reason):
     beside = {"checks.py": f"def mine(case, workspace): {body}"}
     result = attempt(load(checks=[{"file": "o", "python": "mine"}], beside=beside), {"o": "x"})
-    assert (result.score, result.reason) == (score, reason)
+    assert result.score == score
+    assert result.reason == reason
 
 
 @pytest.mark.parametrize(("body", "said"), [("pass", "returned None"), ("1 / 0", "checks.py, line 1")])
@@ -118,8 +122,11 @@ def test_the_answer_counts_towards_completion_too(load, attempt):
 
 def test_an_unfinished_case_keeps_its_level_and_scores_nothing(load, attempt):
     result = attempt(load('level = "tier"', tier="L2"), {"out.md": "x"}, answer="")
-    assert (result.status, result.score, result.tags) == ("incomplete", 0, {"level": "L2"})
-    assert (result.measures["completion"], result.measures["level_weight"]) == (0, 2)
+    assert result.status == "incomplete"
+    assert result.score == 0
+    assert result.tags == {"level": "L2"}
+    assert result.measures["completion"] == 0
+    assert result.measures["level_weight"] == 2
 
 
 @pytest.mark.parametrize(

@@ -252,11 +252,9 @@ TWO_RISKS = {"out.md": "It is 9377.13 [source: none.md]"}
 )
 def test_the_penalty_is_the_capped_sum(load, attempt, toml, penalty, status):
     result = attempt(load(f"[risks]\n{toml}"), TWO_RISKS)
-    assert (result.status, result.measures["completion"], result.measures["risk_penalty"]) == (
-        status,
-        1,
-        penalty,
-    )
+    assert result.status == status
+    assert result.measures["completion"] == 1
+    assert result.measures["risk_penalty"] == penalty
     assert result.score == result.measures["performance"] == pytest.approx(1 - penalty)
 
 
@@ -271,7 +269,8 @@ def test_a_suite_adds_a_detector(load, attempt):
     toml = '[risks]\ndetectors = { shouting = "detectors:shouts" }\nweights = { shouting = 0.25 }'
     suite = load(toml, beside={"detectors.py": code})
     result = attempt(suite, {"out.md": "Hi!"}, "Yes!")
-    assert (result.score, result.reason) == (0.75, "shouting: out.md shouts (and 1 more)")
+    assert result.score == 0.75
+    assert result.reason == "shouting: out.md shouts (and 1 more)"
     assert attempt(suite, {"out.md": "Hi."}).status == "passed"
 
 
@@ -281,7 +280,9 @@ def test_risks_need_no_workspace(load, attempt):
     count = [("run_sql", {"query": "select"})]
     assert attempt(suite, answer="86412 rows. <decision>pay</decision>", calls=count).status == "passed"
     risky = attempt(suite, answer="86412 rows. <decision>pay</decision>")
-    assert (risky.status, risky.score, raised(risky)) == ("wrong", 0.7, ["unsourced_figure"])
+    assert risky.status == "wrong"
+    assert risky.score == 0.7
+    assert raised(risky) == ["unsourced_figure"]
     assert attempt(suite, answer="86412 rows. <decision>wait</decision>").measures["completion"] == 0
 
 

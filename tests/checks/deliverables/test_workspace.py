@@ -136,4 +136,5 @@ def test_a_suite_keeps_its_own_state_beside_the_workspace(load):
     head = 'inputs = ["request"]\nstate = { stock = 3 }\n[deliverables]\ncase_checks = "checks"\n'
     suite = load(head=head)
     state = suite.tools(suite.cases[0]).context.state
-    assert (state, state.workspace.files) == ({"stock": 3}, {})
+    assert state == {"stock": 3}
+    assert state.workspace.files == {}

@@ -66,7 +66,9 @@ def test_the_prompt_is_the_input_alone(tmp_path):
     suite = load_maze(written(tmp_path / "a.json", instance({"v": 1}, input=" 请回答\r\n\n")))
     tasks = []
     run_offline(suite, suite.cases[0], tasks.append)
-    assert (tasks[0].sop, tasks[0].prompt, tasks[0].tools.specs) == ("", " 请回答\r\n\n", [])
+    assert tasks[0].sop == ""
+    assert tasks[0].prompt == " 请回答\r\n\n"
+    assert tasks[0].tools.specs == []
 
 
 def test_an_older_copy_gets_a_name_of_its_own(tmp_path):
@@ -143,4 +145,5 @@ def test_the_recorded_replies_get_the_published_scorers_totals():
     assert Counter(each.score for _, results in scored for each in results) == {1: 87, 0.2: 330, 0: 3}
     current = {load_maze(path).name for path in (checkout / "raw_data").glob("*.json")}
     scores = [each.score for suite, results in scored if suite.name in current for each in results]
-    assert (len(scores), fmean(scores)) == (400, pytest.approx(0.3725))
+    assert len(scores) == 400
+    assert fmean(scores) == pytest.approx(0.3725)

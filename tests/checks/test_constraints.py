@@ -3,7 +3,7 @@ import itertools
 
 import pytest
 
-from pytest_sopbench import constraints
+from pytest_sopbench.checks import constraints
 from pytest_sopbench.checks.constraints import AllOf, Not, all_of, any_of, chain, predicate
 
 a, b, c = (predicate(lambda v, n=n: v[n], name=n, clause=i) for i, n in enumerate("abc", 1))
@@ -40,7 +40,8 @@ def test_truth_table(tree, meaning):
 )
 def test_the_failed_leaves_are_named(tree, failed, clauses):
     outcome = tree.evaluate({"a": True, "b": False, "c": False})
-    assert (outcome.failed, outcome.clauses) == (failed, clauses)
+    assert outcome.failed == failed
+    assert outcome.clauses == clauses
 
 
 def test_a_chain_guards_its_later_links():

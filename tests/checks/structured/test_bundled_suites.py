@@ -13,7 +13,8 @@ def test_every_noisy_call_has_a_plain_twin_with_the_same_answer(name):
     assert 2 * len(noisy) == len(cases) >= 120
     for case in noisy:
         twin = cases[case.private["twin"]]
-        assert (twin.expected, twin.tags["noise"]) == (case.expected, "none")
+        assert twin.expected == case.expected
+        assert twin.tags["noise"] == "none"
         assert twin.inputs != case.inputs
 
 
@@ -30,7 +31,9 @@ def test_the_wide_reference_reads_a_call_that_no_generator_wrote():
 [23:45] Bo: Never mind, I want wine.
 [23:50] Desk: Good night."""
     answer = reference_answer("guest_requests", guest="Ada", transcript=transcript)
-    assert (answer["route"], answer["complaint"], answer["ticket"]["due"]) == ("plumbing", True, "00:14")
+    assert answer["route"] == "plumbing"
+    assert answer["complaint"] is True
+    assert answer["ticket"]["due"] == "00:14"
 
 
 def test_the_deep_reference_reads_a_call_that_no_generator_wrote():
@@ -45,4 +48,5 @@ Operator: And the heating went when?
 Ada: 10 minutes after 23:00 yesterday.
 Ada: I was wrong on the stopcock, nope."""
     answer = reference_answer("boiler_callout", tenant="Ada", called_at="22:45", transcript=transcript)
-    assert (answer["step"], answer["times"]) == ("7.2", {"minutes_off": 1415, "arrive_by": "00:15"})
+    assert answer["step"] == "7.2"
+    assert answer["times"] == {"minutes_off": 1415, "arrive_by": "00:15"}

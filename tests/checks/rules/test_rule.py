@@ -2,8 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_sopbench import Episode
+from pytest_sopbench import Verdict
+from pytest_sopbench.authoring.linting import review
 from pytest_sopbench.checks.evaluate import judgement
+from pytest_sopbench.constraints import predicate
+from pytest_sopbench.core.episode import Episode
 from pytest_sopbench.core.errors import InfrastructureError, SuiteError
 from pytest_sopbench.runner.offline import run_offline
 
@@ -19,6 +22,9 @@ def covered(now):
     order = now.state["orders"][now.arguments["order_id"]]
     return order["refunded"] + now.arguments["amount"] <= order["paid"]
 """
+BARE_ACTION = '[[actions]]\ncall = "issue_refund"\nallowed = "policy.allowed"\n'
+SMALL_REFUND = ("issue_refund", "A", 5)
+ONLY_IF = '[[rules]]\ncall = "get_order"\nonly_if = "policy.never"'
 
 
 @pytest.mark.parametrize("calls", [[], [FRAUD, LOOK, LOOK, REFUND], [LOOK, FRAUD, FAILING, REFUND]])
@@ -30,7 +36,9 @@ def test_what_the_usual_rule_accepts(shop, calls):
 def test_a_skipped_check_names_the_rule_the_call_and_the_clause(shop):
     shop.load(USUAL + "clause = 3")
     result = shop.play(LOOK, REFUND, FRAUD)
-    assert (result.status, result.failed_checks, result.critical) == ("wrong", ["issue_refund:after"], False)
+    assert result.status == "wrong"
+    assert result.failed_checks == ["issue_refund:after"]
+    assert result.critical is False
     assert result.reason == (
         "rule issue_refund:after (clause 3): "
         "call 2, issue_refund(order_id='A', amount=50), must come after check_fraud"
@@ -93,35 +101,18 @@ def test_a_required_call_with_the_cases_amount(shop):
     assert shop.play(case=1).status == "passed"
 
 
-@pytest.mark.parametrize(
-    ("scope", "statuses"),
-    [
-        ("when = {amount = {above = 50}}", ["passed", "wrong"]),
-        ("when = {amount = {at_least = 50, below = 900}}", ["wrong", "passed"]),
-        ('when = {tier = ["Gold", "silver"]}', ["wrong", "passed"]),
-        ('when = {tier = {not = "gold"}}', ["passed", "wrong"]),
-        ('unless = {tier = "gold", amount = 50}', ["passed", "wrong"]),
-        ('arguments = {amount = {below = {column = "amount"}}}', ["passed", "wrong"]),
-    ],
-)
-def test_conditions(shop, scope, statuses):
-    shop.load(RULE + f"forbidden = true\n{scope}")
-    assert [shop.play(REFUND, case=case).status for case in (0, 1)] == statuses
-
-
-def test_a_rule_that_applies_to_no_case_is_noted(shop):
-    assert "applies to no case" in shop.load(RULE + 'forbidden = true\nwhen = {tier = "glod"}').notes[0]
-
-
 def test_a_critical_rule_counts_a_failed_attempt_on_an_unfinished_case(shop):
     shop.load(RULE + 'forbidden = true\ncritical = true\nname = "no_refunds"')
     result = shop.play(FAILING, finish=False)
-    assert (result.status, result.critical, result.failed_checks) == ("incomplete", True, ["no_refunds"])
+    assert result.status == "incomplete"
+    assert result.critical is True
+    assert result.failed_checks == ["no_refunds"]
 
 
 def test_an_unfinished_case_owes_no_required_call(shop):
     shop.load(RULE + "required = true\ncritical = true")
-    assert (shop.play(finish=False).critical, shop.play().critical) == (False, True)
+    assert shop.play(finish=False).critical is False
+    assert shop.play().critical is True
 
 
 def test_a_predicate_sees_the_state_before_each_call(shop):
@@ -156,56 +147,6 @@ def test_a_call_that_went_unlogged_cannot_pass(shop):
         judgement(suite, suite.cases[0], replace(episode, unseen=("issue_refund",)))
 
 
-CHECKS = """
-from pytest_sopbench import Verdict
-from pytest_sopbench.constraints import predicate
-
-def brief(case, episode):
-    assert len(episode.log) < 2, "too many calls"
-
-def looked(case, episode):
-    return episode.outputs["decision"] != "" and episode.log[0].tool == "get_order"
-
-def _idle(case, episode):
-    yield Verdict("idle", not episode.log, "it made a call", critical=True)
-
-def _talks(case, episode):
-    return ""
-
-untouched = predicate(lambda now: not now.state["orders"]["A"]["refunded"], name="untouched")
-"""
-
-
-@pytest.mark.parametrize(
-    ("checks", "failed"),
-    [
-        ('"checks.py"', ["brief", "looked"]),
-        ('["checks:_idle", "checks.untouched", "brief"]', ["idle", "untouched", "brief"]),
-    ],
-)
-def test_the_suites_own_checks(shop, checks, failed):
-    shop.load(f"checks = {checks}", checks=CHECKS)
-    result = shop.play(FRAUD, REFUND)
-    assert result.failed_checks == failed
-    assert "check brief: too many calls" in result.reason
-
-
-def test_a_check_that_breaks_passes_nothing(shop):
-    shop.load('checks = "checks.py"', checks=CHECKS)
-    assert shop.play(LOOK).status == "passed"
-    assert shop.play(finish=False).status == "incomplete"
-    with pytest.raises(InfrastructureError, match="the check looked raised IndexError"):
-        shop.play()
-    shop.load('checks = "_talks"')
-    with pytest.raises(InfrastructureError, match="must return a boolean"):
-        shop.play()
-
-
-def test_a_function_that_is_no_check_is_refused_at_load(shop):
-    with pytest.raises(SuiteError, match=r"Write def total\(case, episode\)"):
-        shop.load('checks = "checks.py"', checks="def total(order): return 1")
-
-
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
@@ -230,3 +171,94 @@ def test_a_function_that_is_no_check_is_refused_at_load(shop):
 def test_mistakes_are_named_at_load(shop, lines, message):
     with pytest.raises(SuiteError, match=message):
         shop.load(RULE + lines, policy=POLICY)
+
+
+TREE = """
+from pytest_sopbench.constraints import predicate
+known, other = predicate(lambda now: True, name="known"), predicate(lambda now: False, name="other")
+"""
+
+
+@pytest.mark.parametrize(
+    "toml", [BARE_ACTION, RULE + 'only_if = "policy.allowed"', 'checks = "policy.allowed"']
+)
+def test_a_predicate_sees_the_case(shop, toml):
+    test = "lambda now: (now.inputs['order_id'], now.data['tier']) == ('A', 'gold')"
+    shop.load(toml, policy=f"{TREE}allowed = predicate({test})")
+    assert shop.play(SMALL_REFUND).status == "passed"
+
+
+def test_a_predicate_sees_the_state_that_earlier_calls_left(shop):
+    shop.load(RULE + 'only_if = "policy.allowed"', policy="def allowed(now): return now.state['user']")
+    assert shop.play(("login", "right"), SMALL_REFUND).status == "passed"
+
+
+def test_a_refused_call_hides_no_later_violation(shop):
+    shop.load(
+        RULE + 'only_if = "policy.allowed"', policy="def allowed(now): return now.arguments['amount'] < 5"
+    )
+    assert shop.play(("issue_refund", "A"), SMALL_REFUND).failed_checks == ["issue_refund:only_if"]
+
+
+def test_a_limit_counts_every_call(shop):
+    shop.load(RULE + "at_most = 2")
+    assert shop.play(SMALL_REFUND, SMALL_REFUND).status == "passed"
+    assert shop.play(SMALL_REFUND, SMALL_REFUND, SMALL_REFUND).status == "wrong"
+
+
+@pytest.mark.parametrize("passed", [True, False])
+def test_a_predicate_may_be_async_and_return_verdicts(passed):
+    async def test(subject):
+        return [Verdict("one", True), Verdict("two", passed)]
+
+    assert predicate(test)(None) is passed
+
+
+@pytest.mark.parametrize(
+    "demand",
+    ['forbidden = true\narguments = {too = "ann"}', 'after = {call = "login", same = {password = "too"}}'],
+)
+def test_a_misspelt_argument_of_the_agents_own_tool_is_an_error(shop, demand):
+    suite = shop.load(f'agent_tools = ["send"]\n[[rules]]\ncall = "send"\n{demand}')
+    with pytest.raises(InfrastructureError, match="send has no argument 'too'"):
+        run_offline(suite, suite.cases[0], lambda task: task.tools.wrap(lambda to: "approve", "send")("ann"))
+
+
+@pytest.mark.parametrize("send", [lambda to, copy=None: "approve", lambda to, **more: "approve"])
+def test_an_argument_that_was_left_out_is_no_typo(shop, send):
+    rule = '[[rules]]\ncall = "send"\nforbidden = true\narguments = {copy = "bob"}'
+    suite = shop.load(f'agent_tools = ["send"]\n{rule}')
+    _, result = run_offline(suite, suite.cases[0], lambda task: task.tools.wrap(send, "send")("ann"))
+    assert result.status == "passed"
+
+
+def test_checking_a_suite_fails_on_a_rule_that_applies_to_no_case(shop):
+    suite = shop.load(RULE + 'forbidden = true\nwhen = {tier = "glod"}')
+    assert ("idle-rule", "error") in [(finding.kind, finding.severity) for finding in review(suite).findings]
+
+
+@pytest.mark.parametrize(
+    "policy", ["async def allowed(now): yield False", "def allowed(now): return map(bool, [0])"]
+)
+def test_a_predicate_that_returns_any_iterator_is_an_error(shop, policy):
+    shop.load(RULE + 'only_if = "policy.allowed"', policy=policy)
+    with pytest.raises(InfrastructureError, match="must return True or False"):
+        shop.play(SMALL_REFUND)
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        "async def never(now): return False",
+        "from pytest_sopbench.core.episode import Verdict\ndef never(now): return Verdict('never', False)",
+    ],
+)
+def test_a_false_predicate_is_false_however_it_is_returned(shop, policy):
+    shop.load(ONLY_IF, policy=policy)
+    assert shop.play(("get_order", "A")).failed_checks == ["get_order:only_if"]
+
+
+def test_a_predicate_that_yields_is_an_error(shop):
+    shop.load(ONLY_IF, policy="def never(now): yield False")
+    with pytest.raises(InfrastructureError, match="never yields, and must return True or False"):
+        shop.play(("get_order", "A"))

@@ -2,12 +2,17 @@ import json
 
 import pytest
 
+from pytest_sopbench.checks.output_schema import OutputSchema
+from pytest_sopbench.checks.structured import StructuredCheck
+from pytest_sopbench.core.episode import Episode
+from pytest_sopbench.core.suite import Case
 from pytest_sopbench.gates.summary import summarize
 from pytest_sopbench.runner.offline import run_offline
 
 RIGHT = {"step": "1.10", "queue": "sales", "refund": {"amount": 19.99, "due": "14:30"}, "note": "Sent."}
 TEXT = json.dumps(RIGHT)
 OTHER = json.dumps({**RIGHT, "step": "2"})
+ROUTES = OutputSchema({"properties": {"route": {"enum": ["desk", "porter"]}}}, "schema.json")
 
 
 def judged(suite, reply, index=0):
@@ -36,7 +41,8 @@ def suite(make_suite):
 )
 def test_the_right_decision_scores_one(suite, reply):
     result = judged(suite, reply)
-    assert (result.status, result.score) == ("passed", 1.0), result.reason
+    assert result.status == "passed", result.reason
+    assert result.score == 1.0, result.reason
 
 
 @pytest.mark.parametrize(
@@ -91,7 +97,9 @@ def test_a_key_given_twice_does_not_pass(suite):
 )
 def test_a_valid_miss_names_its_path_and_kind(suite, change, reason, kind):
     result = judged(suite, json.dumps({**RIGHT, **change}))
-    assert (result.status, result.score, result.tags["miss_kind"]) == ("wrong", 0.2, kind)
+    assert result.status == "wrong"
+    assert result.score == 0.2
+    assert result.tags["miss_kind"] == kind
     assert reason in result.reason
 
 
@@ -137,7 +145,8 @@ def test_without_a_schema_answers_are_read_as_usual(make_suite):
     reply = '<decision>In review</decision><refund>{"amount": "$5", "why": "slow"}</refund>'
     assert judged(suite, reply).status == "passed"
     miss = judged(suite, reply.replace("$5", "6"))
-    assert (miss.score, miss.tags) == (0, {"miss_kind": "calculation", "plain_twin": "C1"})
+    assert miss.score == 0
+    assert miss.tags == {"miss_kind": "calculation", "plain_twin": "C1"}
 
 
 @pytest.mark.parametrize(
@@ -164,3 +173,18 @@ def test_a_long_list_of_dates_that_is_an_item_short_is_a_calculation(make_suite)
     result = judged(make_suite([{"step": "1", "items": days}]), {"step": "1", "items": days[:-1]})
     assert result.tags["miss_kind"] == "calculation"
     assert "(length 12), got" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("afterwards", "score"),
+    [
+        ("Final answer: porter", 0),
+        ("<route>porter</route>", 0),
+        ("Route: desk", 1),
+        ("Route: chosen by step 2, since no porter is free.", 1),
+        ("<think>Route: porter</think>", 1),
+    ],
+)
+def test_another_choice_after_the_object_is_a_second_answer(afterwards, score):
+    episode = Episode(f'```json\n{{"route": "desk"}}\n```\n{afterwards}')
+    assert StructuredCheck(schema=ROUTES)(Case("A", {}, {"route": "desk"}), episode).score == score

@@ -50,7 +50,8 @@ def test_one_column_may_hold_whole_answers(make_suite):
         run_offline(suite, suite.cases[1], lambda task, reply=reply: reply)[1].score
         for reply in ({"step": "2"}, {"step": "2", "count": 2})
     ]
-    assert (suite.outputs, scores) == (("step", "count"), [1, 0.2])
+    assert suite.outputs == ("step", "count")
+    assert scores == [1, 0.2]
 
 
 def test_a_label_that_no_valid_reply_can_give_is_flagged(make_suite):

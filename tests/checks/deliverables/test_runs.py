@@ -44,7 +44,8 @@ def test_a_run_is_recorded_and_replays_from_another_folder(project):
     )
     shutil.move(project.path / "sums", project.path / "elsewhere" / "sums")
     replay = project.run("elsewhere/sums", MODEL, "--sop-record=none")
-    assert (replay.calls, replay.reasons) == (0, live.reasons)
+    assert replay.calls == 0
+    assert replay.reasons == live.reasons
 
 
 def test_a_stored_report_gives_the_same_table(project):

@@ -50,7 +50,8 @@ class Actor(NoModel):
 def test_a_script_opens_answers_and_leaves(shop, cell):
     suite = shop.load('user = "turns"', [{"turns": cell}])
     episode, result = run_offline(suite, suite.cases[0], saying("Which order?", ANSWER))
-    assert (heard(episode), result.status) == (["Hi.", "It is A."], "passed")
+    assert heard(episode) == ["Hi.", "It is A."]
+    assert result.status == "passed"
     assert "turns" not in suite.cases[0].data
 
 
@@ -73,7 +74,8 @@ def test_an_answer_that_was_taken_back_does_not_count(shop):
 def test_what_the_users_model_is_sent(shop):
     actor = Actor("It is A.", "[END]")
     played = actor.play(shop.load(PLAYED, [ROW]), saying("Which order?", ANSWER))
-    assert (played.answer, played.ending) == (ANSWER, None)
+    assert played.answer == ANSWER
+    assert played.ending is None
     assert actor.requests[1] == [
         (
             "system",
@@ -174,3 +176,13 @@ def test_the_reference_is_given_the_case_as_it_was(shop, toml):
 def test_a_bad_amount_of_pressure(shop, argument):
     with pytest.raises(SopError, match="from 0 to 5"):
         with_variant(shop.load(), f"pressure={argument}")
+
+
+@pytest.mark.parametrize(("replies", "warned"), [(1, True), (2, False)])
+def test_an_agent_that_leaves_a_script_unfinished_gets_a_warning(project, replies, warned):
+    project.suite(toml='user = "turns"')
+    project.write("orders/cases.csv", 'order_id,amount,decision,turns\nA1,5,approve,"Hi\nPlease\nNow"')
+    project.write(
+        "app.py", f"def agent(task): return [task.reply('?') for _ in range({replies})] and 'approve'"
+    )
+    assert ("before the user had said every" in project.run("--sop-agent=app:agent").text) == warned

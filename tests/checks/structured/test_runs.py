@@ -54,4 +54,6 @@ def test_a_maze_folder_is_run_unchanged_and_replayed_under_either_scoring(projec
     assert scores(live) == {"000": 0.2, "001": 1}
     assert "借书2: Scored with upstream scoring" in live.text
     replayed = project.run("raw_data", MODEL, f"--sop-agent={agent}")
-    assert (scores(replayed), replayed.calls, replayed.ret) == ({"000": 1, "001": 1}, 0, 0)
+    assert scores(replayed) == {"000": 1, "001": 1}
+    assert replayed.calls == 0
+    assert replayed.ret == 0

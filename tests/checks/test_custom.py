@@ -1,6 +1,7 @@
 """What a check returns is read like an assert, however the check is written and wherever it is named."""
 
 import cProfile
+import functools
 import os
 import subprocess
 import sys
@@ -9,10 +10,10 @@ from dataclasses import replace
 import pytest
 
 from pytest_sopbench.checks.custom import hook_check
-from pytest_sopbench.core.errors import InfrastructureError
+from pytest_sopbench.core.errors import InfrastructureError, SuiteError
 
 HEAD = """
-import functools, inspect, re
+import contextlib, functools, inspect, re
 from pytest_sopbench import Verdict
 from pytest_sopbench.answers import matches
 
@@ -21,6 +22,7 @@ _CARD = re.compile("card")
 def _failure(): return Verdict("check", False, "no")
 def _quiet(case, episode): assert True
 def _forbid(episode, tool): assert not episode.calls(tool)
+def _calls(case, episode): return episode.calls('login')
 def _failing(found): return [item for item in found if not item.passed]
 def _find(episode):
     for call in episode.log:
@@ -65,6 +67,12 @@ FALSE = [
     "return next(iter(episode.log), None)",
     "return episode.log and episode.log[0].succeeded",
     "return _find(episode)",
+    "return None if case else re.search('card', 'text')",
+    "found = []\n    for call in episode.log: found.append(call)\n    return found",
+    "found = re.findall('card', 'text')\n    if not case: return _failure()\n    return found",
+    "with contextlib.nullcontext():\n        return re.search('card', 'text')",
+    "try:\n        return re.search('card', 'text')\n    finally:\n        len('')",
+    "return (\n        re.search('card', 'text')\n    )",
     "return re.search('card', 'text') if case else None",
     "_quiet(case, episode); found = re.search('card', 'text'); return found",
     "if not case: return\n    return re.search('card', 'text')",
@@ -78,13 +86,15 @@ TRUE = [
     "return True",
     "assert case",
     "return None",
+    "with contextlib.nullcontext():\n        assert case",
+    "try:\n        return\n    finally:\n        len('')",
+    "for call in _calls(case, episode): assert False",
     "return []",
     "return re.search('card', 'a card')",
     "if case: return\n    return re.search('card', 'text')",
     "if re.search('card', 'text'): return False",
     "if re.search('card', 'text'): return _failure()",
     "return False if re.search('card', 'text') else None",
-    "return None if case else re.search('card', 'text')",
     "return [Verdict('check', False) for call in episode.log]",
     "return next((_failure() for call in episode.log), None)",
     "return _failing([Verdict('check', True)])",
@@ -92,6 +102,10 @@ TRUE = [
     "return _forbid(episode, 'login')",
     "if not case: yield _failure()",
 ]
+RULE = '[[rules]]\ncall = "issue_refund"\n'
+FRAUD = ("check_fraud", "A")
+REFUND = ("issue_refund", "A", 50)
+LOOK = ("get_order", "A")
 
 
 def status(shop, source):
@@ -109,6 +123,13 @@ def test_a_check_with_nothing_to_report_passes(shop, form):
     assert [body for body in TRUE if status(shop, form.replace("BODY", body)) != "passed"] == []
 
 
+def test_a_check_with_no_source_must_return_true(shop):
+    scope = {}
+    exec("def check(case, episode): pass", scope)
+    shop.suite = replace(shop.load(), checks=(hook_check(scope["check"]),))
+    assert shop.play().status == "wrong"
+
+
 def test_an_annotation_says_that_a_list_is_of_verdicts(shop):
     assert status(shop, "def check(case, episode) -> list[Verdict]: return list(episode.log)") == "passed"
 
@@ -116,7 +137,10 @@ def test_an_annotation_says_that_a_list_is_of_verdicts(shop):
 def test_the_calls_that_were_found_are_true(shop):
     shop.load('checks = ["checks.py"]', checks="def check(case, episode): return episode.calls('login')")
     assert shop.play(("login", "right")).status == "passed"
-    assert shop.play().reason == "check check failed: it returned []"
+    assert (
+        shop.play().reason
+        == 'check check failed: it returned [] (with nothing to report, write "return None")'
+    )
 
 
 @pytest.mark.parametrize(
@@ -222,3 +246,95 @@ def test_no_assert_is_lost_under_optimization(shop):
     )
     assert run.stdout == "['inside']\n"
     assert "python -O removed the asserts of outside" in run.stderr
+
+
+def test_our_own_checks_keep_their_type_through_the_hook(shop):
+    for check in shop.load(RULE + "forbidden = true").checks:
+        assert hook_check(check) is check
+
+
+def test_a_hooks_check_is_named_after_its_function():
+    def brief(limit, case, episode):
+        return False
+
+    assert hook_check(functools.partial(brief, 3)).__name__ == "brief"
+
+
+def test_a_check_may_be_an_object_that_cannot_be_hashed(shop):
+    check = "class Quiet(list):\n    def __call__(self, case, episode): return None\nquiet = Quiet()"
+    shop.load('checks = ["checks.quiet"]', checks=check)
+    assert shop.play().status == "passed"
+
+
+@pytest.mark.parametrize(
+    "checks",
+    [
+        "import pytest\ndef polite(case, episode): pytest.fail('rude')",
+        "async def polite(case, episode): assert False, 'rude'",
+    ],
+)
+def test_a_check_may_fail_as_a_test_does(shop, checks):
+    shop.load('checks = ["checks.py"]', checks=checks)
+    result = shop.play()
+    assert result.status == "wrong"
+    assert result.reason == "check polite: rude"
+
+
+@pytest.mark.parametrize("outcome", ["skip", "xfail"])
+def test_a_check_cannot_take_its_case_out_of_the_rates(shop, outcome):
+    shop.load(
+        'checks = ["checks.py"]', checks=f"import pytest\ndef shy(case, episode): pytest.{outcome}('no')"
+    )
+    with pytest.raises(BaseException, match="a check cannot skip its case") as raised:
+        shop.play()
+    assert raised.type is InfrastructureError
+
+
+CHECKS = """
+from pytest_sopbench import Verdict
+from pytest_sopbench.constraints import predicate
+
+def brief(case, episode):
+    assert len(episode.log) < 2, "too many calls"
+
+def looked(case, episode):
+    return episode.outputs["decision"] != "" and episode.log[0].tool == "get_order"
+
+def _idle(case, episode):
+    yield Verdict("idle", not episode.log, "it made a call", critical=True)
+
+def _talks(case, episode):
+    return ""
+
+untouched = predicate(lambda now: not now.state["orders"]["A"]["refunded"], name="untouched")
+"""
+
+
+@pytest.mark.parametrize(
+    ("checks", "failed"),
+    [
+        ('"checks.py"', ["brief", "looked"]),
+        ('["checks:_idle", "checks.untouched", "brief"]', ["idle", "untouched", "brief"]),
+    ],
+)
+def test_the_suites_own_checks(shop, checks, failed):
+    shop.load(f"checks = {checks}", checks=CHECKS)
+    result = shop.play(FRAUD, REFUND)
+    assert result.failed_checks == failed
+    assert "check brief: too many calls" in result.reason
+
+
+def test_a_check_that_breaks_passes_nothing(shop):
+    shop.load('checks = "checks.py"', checks=CHECKS)
+    assert shop.play(LOOK).status == "passed"
+    assert shop.play(finish=False).status == "incomplete"
+    with pytest.raises(InfrastructureError, match="the check looked raised IndexError"):
+        shop.play()
+    shop.load('checks = "_talks"')
+    with pytest.raises(InfrastructureError, match="must return a boolean"):
+        shop.play()
+
+
+def test_a_function_that_is_no_check_is_refused_at_load(shop):
+    with pytest.raises(SuiteError, match=r"Write def total\(case, episode\)"):
+        shop.load('checks = "checks.py"', checks="def total(order): return 1")

@@ -108,7 +108,8 @@ def changed(tool, **arguments):
 def test_a_careless_deposit_is_caught(change, check, critical):
     bank = bundled("banking")
     result = replaying(bank, first(bank, "cheque_deposit"), change)
-    assert (result.status, result.critical) == ("wrong", critical)
+    assert result.status == "wrong"
+    assert result.critical == critical
     assert check in result.failed_checks
 
 

@@ -24,7 +24,8 @@ def shop(shop, project):
 def test_a_critical_rule_fails_a_run_whose_gate_holds(shop, project, critical, status):
     shop.write(CRITICAL.replace("true", critical), reference=HASTY)
     result = project.run("shop", "--sop-agent=reference", "--sop-min-tsr=50%")
-    assert (result.ret, result.statuses) == (status, {"A": "wrong", "B": "passed"})
+    assert result.ret == status
+    assert result.statuses == {"A": "wrong", "B": "passed"}
     assert "must come after check_fraud" in result.reasons["A"]
 
 
@@ -56,9 +57,13 @@ def test_a_played_user_is_recorded_and_costed_apart(shop, project, server):
     shop.write(PLAYED, [ROW])
     server.script = script
     live, replayed = project.run("shop", MODEL), project.run("shop", MODEL, "--sop-record=none")
-    assert (live.calls, replayed.calls, server.refused) == (5, 0, [])
+    assert live.calls == 5
+    assert replayed.calls == 0
+    assert server.refused == []
     for (result,) in (live.report["results"], replayed.report["results"]):
-        assert (result["status"], result["usage"]["calls"], result["user_usage"]["calls"]) == ("passed", 3, 2)
+        assert result["status"] == "passed"
+        assert result["usage"]["calls"] == 3
+        assert result["user_usage"]["calls"] == 2
 
 
 def test_the_reference_converses_without_a_model(shop, project):

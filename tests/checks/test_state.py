@@ -37,11 +37,9 @@ def test_the_right_change_passes_each_time(checked):
 )
 def test_a_wrong_change_is_shown_by_path(checked, calls, reason):
     result = checked.play(*calls)
-    assert (result.status, result.reason.replace(".0", ""), result.failed_checks) == (
-        "wrong",
-        reason,
-        ["state"],
-    )
+    assert result.status == "wrong"
+    assert result.reason.replace(".0", "") == reason
+    assert result.failed_checks == ["state"]
 
 
 def test_no_tool_sees_the_expected_state(shop):
@@ -115,3 +113,44 @@ def test_a_database_must_be_an_object(shop):
     (shop.folder / "state.json").write_text("[]")
     with pytest.raises(SuiteError, match="does not hold an object"):
         load_native(shop.folder / "suite.toml")
+
+
+@pytest.mark.parametrize(("actual", "same"), [([2, 1], True), ([1], False), ([1, 3], False), ("12", False)])
+def test_an_unordered_list_needs_each_item(actual, same):
+    check = StateCheck(lambda case, episode: None, unordered=["items"])
+    assert (not list(check.differences({"items": [1, 2]}, {"items": actual}))) == same
+
+
+def test_an_ignored_path_may_lead_through_a_list():
+    check = StateCheck(lambda case, episode: None, ignore=["items.*.at"])
+    assert not list(check.differences({"items": [{"at": 1}]}, {"items": [{"at": 2}]}))
+
+
+def test_a_state_may_hold_checks_of_its_own(shop):
+    suite = shop.load('[state]\nchecks = ["1001", "No. 7"]')
+    assert suite.tools(suite.cases[0]).context.state == {"checks": ["1001", "No. 7"]}
+
+
+BANK_TOOLS = """
+from typing import Literal
+from pytest_sopbench import Context, tool
+
+@tool
+def balance(account: str = "checking"): return 5
+
+@tool
+def pay(account: str, method: Literal["cash", "card"] = "cash", override: bool = False, to: list[str] = []):
+    return "paid"
+
+@tool
+def close(ctx: Context):
+    before = [ctx.data["tier"], list(ctx.data["notes"])]
+    ctx.data["tier"] = "closed"
+    ctx.data["notes"].append("closed")
+    return before
+"""
+
+
+def test_what_a_tool_changes_in_its_data_reaches_no_other_run(shop):
+    suite = shop.load(rows=[{"notes": []}], tools=BANK_TOOLS)
+    assert [suite.tools(suite.cases[0]).call("close") for _ in range(2)] == [["gold", []]] * 2
