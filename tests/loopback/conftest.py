@@ -11,11 +11,16 @@ def shared_provider():
         yield provider
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def provider(shared_provider):
     shared_provider.script = lambda request: "ok"
     shared_provider.gzip = False
+    shared_provider.rate_limit = None
+    shared_provider.call_ids = True
+    shared_provider.verify_signatures = False
     shared_provider.requests.clear()
+    shared_provider.served.clear()
+    shared_provider.throttled.clear()
     shared_provider.refused.clear()
     return shared_provider
 

@@ -8,10 +8,12 @@
     assert not provider.refused
 
 Field names, limits and error classes follow the SDKs' own types. The other rules, and the wording of
-the errors, imitate the hosted services and were not compared with them.
+the errors, imitate the hosted services from their docs and from public reports, and were not compared
+with them. ``models.py`` names the models that have rules of their own.
 """
 
+from .limit import RateLimit
 from .script import Fault, Reply, Request
 from .server import COOKIE, KEY, ORGANISATION, Provider
 
-__all__ = ["COOKIE", "KEY", "ORGANISATION", "Fault", "Provider", "Reply", "Request"]
+__all__ = ["COOKIE", "KEY", "ORGANISATION", "Fault", "Provider", "RateLimit", "Reply", "Request"]

@@ -4,13 +4,15 @@ import base64
 import json
 import re
 
-from . import messages, wire
+from . import messages, models, wire
 from .conversation import (
     Conversation,
     Message,
     decode_image,
+    drops_stale_thinking,
     require,
     require_fields,
+    require_model_settings,
     require_name,
     require_thinking_settings,
 )
@@ -41,7 +43,9 @@ ERROR_TYPES = {
 }
 FAULTS = {
     "overflow": Fault(400, "Input is too long for requested model."),
+    "throttled": Fault(429, "Too many requests, please wait before trying again."),
     "no_credit": Fault(403, "Model access is denied due to INVALID_PAYMENT_INSTRUMENT."),
+    "unknown_model": Fault(400, "The provided model identifier is invalid."),
 }
 
 
@@ -52,7 +56,7 @@ def read(request):
         require_fields(request.body, "", "anthropic_version max_tokens messages", INVOKE_OPTIONS)
         require(request.body["anthropic_version"] in INVOKE_VERSIONS, "Invalid API version")
         return messages.read_body(request)
-    _check_options(request.body)
+    _check_options(request.body, request.model)
     conversation = _read_converse(request.body, request.model)
     require(
         not conversation.breakpoints or re.search(CACHING_MODELS, request.model),
@@ -72,7 +76,7 @@ def _invokes(request):
     return request.path.rpartition("/")[2].startswith("invoke")
 
 
-def _check_options(body):
+def _check_options(body, model):
     require_fields(body, "", "messages", OPTIONS)
     inference = body.get("inferenceConfig", {})
     require_fields(inference, "inferenceConfig", "", "maxTokens temperature topP stopSequences")
@@ -80,8 +84,15 @@ def _check_options(body):
     if tools is not None:
         require_fields(tools, "toolConfig", "tools", "toolChoice")
         require(tools["tools"], "toolConfig.tools: Member must have length greater than or equal to 1")
+    additional = body.get("additionalModelRequestFields", {})
+    require(
+        "thinking" not in additional or not re.search(models.NO_THINKING_FIELD, model),
+        "Malformed input request: #: extraneous key [thinking] is not permitted",
+    )
+    sampling = additional | {"temperature": inference.get("temperature"), "top_p": inference.get("topP")}
+    require_model_settings(model, additional.get("thinking"), sampling)
     require_thinking_settings(
-        body.get("additionalModelRequestFields", {}).get("thinking"),
+        additional.get("thinking"),
         inference.get("maxTokens", float("inf")),
         inference.get("temperature"),
         forces_tool=(tools or {}).get("toolChoice", {}).keys() & {"any", "tool"},
@@ -89,7 +100,12 @@ def _check_options(body):
 
 
 def _read_converse(body, model):
-    conversation = Conversation()
+    additional = body.get("additionalModelRequestFields", {})
+    drops = drops_stale_thinking(additional.get("thinking"), additional.get("anthropic_beta"))
+    conversation = Conversation(
+        token_limit=body.get("inferenceConfig", {}).get("maxTokens"),
+        binds_thinking=bool(re.search(models.BINDS_THINKING, model)),
+    )
     tools = body.get("toolConfig", {}).get("tools", [])
     kinds = ("toolSpec",) if "amazon.nova" in model else ("toolSpec", "cachePoint")
     for place, _, spec in _counted_blocks(conversation, tools, "toolConfig.tools", kinds):
@@ -101,7 +117,7 @@ def _read_converse(body, model):
         _read_block(system, *block)
     require(body["messages"], "A conversation must start with a user message.")
     for index, message in enumerate(body["messages"]):
-        _read_message(conversation, message, f"messages.{index}")
+        _read_message(conversation, message, f"messages.{index}", drops)
     return conversation
 
 
@@ -126,7 +142,7 @@ def _counted_blocks(conversation, blocks, place, kinds):
             yield block_place, kind, value
 
 
-def _read_message(conversation, raw, place):
+def _read_message(conversation, raw, place, drops):
     require_fields(raw, place, "role content")
     role, earlier = raw["role"], conversation.messages
     require(role in ROLE_BLOCKS, f"{place}.role: Member must be one of {', '.join(ROLE_BLOCKS)}")
@@ -136,7 +152,7 @@ def _read_message(conversation, raw, place):
         "A conversation must alternate between user and assistant roles.",
     )
     require(raw["content"], f"The content field in the Message object at {place} is empty.")
-    earlier.append(Message(role))
+    conversation.begin_message(role, drops)
     for block in _counted_blocks(conversation, raw["content"], f"{place}.content", ROLE_BLOCKS[role]):
         _read_block(earlier[-1], *block)
 
@@ -179,7 +195,7 @@ def answer(request, reply, usage):
     """The response that carries a reply."""
     if _invokes(request):
         return _answer_invoke(request, reply, usage)
-    content = list(_content(reply))
+    content = list(_content(request, reply))
     counts = {
         "inputTokens": usage.fresh,
         "outputTokens": usage.output,
@@ -204,9 +220,9 @@ def _answer_invoke(request, reply, usage):
     )
 
 
-def _content(reply):
+def _content(request, reply):
     if reply.thinking is not None:
-        reasoning = {"text": reply.thinking, "signature": wire.signature(reply.thinking)}
+        reasoning = {"text": reply.thinking, "signature": wire.signature(reply.thinking) + request.binding}
         yield {"reasoningContent": {"reasoningText": reasoning}}
     if reply.text:
         yield {"text": reply.text}
@@ -242,6 +258,6 @@ def fail(request, fault):
     """The response that carries a fault."""
     fault = FAULTS.get(fault.kind, fault)
     usual = "InternalServerException" if fault.status >= 500 else "ValidationException"
-    kind = ERROR_TYPES.get(fault.status, usual)
+    kind = fault.kind if fault.kind.endswith("Exception") else ERROR_TYPES.get(fault.status, usual)
     body = wire.encode({"message": fault.message or kind})
     return wire.Response(body, fault.status, headers={"x-amzn-errortype": kind})

@@ -6,6 +6,7 @@ import json
 import re
 from dataclasses import dataclass, field
 
+from . import models
 from .script import Fault
 from .wire import came_with_thinking, signature, tokens
 
@@ -38,10 +39,17 @@ class Message:
     calls: list[str] = field(default_factory=list)
     results: list[tuple[str, str, bool]] = field(default_factory=list)  # call id, text, is an error
     thinks: bool = False
+    binding: str = ""  # what its thinking must be bound to, if anything
 
     def add_thinking(self, text, signed, place):
         """Accept a thinking block only as it was sent, and ahead of the rest of its turn."""
-        require(signed == signature(text), f"{place}: Invalid `signature` in `thinking` block")
+        invalid = f"{place}: Invalid `signature` in `thinking` block"
+        require(signed and signed.startswith(signature(text)), invalid)
+        require(
+            not self.binding or signed == signature(text) + self.binding,
+            f"{invalid}. The block is bound to a different conversation. Remove the block, or set "
+            '`thinking.block_binding.prefix_mismatch_behavior` to "drop_block".',
+        )
         require(
             self.thinks or not (self.texts or self.calls),
             f"{place}: If an assistant message contains any thinking blocks, the first block must be one",
@@ -58,10 +66,28 @@ class Conversation:
     messages: list[Message] = field(default_factory=list)
     blocks: list[bytes] = field(default_factory=list)  # in the order in which they are cached
     breakpoints: list[int] = field(default_factory=list)  # how many blocks precede each
+    token_limit: int | None = None
+    binds_thinking: bool = False
 
     def count(self, block):
         """Add a block to the billed input."""
         self.blocks.append(json.dumps(block, ensure_ascii=False).encode())
+
+    def binding(self):
+        """A digest of the blocks so far, other than thinking, if the model signs its thinking over them."""
+        if not self.binds_thinking:
+            return ""
+        digest = hashlib.sha256()
+        for block in map(json.loads, self.blocks):
+            if block.get("type") not in ("thinking", "redacted_thinking") and "reasoningContent" not in block:
+                given = {name: value for name, value in block.items() if value is not None}
+                digest.update(json.dumps(given, sort_keys=True).encode())
+        return digest.hexdigest()[:16]
+
+    def begin_message(self, role, drops_stale_thinking):
+        """Start a message of Claude's conversation."""
+        checked = role == "assistant" and not drops_stale_thinking
+        self.messages.append(Message(role, binding=self.binding() if checked else ""))
 
     def cache_here(self):
         """Ask for all blocks so far to be cached."""
@@ -122,6 +148,8 @@ class Conversation:
             "errors": [failed for _, _, failed in results],
             "turn": sum(message.role == "assistant" for message in self.messages),
             "images": [image for message in self.messages for image in message.images],
+            "token_limit": self.token_limit,
+            "binding": self.binding(),
         }
 
     def input_tokens(self, model, cache):
@@ -168,6 +196,39 @@ def require_text(text, place):
     return text
 
 
+def require_model_settings(model, thinking, sampling):
+    """Refuse what the newest Claudes no longer take. ``sampling`` holds the request's fields of that kind."""
+    mode = thinking["type"] if thinking else None
+    unsupported = (
+        f'"thinking.type.{mode}" is not supported for this model. Use "thinking.type.adaptive" and '
+        '"output_config.effort" to control thinking behavior.'
+    )
+    if re.search(models.ADAPTIVE_ONLY, model):
+        require(mode != "enabled", unsupported)
+        for name in ("temperature", "top_p", "top_k"):
+            require(sampling.get(name) is None, f"`{name}` is deprecated for this model.")
+    if mode == "disabled":
+        require(not re.search(models.ALWAYS_THINKING, model), unsupported)
+        require(
+            not re.search(models.THINKS_BETWEEN_TOOLS, model),
+            'To turn thinking off on this model, send "thinking": {"type": "between_tools"} instead of '
+            '{"type": "disabled"}.',
+        )
+    if mode == "between_tools" and re.search(models.ADAPTIVE_ONLY, model):
+        require(re.search(models.THINKS_BETWEEN_TOOLS, model), unsupported)
+
+
+def drops_stale_thinking(thinking, betas):
+    """Whether a request asks that thinking bound to another conversation be dropped, not refused."""
+    binding = (thinking or {}).get("block_binding")
+    if binding is None:
+        return False
+    require(
+        "thinking-binding-controls" in str(betas), "thinking.block_binding: Extra inputs are not permitted"
+    )
+    return binding.get("prefix_mismatch_behavior") == "drop_block"
+
+
 def require_thinking_settings(thinking, max_tokens, temperature, forces_tool):
     """Refuse the settings that Claude does not accept together with thinking."""
     mode = thinking["type"] if thinking else "disabled"
@@ -178,7 +239,7 @@ def require_thinking_settings(thinking, max_tokens, temperature, forces_tool):
         require(budget >= LEAST_BUDGET, f"thinking.budget_tokens: Input should be at least {LEAST_BUDGET}")
         require(max_tokens > budget, "`max_tokens` must be greater than `thinking.budget_tokens`")
     elif thinking:
-        require_fields(thinking, "thinking", "type", "display")
+        require_fields(thinking, "thinking", "type", "block_binding display")
     if mode != "disabled":
         require(temperature in (None, 1), "`temperature` may only be set to 1 when thinking is enabled")
         require(not forces_tool, "Thinking may not be enabled when tool_choice forces tool use.")

@@ -8,7 +8,7 @@ import re
 import secrets
 from urllib.parse import parse_qs
 
-from . import wire
+from . import models, wire
 from .conversation import Conversation, Message, decode_image, require
 from .script import Fault
 
@@ -25,8 +25,6 @@ SCHEMA_FIELDS = """additionalProperties anyOf default defs description enum exam
     propertyOrdering ref required title type"""
 PART_DATA = "text inlineData fileData functionCall functionResponse"
 PART_OPTIONS = "mediaResolution partMetadata thought thoughtSignature"
-# These give calls no ids, and do not insist on getting their signatures back.
-EARLY_MODELS = r"gemini-[12]\b"
 DUMMY_SIGNATURES = (b"skip_thought_signature_validator", b"context_engineering_is_the_way_to_go")
 FINISH_REASONS = {"done": "STOP", "calls": "STOP", "cut_off": "MAX_TOKENS", "refusal": "SAFETY"}
 STATUSES = {
@@ -53,8 +51,8 @@ def read(request):
     key = headers.get("x-goog-api-key") or headers.get("authorization") or _query(request).get("key")
     require(key, "Method doesn't allow unregistered callers. Please use an API key.", 403)
     body = _fields(request.body, "", f"contents tools {OPTIONS}")
-    _check_settings(body.get("generationConfig", {}))
-    conversation = Conversation()
+    settings = _read_settings(body.get("generationConfig", {}))
+    conversation = Conversation(token_limit=settings.get("maxOutputTokens"))
     for index, tool in enumerate(body.get("tools", [])):
         _read_tool(conversation, tool, f"tools[{index}]")
     if instruction := body.get("systemInstruction"):
@@ -66,7 +64,7 @@ def read(request):
     for index, content in enumerate(body["contents"]):
         turns.append(_read_content(conversation, content, f"contents[{index}]"))
     _check_pairs(turns)
-    if not re.search(EARLY_MODELS, request.model):
+    if not re.search(models.EARLY_GEMINI, request.model):
         _check_signatures_kept(turns)
     return conversation
 
@@ -92,7 +90,7 @@ def _fields(value, place, known):
     return fields
 
 
-def _check_settings(given):
+def _read_settings(given):
     settings = _fields(given, "generation_config", SETTINGS)
     known = "includeThoughts thinkingBudget thinkingLevel"
     thinking = _fields(settings.get("thinkingConfig", {}), "generation_config.thinking_config", known)
@@ -100,6 +98,7 @@ def _check_settings(given):
         not {"thinkingBudget", "thinkingLevel"} <= thinking.keys(),
         "You can only set only one of thinking budget and thinking level.",
     )
+    return settings
 
 
 def _read_tool(conversation, tool, place):
@@ -248,7 +247,7 @@ def require_signature(text):
 
 def signs(request, reply):
     """Whether this reply carries a signature."""
-    return reply.thinking is not None or not re.search(EARLY_MODELS, request.model)
+    return reply.thinking is not None or not re.search(models.EARLY_GEMINI, request.model)
 
 
 def answer(request, reply, usage):
@@ -281,7 +280,7 @@ def _chunks(request, reply):
     for text in wire.halves(reply.text) if request.stream else filter(None, [reply.text]):
         chunks.append([{"text": text}])
     calls = [{"functionCall": {"name": name, "args": dict(arguments)}} for name, arguments in reply.calls]
-    if not re.search(EARLY_MODELS, request.model):
+    if request.call_ids and not re.search(models.EARLY_GEMINI, request.model):
         for part in calls:
             part["functionCall"]["id"] = wire.new_id("")
     if calls:
@@ -312,7 +311,13 @@ def _send(request, chunks):
 
 def fail(request, fault):
     """The response that carries a fault. A stream without ``alt=sse`` has it in an array."""
+    if fault.kind == "filtered":
+        return _send(request, [{"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}])
+    if fault.kind == "tool_use_failed":
+        return _send(request, [{"candidates": [{"finishReason": "MALFORMED_FUNCTION_CALL", "index": 0}]}])
     fault = FAULTS.get(fault.kind, fault)
+    if fault.kind == "unknown_model":
+        fault = Fault(404, f"models/{request.model} is not found, or is not supported for generateContent.")
     body = error_body(fault)
     in_array = request.stream and _query(request).get("alt") != ["sse"]
     return wire.Response(wire.encode([body] if in_array else body), fault.status)

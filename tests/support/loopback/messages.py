@@ -3,13 +3,15 @@
 import json
 import re
 
-from . import wire
+from . import models, wire
 from .conversation import (
     Conversation,
     Message,
     decode_image,
+    drops_stale_thinking,
     require,
     require_fields,
+    require_model_settings,
     require_name,
     require_text,
     require_thinking_settings,
@@ -48,6 +50,9 @@ ERROR_TYPES = {
 }
 FAULTS = {
     "overflow": Fault(400, "prompt is too long: 212345 tokens > 200000 maximum"),
+    "throttled": Fault(
+        429, "This request would exceed your organization's rate limit of requests per minute."
+    ),
     "no_credit": Fault(400, "Your credit balance is too low to access the Anthropic API."),
 }
 
@@ -70,8 +75,14 @@ def read_body(request):
     limit = body["max_tokens"]
     require(type(limit) is int and limit >= 0, "max_tokens: Input should be a valid integer")
     forces_tool = body.get("tool_choice", {}).get("type") in ("any", "tool")
-    require_thinking_settings(body.get("thinking"), limit, body.get("temperature"), forces_tool)
-    conversation = Conversation()
+    thinking = body.get("thinking")
+    require_model_settings(request.model, thinking, body)
+    require_thinking_settings(thinking, limit, body.get("temperature"), forces_tool)
+    drops = drops_stale_thinking(
+        thinking, [request.headers.get("anthropic-beta"), body.get("anthropic_beta")]
+    )
+    binds = bool(re.search(models.BINDS_THINKING, request.model))
+    conversation = Conversation(token_limit=limit, binds_thinking=binds)
     for index, tool in enumerate(body.get("tools", [])):
         _read_tool(conversation, tool, f"tools.{index}")
     for place, block in _blocks(body.get("system", ""), "system", ROLE_BLOCKS["system"]):
@@ -79,7 +90,8 @@ def read_body(request):
         _count(conversation, block)
     require(body["messages"], "messages: at least one message is required")
     for index, message in enumerate(body["messages"]):
-        _read_message(conversation, message, f"messages.{index}", last=index == len(body["messages"]) - 1)
+        last = index == len(body["messages"]) - 1
+        _read_message(conversation, message, f"messages.{index}", last, drops)
     if body.get("cache_control"):
         conversation.cache_here()
     conversation.check_pairs("tool_use", "tool_result")
@@ -117,7 +129,7 @@ def _blocks(content, place, kinds):
         yield f"{place}.{index}", block
 
 
-def _read_message(conversation, raw, place, last):
+def _read_message(conversation, raw, place, last, drops):
     require_fields(raw, place, "role content")
     role, messages = raw["role"], conversation.messages
     require(role in ROLE_BLOCKS, f'{place}: Unexpected role "{role}"')
@@ -127,7 +139,7 @@ def _read_message(conversation, raw, place, last):
         f"{place}: all messages must have non-empty content except for the optional final assistant message",
     )
     if not messages or messages[-1].role != role:
-        messages.append(Message(role))
+        conversation.begin_message(role, drops)
     for block_place, block in _blocks(raw["content"], f"{place}.content", ROLE_BLOCKS[role]):
         _read_block(messages[-1], block, block_place)
         _count(conversation, block)
@@ -179,7 +191,7 @@ def whole_message(request, reply, usage):
     """A reply as a Messages object."""
     content = []
     if reply.thinking is not None:
-        signed = wire.signature(reply.thinking)
+        signed = wire.signature(reply.thinking) + request.binding
         content.append({"type": "thinking", "thinking": reply.thinking, "signature": signed})
     if reply.text:
         content.append({"type": "text", "text": reply.text})
@@ -235,6 +247,8 @@ def _deltas(block):
 def fail(request, fault):
     """The response that carries a fault."""
     fault = FAULTS.get(fault.kind, fault)
+    if fault.kind == "unknown_model":
+        fault = Fault(404, f"model: {request.model}")
     kind = ERROR_TYPES.get(fault.status, "api_error" if fault.status >= 500 else "invalid_request_error")
     error = {"type": kind, "message": fault.message or kind}
     return wire.Response(

@@ -13,7 +13,7 @@ FAULTS = {"overflow": Fault(400, "the input length exceeds the context length")}
 def read(request):
     """Check a request as the server would, and return its conversation."""
     require(request.model, "model is required")
-    conversation = Conversation()
+    conversation = Conversation(token_limit=(request.body.get("options") or {}).get("num_predict"))
     for tool in request.body.get("tools") or []:
         conversation.tools.append(tool["function"]["name"])
         conversation.count(tool)
@@ -78,4 +78,6 @@ def answer(request, reply, usage):
 def fail(request, fault):
     """The response that carries a fault."""
     fault = FAULTS.get(fault.kind, fault)
+    if fault.kind == "unknown_model":
+        fault = Fault(404, f"model '{request.model}' not found")
     return wire.Response(wire.encode({"error": fault.message or fault.kind or "failed"}), fault.status)

@@ -5,6 +5,7 @@ import time
 
 from . import chat, wire
 from .conversation import Conversation, Message, require, require_fields, require_name
+from .script import Fault
 
 OPTIONS = """access_programs background background_options context_management conversation image include
     input instructions max_output_tokens max_tool_calls metadata moderation parallel_tool_calls
@@ -39,7 +40,7 @@ class Api:
         chat.require_key(request)
         body = request.body
         _check_options(body)
-        conversation = Conversation()
+        conversation = Conversation(token_limit=body.get("max_output_tokens"))
         for index, tool in enumerate(body.get("tools") or []):
             _read_tool(conversation, tool, f"tools[{index}]")
         if body.get("instructions"):
@@ -98,7 +99,19 @@ class Api:
 
     def fail(self, request, fault):
         """The response that carries a fault."""
-        return chat.fail(request, fault)
+        match fault.kind:
+            case "failed":
+                ending = {"status": "failed", "error": {"code": "server_error", "message": fault.message}}
+            case "queued":
+                ending = {"status": "queued"}
+            case "filtered":
+                ending = {"status": "incomplete", "incomplete_details": {"reason": "content_filter"}}
+            case "unknown_model":
+                message = f"The requested model '{request.model}' does not exist."
+                return chat.fail(request, Fault(400, message, 0, "model_not_found", {"param": "model"}))
+            case _:
+                return chat.fail(request, fault)
+        return _send(request, _blank_response(request) | ending)
 
 
 def _check_options(body):
@@ -294,7 +307,8 @@ def _events(whole):
     opening = whole | {"status": "in_progress", "output": [], "usage": None}
     opening |= {"error": None, "incomplete_details": None}
     yield "response.created", {"response": opening}
-    yield "response.in_progress", {"response": opening}
+    if whole["status"] != "queued":
+        yield "response.in_progress", {"response": opening}
     for index, item in enumerate(whole["output"]):
         blank, events = _item_events(item)
         yield "response.output_item.added", {"output_index": index, "item": item | blank}

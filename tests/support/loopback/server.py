@@ -9,7 +9,7 @@ from dataclasses import replace
 from gzip import compress
 from urllib.parse import unquote
 
-from . import bedrock, chat, gemini, messages, ollama, responses, vertex, wire
+from . import bedrock, chat, gemini, messages, ollama, responses, sigv4, vertex, wire
 from .conversation import Refused, require
 from .listener import Listener
 from .script import Fault, Reply, Request
@@ -33,6 +33,13 @@ ACCOUNT_HEADERS = {
     "responses": ("x-request-id", "openai-organization"),
     "bedrock": ("x-amzn-requestid", "x-amzn-organization-id"),
 }
+# The faults that only some APIs can express.
+FAULT_APIS = {
+    "failed": ("openai", "responses"),
+    "queued": ("responses",),
+    "filtered": ("openai", "responses", "gemini"),
+    "gemini_quota": ("openai", "gemini"),
+}
 BEDROCK_PATH = r"/model/(.+)/(converse|converse-stream|invoke|invoke-with-response-stream)"
 VERTEX_PATH = (
     r"/v1/projects/[^/]+/locations/[^/]+/publishers/anthropic/models/(.+):(rawPredict|streamRawPredict)"
@@ -47,14 +54,28 @@ class Provider:
     The script takes a ``Request`` and returns a ``Reply``, a ``Fault`` or text. It runs on the
     connection's thread and never sees a refused request. If it raises, the client gets a 400 and the
     exception is raised again at the end of the block. ``script``, ``latency`` (seconds for each request)
-    and ``gzip`` can be changed while the provider runs. Only a client that accepts gzip gets it.
+    and the other settings can be changed while the provider runs.
+
+    Only a client that accepts ``gzip`` gets it. A ``rate_limit`` is a ``RateLimit``, which all APIs share.
+    Without ``call_ids``, calls have no id on Chat Completions and Gemini. With ``verify_signatures``, a
+    request to Bedrock must be signed with ``KEY`` for this host.
+
+    ``requests`` holds all that arrived, ``served`` those that got a reply and so would have been paid for,
+    ``throttled`` those that the limit turned away, and ``refused`` the reason for each invalid one.
     """
 
-    def __init__(self, script, latency=0.0, gzip=False):
+    def __init__(
+        self, script, latency=0.0, gzip=False, rate_limit=None, call_ids=True, verify_signatures=False
+    ):
         self.script = script
         self.latency = latency
         self.gzip = gzip
+        self.rate_limit = rate_limit
+        self.call_ids = call_ids
+        self.verify_signatures = verify_signatures
         self.requests = []
+        self.served = []
+        self.throttled = []
         self.refused = []
         self.most_at_once = 0
         self._at_once = 0
@@ -113,7 +134,7 @@ class Provider:
             self.requests.append(request)
             return wire.Response(wire.encode(answer(request.body)))
         with self._counted():
-            response = self._respond(request)
+            response = self._respond(replace(request, call_ids=self.call_ids), raw)
         if response is None:
             return None
         extra = {"set-cookie": f"_visit={COOKIE}; Path=/; HttpOnly"}
@@ -136,9 +157,11 @@ class Provider:
             with self._lock:
                 self._at_once -= 1
 
-    def _respond(self, request):
+    def _respond(self, request, raw):
         dialect = self._dialects[request.api]
         try:
+            if self.verify_signatures and request.api == "bedrock":
+                sigv4.verify(request, raw, self.url.removeprefix("http://"), KEY)
             conversation = _read(dialect, request)
         except Refused as refusal:
             self.requests.append(request)
@@ -146,6 +169,9 @@ class Provider:
             return dialect.fail(request, refusal.fault)
         request = replace(request, **conversation.summary())
         self.requests.append(request)
+        if self.rate_limit and (wait := self.rate_limit.take()):
+            self.throttled.append(request)
+            return _fail(dialect, request, Fault(429, retry_after=wait, kind="throttled"))
         if self.latency and self._stopped.wait(self.latency):
             return None
         try:
@@ -158,16 +184,16 @@ class Provider:
         dialect = self._dialects[request.api]
         outcome = self.script(request)
         if isinstance(outcome, Fault):
-            if outcome.kind == "dropped":
-                return None
-            return _with_wait(dialect.fail(request, outcome), outcome, request)
+            return None if outcome.kind == "dropped" else _fail(dialect, request, outcome)
         reply = Reply(outcome) if isinstance(outcome, str) else outcome
         if not isinstance(reply, Reply):
             raise TypeError(f"A script returns a Reply, a Fault or text, not {outcome!r}")
         with self._lock:
             counts = conversation.input_tokens(request.model, self._cache)
         said = (reply.thinking or "") + reply.text + (json.dumps(reply.calls) if reply.calls else "")
-        return dialect.answer(request, reply, wire.Usage(*counts, wire.tokens(len(said.encode()))))
+        response = dialect.answer(request, reply, wire.Usage(*counts, wire.tokens(len(said.encode()))))
+        self.served.append(request)
+        return response
 
 
 def _route(path, headers, raw):
@@ -205,13 +231,21 @@ def _read(dialect, request):
         raise Refused(f"Malformed input request: {error!r}") from error
 
 
-def _with_wait(response, fault, request):
-    if request.api == "gemini":
-        return response
+def _fail(dialect, request, fault):
+    if request.api not in FAULT_APIS.get(fault.kind, [request.api]):
+        raise ValueError(f"The fault {fault.kind} does not exist on {request.api}")
+    response = dialect.fail(request, fault)
+    return replace(response, headers=response.headers | _wait_headers(request, fault))
+
+
+def _wait_headers(request, fault):
+    if request.api == "gemini" or fault.status == 200 or fault.kind in ("gemini_quota", "usage_limit"):
+        return {}
+    seconds = {"retry-after": str(math.ceil(fault.retry_after))}
+    if fault.kind == "throttled" and request.api in ("anthropic", "vertex", "ollama"):
+        return seconds
     # The SDKs take a wait of zero as no advice, and then back off for half a second or more.
     milliseconds = str(max(1, round(fault.retry_after * 1000)))
     if request.api == "bedrock":
-        wait = {"x-amz-retry-after": milliseconds, "retry-after-ms": milliseconds}
-    else:
-        wait = {"retry-after-ms": milliseconds, "retry-after": str(math.ceil(fault.retry_after))}
-    return replace(response, headers=response.headers | wait)
+        return {"x-amz-retry-after": milliseconds, "retry-after-ms": milliseconds}
+    return {"retry-after-ms": milliseconds} | seconds

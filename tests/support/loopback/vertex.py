@@ -25,6 +25,10 @@ def read(request):
 def fail(request, fault):
     """The response that carries a fault."""
     fault = FAULTS.get(fault.kind, fault)
+    if fault.kind == "unknown_model":
+        fault = Fault(
+            404, f"Publisher Model `{request.model}` was not found or your project lacks access to it."
+        )
     if fault.status not in GOOGLE_STATUSES:
         return messages.fail(request, fault)
     if fault.status == 429 and not fault.message:
