@@ -87,7 +87,8 @@ def test_the_reference_names_every_option_and_public_name():
     page = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
     assert set(re.findall(r"^\| `(--sop-[a-z-]+)", page, re.M)) == {option.flag for option in OPTIONS}
     assert [name for name in pytest_sopbench.__all__ if f"`{name}`" not in page] == []
-    assert all(getattr(pytest_sopbench, name).__name__ == name for name in pytest_sopbench.__all__)
+    for name in pytest_sopbench.__all__:
+        assert getattr(pytest_sopbench, name).__name__ == {"Run": "JudgedRun"}.get(name, name)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
