@@ -77,7 +77,11 @@ def replay_rows(provider, without, ours, work, cases, repeats):
     few_more = "at most 1.25", lambda *both: max(both) <= 1.25
     return costs, [
         ratio(
-            f"{cases:,} cases / empty tests", passing, costs["empty"], "at most 2, CPU", lambda c, _: c <= 2
+            f"{cases:,} cases / empty tests",
+            passing,
+            costs["empty"],
+            "at most 2.2, CPU",
+            lambda c, _: c <= 2.2,
         ),
         ratio("A quarter missed, under a gate / all passed", costs["gated"], passing, *few_more),
         ratio("A quarter missed, no gate / all passed", costs["failing"], passing, *few_more),

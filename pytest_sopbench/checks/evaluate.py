@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from pytest_sopbench.answers import canonical
 from pytest_sopbench.checks.answer import AnswerCheck
@@ -19,6 +20,7 @@ from pytest_sopbench.core.errors import (
     raised_at,
 )
 from pytest_sopbench.core.json_data import canonical_json, digest
+from pytest_sopbench.core.results import CaseResult, Row, Status
 from pytest_sopbench.core.suite import Case, Check, Suite
 
 
@@ -50,32 +52,54 @@ def _findings(found: object) -> list[Verdict]:
     if isinstance(found, Verdict):
         return [found]
     findings = list(found) if isinstance(found, Iterable) else [found]
-    verdicts = [each for each in findings if isinstance(each, Verdict)]
+    verdicts = [finding for finding in findings if isinstance(finding, Verdict)]
     if len(verdicts) < len(findings):
         raise TypeError(f"it must return a Verdict, several or None, not {found!r}")
     return verdicts
 
 
-def judgement(suite: Suite, case: Case, episode: Episode) -> dict[str, Any]:
-    """The fields of a ``CaseResult`` that the checks decide."""
+def evaluate(
+    suite: Suite, case: Case, episode: Episode, row: Row | None = None, trial: int = 0
+) -> CaseResult:
+    """Judge an episode, wherever it comes from. Raise ``InfrastructureError`` if it cannot be judged."""
     verdicts = verdicts_on(case, episode, suite.checks)
-    failed = [each for each in verdicts if not each.passed and (episode.finished or each.critical)]
-    reasons = [episode.unfinished, *(each.reason or f"{each.check} failed" for each in failed)]
-    fields: dict[str, Any] = {
-        "status": "incomplete" if not episode.finished else "wrong" if failed else "passed",
-        "score": min((each.credit for each in verdicts), default=1.0) if episode.finished else 0.0,
-        "reason": "; ".join(filter(None, reasons)),
-        "failed_checks": list(dict.fromkeys(each.check for each in failed)),
-        "critical": any(each.critical for each in failed),
-        "tags": {**case.tags, **{name: tag for each in verdicts for name, tag in each.tags.items()}},
-        "measures": {name: float(value) for each in verdicts for name, value in each.measures.items()},
-        "label_digest": label_digest(case),
-        "constant": constant_answer(suite, case, episode.reference),
-        "clauses": list(case.clauses),
-    }
+    tags = dict(case.tags)
+    measures: dict[str, float] = {}
+    failed = []
+    for verdict in verdicts:
+        tags |= verdict.tags
+        measures |= {name: float(value) for name, value in verdict.measures.items()}
+        if not verdict.passed and (episode.finished or verdict.critical):
+            failed.append(verdict)
+    reasons = [verdict.reason or f"{verdict.check} failed" for verdict in failed]
+
+    status: Status = "wrong" if failed else "passed"
+    score = min((verdict.credit for verdict in verdicts), default=1.0)
+    if not episode.finished:
+        status, score = "incomplete", 0.0
+        reasons.insert(0, episode.unfinished or "")
+
+    path = _Path()
     if episode.reference is not None and episode.reference.finished:
-        _add_reference(fields, episode, episode.reference)
-    return fields
+        path = _against_reference(episode, episode.reference, missed=status != "passed")
+    return CaseResult(
+        *(row or Row(suite.name, None, "", suite.variant)),
+        case.id,
+        trial,
+        status,
+        score=score,
+        reason="; ".join(filter(None, reasons)),
+        calls=described(episode.log),
+        constant=constant_answer(suite, case, episode.reference),
+        failed_checks=list(dict.fromkeys(verdict.check for verdict in failed)),
+        critical=any(verdict.critical for verdict in failed),
+        tags=tags,
+        measures={**measures, **path.measures},
+        clauses=list(case.clauses or path.clauses),
+        left_at=path.left_at,
+        reference_calls=path.reference_calls,
+        label_digest=label_digest(case),
+    )
 
 
 def constant_answer(suite: Suite, case: Case, reference: Episode | None) -> str | None:
@@ -114,18 +138,29 @@ def described(calls: Sequence[Call]) -> list[dict[str, Any]]:
     return [{"tool": call.tool, "arguments": call.arguments} for call in calls]
 
 
-def _add_reference(fields: dict[str, Any], episode: Episode, reference: Episode) -> None:
+class _Path(NamedTuple):
+    """The fields of a result that compare its calls with the reference agent's."""
+
+    measures: Mapping[str, float] = MappingProxyType({})
+    clauses: Sequence[str] = ()
+    left_at: str | None = None
+    reference_calls: list[dict[str, Any]] | None = None
+
+
+def _against_reference(episode: Episode, reference: Episode, missed: bool) -> _Path:
     skipped = _skipped(episode.log, reference.log)
     shared = len(reference.log) - len(skipped)
+    measures = {}
     if episode.log:
-        fields["measures"]["tool_precision"] = round(shared / len(episode.log), 4)
+        measures["tool_precision"] = round(shared / len(episode.log), 4)
     if reference.log:
-        fields["measures"]["tool_recall"] = round(shared / len(reference.log), 4)
-    fields["clauses"] = fields["clauses"] or list(dict.fromkeys(reference.clauses))
-    if fields["status"] != "passed":
-        fields["reference_calls"] = described(reference.log)
-        # With every call made, the paths can only have parted at the decision.
-        fields["left_at"] = skipped[0].clause if skipped else next(reversed(reference.clauses), None)
+        measures["tool_recall"] = round(shared / len(reference.log), 4)
+    clauses = list(dict.fromkeys(reference.clauses))
+    if not missed:
+        return _Path(measures, clauses)
+    # With every call made, the paths can only have parted at the decision.
+    left_at = skipped[0].clause if skipped else next(reversed(reference.clauses), None)
+    return _Path(measures, clauses, left_at, described(reference.log))
 
 
 def _skipped(made: Sequence[Call], wanted: Sequence[Call]) -> list[Call]:

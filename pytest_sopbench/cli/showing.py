@@ -7,12 +7,11 @@ from pathlib import Path
 
 from pytest_sopbench.core.errors import CaseEnded
 from pytest_sopbench.core.json_data import compact_json
-from pytest_sopbench.core.prompt import opening
 from pytest_sopbench.core.results import Row
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.llm.cassettes.cassette import find_cassette
 from pytest_sopbench.llm.cassettes.store import CassetteStore, row_folder
-from pytest_sopbench.llm.transcripts import Step, conversation, recorded_exchanges, without_a_model
+from pytest_sopbench.llm.transcripts import Step, steps_of, transcript_of
 from pytest_sopbench.runner.play import reference_episode
 
 
@@ -32,7 +31,7 @@ def case_lines(
         )
     if episode := reference_episode(suite, case):
         yield from ("", "--- reference agent, run now")
-        yield from _steps(without_a_model(opening(case.inputs, "", case.message), episode))
+        yield from _steps(steps_of(episode.transcript))
 
 
 def _recorded(case: Case, recordings: Path, model: str | None, agent: str | None) -> Iterator[str]:
@@ -42,23 +41,23 @@ def _recorded(case: Case, recordings: Path, model: str | None, agent: str | None
             agent and folder.name.partition("+")[0] != wanted.name
         ):
             continue
-        shelf = CassetteStore(folder)
+        store = CassetteStore(folder)
         repeats = {
             int(found[1]) for path in folder.iterdir() if (found := re.search(r"@(\d+)\.json$", path.name))
         }
         for trial in sorted({0, *repeats}):
-            yield from _trial(shelf, case, trial)
+            yield from _trial(store, case, trial)
 
 
-def _trial(shelf: CassetteStore, case: Case, trial: int) -> Iterator[str]:
+def _trial(store: CassetteStore, case: Case, trial: int) -> Iterator[str]:
     try:
-        cassette = find_cassette(shelf, case.id, trial)
-        steps = conversation(recorded_exchanges(cassette, shelf)) if cassette else []
+        cassette = find_cassette(store, case.id, trial)
+        steps = steps_of(transcript_of(cassette, store).messages) if cassette else []
     except CaseEnded as damage:
         yield from ("", str(damage))
         return
     if cassette:
-        setup = f"{shelf.folder.parent.name}, {shelf.folder.name}".replace("=", ":", 1)
+        setup = f"{store.folder.parent.name}, {store.folder.name}".replace("=", ":", 1)
         yield from ("", f"--- {setup}, trial {trial}" if trial else f"--- {setup}")
         yield from _steps(steps)
         if cassette.ending:

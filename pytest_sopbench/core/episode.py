@@ -71,16 +71,18 @@ class Episode:
     clauses: tuple[str, ...] = ()
     """The clauses that the agent marked with ``task.clause``, in order."""
     unseen: tuple[str, ...] = ()
-    """The names of calls that may have run without being logged, such as one that the model asked for."""
-    out_of_sight: str = ""
-    """Why the model's traffic does not show which calls it asked for, if it does not."""
-    known_tools: frozenset[str] | None = field(default=None, repr=False, compare=False)
-    """Every tool of the suite or the agent; ``None`` if they are not known."""
+    """The names of calls that may have run without being logged."""
     model_calls: int = 0
     tool_names: tuple[str, ...] = ()
     """The tools that the agent was offered, in order."""
     reference: Episode | None = field(default=None, repr=False)
     """The reference agent's episode for the same case, if the suite has one."""
+    transcript: tuple[Message, ...] = ()
+    """Every turn, call and result in order, those of sub-agents too."""
+    out_of_sight: str = ""
+    """Why the model's traffic does not show which calls it asked for, if it does not."""
+    known_tools: frozenset[str] | None = field(default=None, repr=False, compare=False)
+    """Every tool of the suite or the agent; ``None`` if they are not known."""
 
     @property
     def finished(self) -> bool:

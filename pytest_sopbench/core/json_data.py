@@ -14,21 +14,9 @@ import jiter
 _PLAIN = frozenset({str, int, bool, type(None)})
 
 
-def json_writer(**options: Any) -> Callable[[Any], str]:
-    """As ``json.dumps`` with these options. That sets up its C encoder anew for each value; this does not."""
-    encoder = json.JSONEncoder(check_circular=False, **options)
-    make = getattr(json.encoder, "c_make_encoder", None)
-    if make is None:
-        return encoder.encode
-    quote = json.encoder.encode_basestring_ascii if encoder.ensure_ascii else json.encoder.encode_basestring
-    separators = encoder.key_separator, encoder.item_separator
-    write = make(None, encoder.default, quote, None, *separators, encoder.sort_keys, False, True)
-    return lambda value: "".join(write(value, 0))
-
-
-canonical_json = json_writer(sort_keys=True, separators=(",", ":"))
-compact_json = json_writer(ensure_ascii=False, separators=(",", ":"))
-readable_json = json_writer(ensure_ascii=False, default=str)
+canonical_json = json.JSONEncoder(check_circular=False, sort_keys=True, separators=(",", ":")).encode
+compact_json = json.JSONEncoder(check_circular=False, ensure_ascii=False, separators=(",", ":")).encode
+readable_json = json.JSONEncoder(check_circular=False, ensure_ascii=False, default=str).encode
 
 
 def plain(value: Any) -> Any:

@@ -55,6 +55,8 @@ class Message:
     stop: Stop = "end"
     # The provider's name and its own form of a reply, so that thinking blocks go back unchanged.
     raw: tuple[str, Any] | None = field(default=None, repr=False, compare=False)
+    name: str = ""
+    """On a tool's result, the tool."""
 
 
 def stop_reason(reply: Message) -> str:

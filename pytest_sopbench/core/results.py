@@ -45,17 +45,14 @@ class CaseResult:
     """Of what the model said, less ids and timings. Empty if no model was called."""
     recording_digest: str = ""
     """If a replay ended before its recording did, the ``replies_digest`` of the whole recording."""
-    label_digest: str = ""
-    """Of what the case expects. Empty if the case was not judged."""
+    constant: str | None = None
+    """Names the constant answer that passes this case with no work, if any; gives the floor."""
     failed_checks: Sequence[str] = ()
     critical: bool = False
     tags: Mapping[str, str] = field(default_factory=dict)
     measures: Mapping[str, float] = field(default_factory=dict)
     clauses: Sequence[str] = ()
     """The clauses on the right path through this case."""
-    warnings: Sequence[str] = ()
-    constant: str | None = None
-    """Names the constant answer that passes this case with no work, if any; gives the floor."""
     left_at: str | None = None
     """For a miss, the clause where the agent left the reference's path."""
     reference_calls: Sequence[Mapping[str, Any]] | None = None
@@ -66,11 +63,14 @@ class CaseResult:
 
     detail: str = ""
     """More on the reason, such as the changed lines of a stale request."""
+    warnings: Sequence[str] = ()
     live_calls: int = 0
     rerun: str = ""
     """The command that runs this case again."""
     transcript: Sequence[Mapping[str, Any]] = ()
     """Steps with ``role`` and ``text``, and ``calls`` or ``error``; filled when a page is asked for."""
+    label_digest: str = ""
+    """Of what the case expects. Empty if the case was not judged."""
 
     @property
     def row(self) -> Row:
@@ -131,7 +131,7 @@ class Run:
     """A digest of all the trials selected before sharding, equal for the shards of one run."""
     uncollected: tuple[str, ...] = ()
     """The files that pytest could not collect, whose cases are in no row."""
-    whole_project: bool = False
+    whole_project: bool = field(default=False, kw_only=True)
     """No path, name or expression narrowed what pytest collects."""
 
     @cached_property

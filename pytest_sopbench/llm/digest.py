@@ -42,5 +42,5 @@ def _of_text(text: str) -> str:
 def _of_json(value: Any) -> str:
     text = canonical_json(value)
     if "\\r\\n" in text:
-        text = canonical_json(map_texts(value, lambda each: each.replace("\r\n", "\n")))
+        text = canonical_json(map_texts(value, lambda part: part.replace("\r\n", "\n")))
     return text if len(text) < 48 else digest(text, 32)

@@ -10,16 +10,11 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from pytest_sopbench.core.json_data import digest, parse_json
+from pytest_sopbench.llm.dialects import recognise
 from pytest_sopbench.llm.request import HOST, SHORTEST_SECRET, Request, without_account
 
 CREDENTIAL = "[credential]"
 
-_ENDPOINTS = (
-    ("anthropic", re.compile(r"/v1/messages$"), ""),
-    ("openai", re.compile(r"(/deployments/[^/]+)?/(chat/completions|responses)$"), "/v1"),
-    ("bedrock", re.compile(r"/model/.+/(converse|converse-stream|invoke|invoke-with-response-stream)$"), ""),
-)
-_ASKS_A_MODEL = frozenset({"model", "messages", "input", "prompt"})
 _SECRET_NAME = re.compile(
     r"(?!.*(idempotency|page|next|continuation|sort|partition|cache))"
     r"(.*[-_])?((api|access|auth)?(key|token)|secret|password|signature|sig|credential|auth|authorization|cookie)",
@@ -36,14 +31,6 @@ _SCHEME = re.compile(r"AWS4-\S+ Credential=([^/]+).*|(?:Bearer|Basic|Token|Api-?
 _BOUNDARY = re.compile(r'boundary="?([^";\s]+)')
 
 
-def endpoint(path: str) -> tuple[str, str | None]:
-    """The path without the prefix of any gateway, and the API that it belongs to."""
-    for api, pattern, prefix in _ENDPOINTS:
-        if found := pattern.search(path):
-            return prefix + without_account(found[0]), api
-    return path, None
-
-
 def from_http(method: str, uri: str, headers: Mapping[str, Any], content: Any) -> tuple[Request, set[str]]:
     """The request without its credentials, and those credentials."""
     url = urlsplit(uri)
@@ -54,18 +41,21 @@ def from_http(method: str, uri: str, headers: Mapping[str, Any], content: Any) -
     for secret in sorted(secrets, key=len, reverse=True):
         full_path, text = full_path.replace(secret, CREDENTIAL), text.replace(secret, CREDENTIAL)
     body = _body(text, content_type, secrets)
-    path, api = endpoint(full_path)
-    if api in ("anthropic", "openai") and not (isinstance(body, dict) and _ASKS_A_MODEL & body.keys()):
-        path, api = full_path, None
+    path, dialect = recognise(full_path, body)
+    if dialect and not dialect.stored_unread:
+        path = without_account(path)
     if kept := _without_secrets(sorted(query)):
         path = f"{path}?{kept}"
-    return Request.of(method.upper(), path, body, api), secrets
+    return Request.of(method.upper(), path, body, dialect), secrets
 
 
 def _secrets_among(named: Iterable[tuple[str, Any]]) -> set[str]:
-    values = (_as_text(value) for name, value in named if _is_secret_name(name))
-    bare = ((found[1] or found[2]) if (found := _SCHEME.fullmatch(each)) else each for each in values)
-    return {secret for secret in bare if len(secret) >= SHORTEST_SECRET}
+    secrets = set()
+    for name, value in named:
+        if _is_secret_name(name):
+            found = _SCHEME.fullmatch(_as_text(value))
+            secrets.add(found[1] or found[2] if found else _as_text(value))
+    return {secret for secret in secrets if len(secret) >= SHORTEST_SECRET}
 
 
 @lru_cache(maxsize=256)
@@ -85,7 +75,7 @@ def _text_of(content: Any, content_type: str) -> str:
     if hasattr(content, "getvalue"):
         content = content.getvalue()
     if isinstance(content, Iterator):
-        content = b"".join(each.encode() if isinstance(each, str) else each for each in content)
+        content = b"".join(piece.encode() if isinstance(piece, str) else piece for piece in content)
     if isinstance(content, (dict, list)):
         return json.dumps(content, default=str)
     if not isinstance(content, (bytes, bytearray)):

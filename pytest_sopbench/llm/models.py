@@ -1,100 +1,170 @@
-"""``task.model``, and the value of the ``sop_model`` fixture."""
+"""Models whose calls are recorded: ``task.model``, the ``sop_model`` fixture, and any other role's."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from pytest_sopbench.core.errors import Finished, InfrastructureError, SopError, error_text, own_code
+from pytest_sopbench.core.json_data import compact_json
 from pytest_sopbench.core.messages import Message, Model, ToolSpec
+from pytest_sopbench.core.tools.registry import unrecorded
+from pytest_sopbench.llm.cassettes.cassette import Cassette, find_cassette
+from pytest_sopbench.llm.cassettes.changes import Origins
+from pytest_sopbench.llm.cassettes.player import Player, ReplayContext
+from pytest_sopbench.llm.cassettes.store import CassetteStore
 from pytest_sopbench.llm.current_case import CurrentCase
-from pytest_sopbench.llm.gateway import Gateway
-from pytest_sopbench.llm.provider import Memo, Provider
-from pytest_sopbench.runner.play import NoModel
+from pytest_sopbench.llm.dialect import Json
+from pytest_sopbench.llm.exchange import Exchange, Prompt
+from pytest_sopbench.llm.faults import on_passing_fault
+from pytest_sopbench.llm.gateway import Gateway, RunLimits
+from pytest_sopbench.llm.provider import EncodedHistory, Provider
+from pytest_sopbench.llm.request import Request, without_account
+from pytest_sopbench.llm.response import Response
 
-Conversation = str | Sequence[Message | Mapping[str, Any]]
+Messages = str | Sequence[Message | Mapping[str, Any]]
+
+
+class RecordedModel:
+    """A provider's model in one role. It needs no patches and, in replay, no SDK."""
+
+    def __init__(self, provider: Provider, gateway: Gateway, role: str, route: str = "task.model") -> None:
+        self.gateway = gateway
+        self._provider = provider
+        self._role = role
+        self._route = route
+        self._path = without_account(provider.path)
+        self._last = EncodedHistory()
+
+    def complete(self, messages: Messages, tools: Sequence[ToolSpec] = ()) -> Message:
+        with self.gateway:
+            history = as_messages(messages)
+            body, self._last = self._provider.encode(history, tools, self._last)
+            request = Request.of("POST", self._path, body, self._provider.dialect)
+            exchange = Exchange(self.gateway, request, self._role, self._route, (history, tools))
+            if exchange.response is None:
+                self._send(exchange, body, (history, tools))
+            if exchange.reply is None:
+                raise InfrastructureError("the recorded response is not a model's reply. Record it again.")
+            return exchange.reply.message
+
+    def _send(self, exchange: Exchange, body: Json, prompt: Prompt) -> None:
+        not_the_agents = unrecorded.set(True)
+        listening = on_passing_fault.set(exchange.note_retry)
+        try:
+            with self.gateway.time_limit.paused():
+                self._provider.prepare()
+            exchange.restart_clock()
+            reply = self._provider.ask(body, *prompt)
+        finally:
+            on_passing_fault.reset(listening)
+            unrecorded.reset(not_the_agents)
+            # The SDK has done all the retrying that there will be.
+            exchange.abandon()
+        if fault := exchange.finish(Response(compact_json(reply))):
+            raise fault
+
+
+@contextmanager
+def recorded_model(
+    provider: Provider,
+    role: str,
+    limits: RunLimits,
+    store: CassetteStore,
+    name: str,
+    texts: Mapping[str, str],
+) -> Iterator[RecordedModel]:
+    """Yield a model whose calls have a recording of their own, which is written at the end of the block.
+
+    ``texts`` are long texts by file name, which recordings share and which a stale request is traced to.
+    """
+    context = ReplayContext(store, limits.redactor, Origins(texts), allow_live=limits.guard is not None)
+    player = Player(find_cassette(store, name, 0), context)
+    yield RecordedModel(provider, Gateway(player, limits), role)
+    player.save(next(store.names(name, 0)), Cassette(name))
 
 
 class SelectedModel:
     """A model named with ``--sop-model``. Called during a case, it is recorded with that case."""
 
     def __init__(self, name: str, provider: Provider, cases: CurrentCase[Gateway]) -> None:
-        self.name, self.provider, self._cases = name, provider, cases
+        self.name = name
+        self.provider = provider
+        self._cases = cases
 
-    def complete(self, messages: Conversation, tools: Sequence[ToolSpec] = ()) -> Message:
+    def complete(self, messages: Messages, tools: Sequence[ToolSpec] = ()) -> Message:
         with own_code():
-            link = self._cases.current()
-        if link is None:
+            gateway = self._cases.current()
+        if gateway is None:
             raise SopError(
                 "sop_model was called outside a case, where it cannot be recorded. Use task.model."
             )
-        with link:
-            link.count_step("sop_model")
-            return link.complete(
-                self.provider, self.provider.encode(as_messages(messages), tools, Memo()), "agent"
-            )
+        with gateway:
+            return RecordedModel(self.provider, gateway, "agent", "sop_model").complete(messages, tools)
+
+
+class NoModel:
+    """Stands where a case must manage without a model."""
+
+    def complete(self, messages: object, tools: Sequence[ToolSpec] = ()) -> Message:
+        raise InfrastructureError("this case needs a model, and none is selected. Add --sop-model=NAME.")
 
 
 class CaseModel:
-    """One party's model for one case."""
+    """The model of one role in one case: a selected one, the ``sop_model`` fixture's own object, or none."""
 
     def __init__(
         self,
         model: Model | None,
-        link: Gateway,
-        party: str,
+        gateway: Gateway,
+        role: str,
         is_over: Callable[[Sequence[Message]], bool] | None = None,
     ) -> None:
-        self._model, self._link, self._party, self._is_over = model, link, party, is_over
-        self._memo = Memo()
+        self.name: str | None = getattr(model, "name", None)
+        """What followed ``--sop-model``, for an agent that passes it on to a client of its own."""
         self.messages: tuple[Message, ...] = ()
         self.unrecorded_replies: list[Message] = []
+        self._gateway = gateway
+        self._role = role
+        self._is_over = is_over
+        self._model: Model = model or NoModel()
+        if isinstance(model, SelectedModel):
+            self._model = RecordedModel(model.provider, gateway, role)
 
-    @property
-    def name(self) -> str | None:
-        """What followed ``--sop-model``, for an agent that passes it on to a client of its own."""
-        return getattr(self._model, "name", None)
-
-    def complete(self, messages: Conversation, tools: Sequence[ToolSpec] = ()) -> Message:
-        with self._link:
+    def complete(self, messages: Messages, tools: Sequence[ToolSpec] = ()) -> Message:
+        with self._gateway:
             history = as_messages(messages)
             if self._is_over and self._is_over(history):
                 raise Finished
-            if self._party == "agent":
-                self._link.count_step("task.model")
-            reply = self._ask(history, tools)
+            if isinstance(self._model, RecordedModel):
+                reply = self._model.complete(history, tools)
+            else:
+                reply = self._ask_the_fixture(history, tools)
         self.messages = (*history, reply)
         return reply
 
-    def _ask(self, history: list[Message], tools: Sequence[ToolSpec]) -> Message:
-        if isinstance(self._model, SelectedModel):
-            provider = self._model.provider
-            return self._link.complete(provider, provider.encode(history, tools, self._memo), self._party)
-        if self._model is None:
-            return NoModel().complete(history)
+    def _ask_the_fixture(self, history: list[Message], tools: Sequence[ToolSpec]) -> Message:
+        gateway = self._gateway
+        if self._role == "agent":
+            gateway.count_step("task.model")
+        calls_before = len(gateway.calls)
         try:
             reply = self._model.complete(history, tools=tools)
         except Exception as error:
             raise InfrastructureError(f"the sop_model fixture raised {error_text(error)}") from None
         self.unrecorded_replies.append(reply)
-        if self._party == "agent":
-            self._link.note_calls(reply)
+        # A fixture that calls a recorded model has had its reply noted there.
+        if self._role == "agent" and len(gateway.calls) == calls_before:
+            gateway.offered_tools |= {spec.name: spec for spec in tools}
+            gateway.transcript.add_model_call(history, reply)
         return reply
 
 
-class CaseModels:
-    """What ``play`` needs of a link."""
-
-    def __init__(self, link: Gateway, model: CaseModel, user_model: Model) -> None:
-        self.model: Model = model
-        self.user_model: Model = user_model
-        self.settle = link.settle
-
-
-def as_messages(messages: Conversation) -> list[Message]:
+def as_messages(messages: Messages) -> list[Message]:
     if isinstance(messages, str):
         return [Message("user", messages)]
-    return [each if isinstance(each, Message) else _from_dict(each) for each in messages]
+    return [message if isinstance(message, Message) else _from_dict(message) for message in messages]
 
 
 def _from_dict(message: Mapping[str, Any]) -> Message:

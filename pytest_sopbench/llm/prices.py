@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable
 
 from pytest_sopbench.core.errors import SopError
-from pytest_sopbench.llm.dialects.base import Tokens
+from pytest_sopbench.llm.dialect import Tokens
 
 
 class Prices:

@@ -5,27 +5,27 @@ from __future__ import annotations
 import base64
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import is_
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_sopbench.core.errors import RunStopped, error_text
 from pytest_sopbench.core.messages import Image, Message, ToolSpec
+from pytest_sopbench.llm.dialect import Dialect, Json
 from pytest_sopbench.llm.digest import Part
-from pytest_sopbench.llm.faults import missing_credentials
-
-Json = dict[str, Any]
+from pytest_sopbench.llm.faults import missing_key
 
 DEFAULT_MAX_TOKENS = 8192
-EMPTY_TEXT = "(empty)"
 _SHARED_PARTS_KEPT = 256
 
 
-class Memo:
-    """A conversation as last encoded: its messages, system prompt and turns. One value, for threads."""
+class EncodedHistory(NamedTuple):
+    """A conversation as it was last encoded, so that only what is new need be encoded again."""
 
-    last: tuple[Sequence[Message], str, list[Part]] = ((), "", [])
+    messages: Sequence[Message] = ()
+    system: str = ""
+    turns: Sequence[Part] = ()
 
 
 @dataclass(frozen=True)
@@ -42,65 +42,75 @@ class Sampling:
         budget = int(self.thinking) if self.thinking and self.thinking.isdigit() else 0
         return self.max_tokens or DEFAULT_MAX_TOKENS + budget
 
-    def claude_thinking(self) -> Json:
-        if self.thinking is None:
-            return {}
-        if self.thinking.isdigit():
-            return {"thinking": {"type": "enabled", "budget_tokens": int(self.thinking)}}
-        if self.thinking in ("off", "adaptive"):
-            return {"thinking": {"type": "disabled" if self.thinking == "off" else "adaptive"}}
-        return {"thinking": {"type": "adaptive"}, "output_config": {"effort": self.thinking}}
-
 
 class Provider(ABC):
-    """One model behind one API. Only ``send`` needs the SDK, so replay never imports it."""
+    """Writes the requests for one model and sends them. Replay never sends, so it never imports the SDK."""
 
-    api: str
+    prefix: str
+    """What stands before the colon in ``--sop-model``."""
+    dialect: Dialect
     path: str
 
     def __init__(self, model_id: str, sampling: Sampling) -> None:
-        self.model_id, self.sampling = model_id, sampling
+        self.model_id = model_id
+        self.sampling = sampling
+        self.client: Any = None
+        self._connecting = threading.Lock()
         self._systems: dict[str, list[Part]] = {}
         # The specs are kept too, since an id is unique only while its object lives.
         self._tools: dict[tuple[int, ...], tuple[Sequence[ToolSpec], list[Part]]] = {}
-        self.client: Any = None
-        self._connecting = threading.Lock()
 
-    def encode(self, messages: Sequence[Message], tools: Sequence[ToolSpec], memo: Memo) -> Json:
-        """The request body. Of a history that has only grown since the last call, the rest is encoded."""
-        earlier, system, turns = memo.last
-        grew = len(messages) > len(earlier) and messages[len(earlier)].role == "assistant"
-        if not (grew and all(map(is_, earlier, messages))):
-            earlier, system, turns = (), "", []
-        news = messages[len(earlier) :]
-        for message in news:
+    def encode(
+        self, messages: Sequence[Message], tools: Sequence[ToolSpec], last: EncodedHistory
+    ) -> tuple[Json, EncodedHistory]:
+        """Return the request's body, and the history to pass as ``last`` with the next request."""
+        known = len(last.messages)
+        grew = len(messages) > known and messages[known].role == "assistant"
+        if not (grew and all(map(is_, last.messages, messages))):
+            last, known = EncodedHistory(), 0
+        system, turns = last.system, list(last.turns)
+        heard: list[Message] = []
+        for message in messages[known:]:
             if message.role == "system":
                 system += f"\n\n{message.text}" if system else message.text
-        turns = turns[:]
-        for group in _groups(news):
-            turns += map(Part, self.turns(group))
-        memo.last = tuple(messages), system, turns
-        return self.body(self._system_parts(system), self._tool_parts(tools), turns)
+            elif message.role != "assistant":
+                heard.append(message)
+            else:
+                if heard:
+                    turns += map(Part, self.heard(heard))
+                    heard = []
+                turns += map(Part, self.said(message))
+        if heard:
+            turns += map(Part, self.heard(heard))
+        body = self.body(self._system_parts(system), self._tool_parts(tools), turns)
+        return body, EncodedHistory(tuple(messages), system, turns)
 
     def _system_parts(self, text: str) -> list[Part]:
+        if not text.strip():
+            return []
         parts = self._systems.get(text)
         if parts is None:
             if len(self._systems) > _SHARED_PARTS_KEPT:
                 self._systems.clear()
-            parts = self._systems[text] = [Part(each) for each in self.system(text)] if text.strip() else []
+            parts = self._systems[text] = [Part(block) for block in self.system(text)]
         return parts
 
     def _tool_parts(self, tools: Sequence[ToolSpec]) -> list[Part]:
+        if not tools:
+            return []
         key = tuple(map(id, tools))
         known = self._tools.get(key)
         if known is None:
             if len(self._tools) > _SHARED_PARTS_KEPT:
                 self._tools.clear()
-            known = self._tools[key] = (
-                tuple(tools),
-                [Part(each) for each in self.tools(tools)] if tools else [],
-            )
+            known = self._tools[key] = tuple(tools), [Part(entry) for entry in self.tools(tools)]
         return known[1]
+
+    def raw_of(self, message: Message) -> Any:
+        """Return a reply in this API's own form, if it came from it, so that it goes back unchanged."""
+        if message.raw and message.raw[0] == self.dialect.name:
+            return message.raw[1]
+        return None
 
     def prepare(self) -> None:
         """Make the SDK's client, once. Not in ``send``, where its import would be timed as the model's."""
@@ -108,8 +118,12 @@ class Provider(ABC):
             try:
                 self.client = self.client or self.connect()
             except Exception as error:
-                cause = f"the {self.api} client cannot be made: {error_text(error)}"
-                raise missing_credentials(error) or RunStopped(cause) from None
+                cause = f"the {self.prefix} client cannot be made: {error_text(error)}"
+                raise missing_key(error, [self.dialect]) or RunStopped(cause) from None
+
+    def ask(self, body: Json, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> Json:
+        """Call the model with a request that was encoded from these messages and tools."""
+        return self.send(body)
 
     @abstractmethod
     def system(self, text: str) -> list[Json]: ...
@@ -118,36 +132,23 @@ class Provider(ABC):
     def tools(self, specs: Sequence[ToolSpec]) -> list[Json]: ...
 
     @abstractmethod
-    def turns(self, group: Sequence[Message]) -> list[Json]:
-        """One assistant message, or all that the other side said between two."""
+    def said(self, message: Message) -> list[Json]:
+        """Encode one message of the model's."""
+
+    @abstractmethod
+    def heard(self, messages: Sequence[Message]) -> list[Json]:
+        """Encode all that the user and the tools said between two messages of the model's."""
 
     @abstractmethod
     def body(self, system: list[Part], tools: list[Part], turns: list[Part]) -> Json: ...
 
     @abstractmethod
-    def connect(self) -> Any: ...
+    def connect(self) -> Any:
+        """Return the SDK's client."""
 
     @abstractmethod
     def send(self, body: Json) -> Json:
-        """Call the model. A failure that outlasts the SDK's retries is raised as a ``CaseEnded``."""
-
-
-def _groups(messages: Sequence[Message]) -> Iterator[list[Message]]:
-    group: list[Message] = []
-    for message in messages:
-        if message.role == "assistant":
-            if group:
-                yield group
-            yield [message]
-            group = []
-        elif message.role != "system":
-            group.append(message)
-    if group:
-        yield group
-
-
-def raw_of(message: Message, dialect: str) -> Any:
-    return message.raw[1] if message.raw and message.raw[0] == dialect else None
+        """Return the reply's body. A failure that outlasts the SDK's retries is raised as a ``CaseEnded``."""
 
 
 def base64_of(image: Image) -> str:
@@ -156,4 +157,4 @@ def base64_of(image: Image) -> str:
 
 def or_empty(text: str) -> str:
     """Providers refuse a block of no text."""
-    return text if text.strip() else EMPTY_TEXT
+    return text if text.strip() else "(empty)"

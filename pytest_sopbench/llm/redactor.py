@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -11,7 +10,9 @@ from urllib.parse import quote, quote_plus
 
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.json_data import compact_json
+from pytest_sopbench.llm.dialects import DIALECTS
 from pytest_sopbench.llm.request import SHORTEST_SECRET, Request
+from pytest_sopbench.llm.response import Response
 
 REDACTED = "[redacted]"
 
@@ -32,10 +33,8 @@ _STAND_INS = (
 )
 _PLACEHOLDER = re.compile(r"\[redacted-(\d+)\]")
 # Providers check these byte for byte, and a pattern could match inside them by chance.
-_OPAQUE = frozenset(
-    {"signature", "bytes", "redactedContent", "encrypted_content", "toolUseId", "tool_use_id", "tool_call_id"}
-)
-_BLOCKS = frozenset({"message", "tool_use", "function", "function_call", "base64", "redacted_thinking"})
+_OPAQUE = frozenset(key for dialect in DIALECTS for key in dialect.opaque_keys)
+_BLOCKS = frozenset(kind for dialect in DIALECTS for kind in dialect.opaque_blocks)
 # A tool's arguments and results are the user's data, whatever their keys are called.
 _USERS_DATA = frozenset({"input", "arguments", "json"})
 
@@ -60,7 +59,7 @@ class Redactor:
 
     def learn(self, secrets: Iterable[str]) -> None:
         if new := set(secrets).difference(self._secrets, _STAND_INS):
-            in_urls = {form for each in new for form in (quote(each), quote_plus(each))}
+            in_urls = {form for secret in new for form in (quote(secret), quote_plus(secret))}
             self._secrets = tuple(sorted({*self._secrets, *new, *in_urls}, key=len, reverse=True))
 
     def scrub(self, text: str) -> str:
@@ -92,27 +91,28 @@ class Redactor:
         body = _changed(request.body, mask)
         if isinstance(body, dict) and "model" in body:
             body["model"] = request.body["model"]
-        return Request.of(
-            request.method, request.path if request.api else mask(request.path), body, request.api
-        )
+        has_fixed_path = request.dialect is not None and not request.dialect.stored_unread
+        path = request.path if has_fixed_path else mask(request.path)
+        return Request.of(request.method, path, body, request.dialect)
 
-    def concealer(self, request: Request) -> Callable[[str], str]:
-        """Hides text in the reply to this request. What the request itself holds, ``reveal`` can put back."""
-        values = _matches(request.body, self._hidden)
-        return lambda text: self._without_secrets(_numbered(text, self._hidden, values))
-
-    def conceal(self, value: Any, request: Request) -> Any:
-        if isinstance(value, dict) and _TOKENS & value.keys():
+    def conceal(self, data: Any, request: Request) -> Any:
+        """Hide text in the response to a request. What the request itself holds, ``reveal`` can put back."""
+        if isinstance(data, dict) and _TOKENS & data.keys():
             # A sign-in on the way to the model. The token stays in headers, so replay needs no real one.
-            value = {key: REDACTED if key in _TOKENS else item for key, item in value.items()}
-        return _changed(value, self.concealer(request)) if self.finds(compact_json(value)) else value
+            data = {key: REDACTED if key in _TOKENS else item for key, item in data.items()}
+        if not self.finds(compact_json(data)):
+            return data
+        values = _matches(request.body, self._hidden)
+        return _changed(data, lambda text: self._without_secrets(_numbered(text, self._hidden, values)))
 
-    def reveal(self, json_text: str, request: Request) -> str:
+    def has_placeholder(self, response: Response) -> bool:
+        content = response.content
+        return "[redacted-" in (content if isinstance(content, str) else compact_json(response.data()))
+
+    def reveal(self, data: Any, request: Request) -> Any:
         """Give the agent back the values that the model copied from the request."""
-        if "[redacted-" not in json_text:
-            return json_text
-        values = [json.dumps(value)[1:-1] for value in _matches(request.body, self._hidden)]
-        return _put_back(json_text, values)
+        values = _matches(request.body, self._hidden)
+        return _changed(data, lambda text: _put_back(text, values))
 
     def conceal_result(self, text: str) -> str:
         """A volatile tool's result as it is stored."""

@@ -17,17 +17,17 @@ def confirm_cost(settings: Settings, plan: Plan, factory: Factory, runner: Runne
         if settings.record != "missing":
             return True
         try:
-            recorded = find_cassette(trial.setup.shelf, trial.case.id, trial.number)
+            recorded = find_cassette(trial.setup.store, trial.case.id, trial.number)
         except InfrastructureError:
             return False
-        return recorded is None or recorded.basis != runner.basis(trial.setup.suite, trial.case)
+        return recorded is None or recorded.input_digest != runner.input_digest(trial.setup.suite, trial.case)
 
     def model_id(setup: Setup) -> str | None:
         model = factory.model(setup.model) if setup.model in settings.models else None
         return model.provider.model_id if model else None
 
     trials = list({job.trial.key: job.trial for job in plan.jobs if job.runs_the_case}.values())
-    expected = forecast(trials, will_call, model_id, runner.terms.prices, at_most=unforeseen)
+    expected = forecast(trials, will_call, model_id, runner.limits.prices, at_most=unforeseen)
     say(settings.config, str(expected))
     terminal = settings.config.stash.get(TTY, None)
     if terminal and settings.budget is None and expected.might_cost > ASK_ABOVE and not _agrees(terminal):

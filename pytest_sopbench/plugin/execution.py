@@ -29,7 +29,7 @@ from pytest_sopbench.plugin.plan import JOB, Job, Outcome, Plan
 from pytest_sopbench.plugin.settings import Settings
 from pytest_sopbench.plugin.startup import CREDENTIALS
 from pytest_sopbench.reports.miss import explain
-from pytest_sopbench.runner.runner import Parts, Runner, Store
+from pytest_sopbench.runner.runner import Parts, Recording, Runner
 from pytest_sopbench.runner.trial import Trial
 
 
@@ -64,7 +64,7 @@ class Execution:
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         if self._current is None:
             # A conftest.py or an agent may have loaded keys from a file by now.
-            self.runner.terms.privacy.learn_environment()
+            self.runner.limits.redactor.learn_environment()
         self._current = item
         if credentials := self._config.stash.get(CREDENTIALS, None):
             if JOB in item.stash:
@@ -96,7 +96,7 @@ class Execution:
             return suite.tools(case)
         except SopError as error:
             job = self.current_job
-            job.result = self.runner.result(job.trial, status="error", reason=str(error))
+            job.result = self.runner.unjudged(job.trial, error)
             raise pytest.fail.Exception(str(error), pytrace=False) from None
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -144,7 +144,7 @@ class Execution:
             self._kept.pop(key, None)
         if result.status != "passed":
             command = self._plan.command(job.item.nodeid)
-            result = replace(result, rerun=self.runner.terms.privacy.scrub(command))
+            result = replace(result, rerun=self.runner.limits.redactor.scrub(command))
         if result.status == "error" and result.reason == self._stopped and not self._kept:
             pytest_adapter.stop_after_this_item(job.item.session, "the SOP run was stopped")
         job.result = result
@@ -174,27 +174,29 @@ class Execution:
         try:
             parts = self.factory.parts(job, fixtures)
         except SopError as error:
-            return None, self.runner.result(trial, status="error", reason=str(error))
+            return None, self.runner.unjudged(trial, error)
         mode = self._settings.record
         if self._scratch and self._plan.readers[trial.key] > 1 and xdist_adapter.is_worker(self._config):
             return self._run_for_all_workers(trial, parts, self._scratch)
         return self.runner.run(
-            trial, parts, Store(trial.setup.shelf, mode in ("missing", "none"), mode in ("missing", "all"))
+            trial,
+            parts,
+            Recording(trial.setup.store, mode in ("missing", "none"), mode in ("missing", "all")),
         )
 
     def _run_for_all_workers(self, trial: Trial, parts: Parts, scratch: Path) -> Outcome:
         """Another worker's test may read this case: the first pays for it, and the others replay."""
         from filelock import FileLock
 
-        shelf, mode = trial.setup.shelf, self._settings.record
+        store, mode = trial.setup.store, self._settings.record
         if mode == "off":
-            shelf = CassetteStore(
+            store = CassetteStore(
                 row_folder(scratch / digest(trial.setup.suite.name), trial.setup.row), trial.setup.cases
             )
         done = scratch / digest(repr(trial.key))
         with FileLock(done.with_suffix(".lock")):
             outcome = self.runner.run(
-                trial, parts, Store(shelf, mode == "missing" or done.exists(), write=True)
+                trial, parts, Recording(store, mode == "missing" or done.exists(), write=True)
             )
             if outcome[0] is not None:
                 done.touch()

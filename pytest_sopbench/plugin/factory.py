@@ -37,9 +37,9 @@ class Factory:
         if name not in self._models:
             made = self._config.hook.pytest_sop_model(name=name, config=self._config)
             if not isinstance(made, Provider):
-                from pytest_sopbench.llm.hook_provider import PluginProvider
+                from pytest_sopbench.llm.dialects.chat import HookProvider
 
-                made = PluginProvider(name, made)
+                made = HookProvider(name, made)
             self._models[name] = SelectedModel(name, made, self.cases)
         return self._models[name]
 

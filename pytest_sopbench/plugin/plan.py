@@ -149,7 +149,7 @@ class Plan:
 
     def _row_plan(self, job: Job, selected: int, planned: int) -> RowPlan:
         setup = job.trial.setup
-        folder = os.path.relpath(setup.shelf.folder, self._settings.config.rootpath)
+        folder = os.path.relpath(setup.store.folder, self._settings.config.rootpath)
         return RowPlan(
             planned=planned,
             partial=selected < len(setup.cases) * self._settings.repeat,

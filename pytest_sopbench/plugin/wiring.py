@@ -8,7 +8,7 @@ import pytest
 
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.llm.budget import unknown_price
-from pytest_sopbench.llm.dialects.base import Tokens
+from pytest_sopbench.llm.dialect import Tokens
 from pytest_sopbench.plugin import options, xdist_adapter
 from pytest_sopbench.plugin.built_in import BuiltIn
 from pytest_sopbench.plugin.catalog import Catalog
@@ -73,7 +73,7 @@ def _check(settings: Settings, execution: Execution) -> None:
         )
     if settings.budget is not None:
         for model in filter(None, models):
-            if execution.runner.terms.prices.cost(model.provider.model_id, Tokens(input=1)) is None:
+            if execution.runner.limits.prices.cost(model.provider.model_id, Tokens(input=1)) is None:
                 raise SopError(unknown_price(model.provider.model_id))
 
 

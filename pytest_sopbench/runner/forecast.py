@@ -10,9 +10,8 @@ from statistics import fmean
 
 from pytest_sopbench.core.errors import InfrastructureError
 from pytest_sopbench.llm.cassettes.cassette import read_cassette
-from pytest_sopbench.llm.dialects.base import Tokens
+from pytest_sopbench.llm.dialect import Tokens
 from pytest_sopbench.llm.prices import Prices
-from pytest_sopbench.llm.transcripts import reply_in
 from pytest_sopbench.runner.trial import Setup, Trial
 
 ASK_ABOVE = 20.0
@@ -24,6 +23,8 @@ _GUESSED_CALLS, _GUESSED_EXTRA_INPUT, _GUESSED_OUTPUT, _DEAR_PER_TOKEN = 6, 1500
 
 @dataclass(frozen=True)
 class Forecast:
+    """What a live run is about to do. ``cost`` goes by recordings; ``might_cost`` is a guess without them."""
+
     cases: int
     of: int
     at_most: bool
@@ -61,7 +62,7 @@ def forecast(
 
 def _recorded_cost(setup: Setup, model: str | None, prices: Prices) -> float | None:
     """The mean cost of a case: as recorded, or another model's tokens at this one's price."""
-    own = _sample(setup.shelf.folder.glob("*.json"))
+    own = _sample(setup.store.folder.glob("*.json"))
     costs = [_cost(path, model, prices) for path in own or _sample(setup.recordings.glob("*/*/*.json"))]
     found = [cost for cost in costs if cost is not None]
     return fmean(found) if found else None
@@ -79,12 +80,10 @@ def _cost(path: Path, model: str | None, prices: Prices) -> float | None:
         return None
     if cassette is None:
         return None
-    replies = [
-        (each, read[1])
-        for each in cassette.interactions
-        if (read := reply_in(each.content, each.content_type))
-    ]
-    costs = [prices.cost(model, tokens) if model else each.cost for each, tokens in replies]
+    costs = []
+    for interaction in cassette.interactions:
+        if reply := interaction.response.reply():
+            costs.append(prices.cost(model, reply.tokens) if model else interaction.cost)
     return None if None in costs else sum(filter(None, costs))
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol
+from typing import NamedTuple
 
+from pytest_sopbench.checks.evaluate import evaluate
 from pytest_sopbench.core.awaiting import attempt
 from pytest_sopbench.core.episode import Episode
 from pytest_sopbench.core.errors import (
@@ -24,63 +25,33 @@ from pytest_sopbench.core.errors import (
     own_code,
     raised_at,
 )
-from pytest_sopbench.core.json_data import plain, shorten
-from pytest_sopbench.core.messages import Message, Model, ToolSpec, why_broken
+from pytest_sopbench.core.json_data import compact_json, plain, shorten
+from pytest_sopbench.core.messages import Message, Model, why_broken
 from pytest_sopbench.core.prompt import opening
-from pytest_sopbench.core.suite import Case, Suite, own_copy
+from pytest_sopbench.core.results import CaseResult, Row
+from pytest_sopbench.core.suite import Case, Suite, User, own_copy
 from pytest_sopbench.core.task import Agent, Answer, Task
 from pytest_sopbench.core.time_limit import TimeLimit
 from pytest_sopbench.core.tools.registry import ToolRegistry
-from pytest_sopbench.llm.faults import missing_credentials
+from pytest_sopbench.core.transcript import Transcript
+from pytest_sopbench.llm.dialects import missing_credentials
+from pytest_sopbench.llm.gateway import Gateway
+from pytest_sopbench.llm.models import NoModel
 
 
-class ModelAccess(Protocol):
-    """A case's link to models, live or recorded."""
+class ModelAccess(NamedTuple):
+    """A case's models, and the gateway that they go through. By default there is none."""
 
-    model: Model
-    user_model: Model
-
-    def settle(self, ending: CaseEnded | None) -> CaseEnded | None:
-        """Close the link. Returns how the case really ended, whatever the agent swallowed."""
-        ...
+    model: Model = NoModel()
+    user_model: Model = NoModel()
+    gateway: Gateway | None = None
 
 
-class NoModel:
-    """The outside of an agent that must manage without a model."""
+class Played(NamedTuple):
+    """An episode, and what ended it if the agent did not. Only ``Incomplete`` leaves it fit to judge."""
 
-    def __init__(self) -> None:
-        self.model: Model = self
-        self.user_model: Model = self
-
-    def complete(self, messages: object, tools: Sequence[ToolSpec] = ()) -> Message:
-        raise InfrastructureError("this case needs a model, and none is selected. Add --sop-model=NAME.")
-
-    def settle(self, ending: CaseEnded | None) -> CaseEnded | None:
-        return ending
-
-
-@dataclass
-class Played:
-    """What an attempt left behind, before it is made an episode."""
-
-    answer: Answer = ""
-    ending: CaseEnded | None = None
-    dialogue: list[Message] = field(default_factory=list)
-    user_failure: CaseEnded | None = None
-
-    def episode(self, suite: Suite, tools: ToolRegistry, **observed: Any) -> Episode:
-        return Episode(
-            answer=self.answer,
-            log=tuple(tools.log),
-            state=tools.context.state,
-            unfinished=None if self.ending is None else str(self.ending),
-            output_names=suite.outputs,
-            dialogue=tuple(self.dialogue),
-            clauses=tuple(tools.clauses),
-            tool_names=tuple(tools.tools),
-            known_tools=frozenset((*tools.tools, *tools.wrapped, *suite.agent_tools)),
-            **observed,
-        )
+    episode: Episode
+    ending: CaseEnded | None
 
 
 def play(
@@ -88,70 +59,110 @@ def play(
     case: Case,
     agent: Agent,
     tools: ToolRegistry,
-    outside: ModelAccess,
+    models: ModelAccess | None = None,
     limit: TimeLimit | None = None,
 ) -> Played:
-    played = Played()
-    task = _task(suite, case, tools, outside, played)
+    models = models or ModelAccess()
+    gateway = models.gateway
+    transcript = tools.transcript = gateway.transcript if gateway else Transcript()
+    transcript.opening = lambda: opening(case.inputs, "", case.message)
+    dialogue = _Dialogue(suite.user(case, models.user_model) if suite.user else None, case, transcript)
+    task = Task(
+        sop=suite.sop_for(case),
+        inputs=own_copy(case.inputs),
+        outputs=suite.outputs,
+        tools=tools,
+        model=models.model,
+        prompt=opening(case.inputs, suite.answer_request, case.message),
+        message=case.message,
+        examples=suite.examples,
+        reply=dialogue.reply,
+    )
+
+    answer: Answer = ""
     ending: CaseEnded | None = None
+    tools.observer = gateway
     try:
         with own_code():
             returned, error = (limit or TimeLimit(None)).run(lambda: attempt(partial(agent, task)))
             if error is not None:
                 raise _ending(error)
-            played.answer = _as_answer(returned)
-            if suite.answer_required and not _says_something(played.answer):
+            answer = _as_answer(returned)
+            if _says_something(answer):
+                transcript.add_agents_words(answer if isinstance(answer, str) else compact_json(answer))
+            elif suite.answer_required:
                 raise Incomplete("empty reply")
     except CaseEnded as ended:
         ending = ended
-    ending = outside.settle(ending)
-    played.ending = played.user_failure or (None if isinstance(ending, Finished) else ending)
-    return played
+    finally:
+        tools.observer = None
+    if gateway:
+        ending = gateway.settle(ending)
+    if isinstance(ending, Finished):
+        ending = None
+    ending = dialogue.failure or ending
+
+    episode = Episode(
+        answer=answer,
+        log=tuple(tools.log),
+        state=tools.context.state,
+        unfinished=None if ending is None else str(ending),
+        output_names=suite.outputs,
+        dialogue=tuple(dialogue.turns),
+        clauses=tuple(tools.clauses),
+        tool_names=tuple(tools.tools),
+        transcript=tuple(transcript.messages),
+        known_tools=frozenset((*tools.tools, *tools.wrapped, *suite.agent_tools)),
+    )
+    return Played(episode, ending)
 
 
 def reference_episode(suite: Suite, case: Case, timeout: float | None = None) -> Episode | None:
-    """The reference agent's own run of the case, on fresh tools; ``None`` if the suite has none."""
+    """Play the reference agent on fresh tools. Return ``None`` if the suite has none."""
     if suite.reference is None:
         return None
-    tools = suite.tools(case)
-    played = play(suite, case, suite.reference(), tools, NoModel(), TimeLimit(timeout))
-    if isinstance(played.ending, InternalError):
-        raise played.ending
-    return played.episode(suite, tools)
+    episode, ending = play(suite, case, suite.reference(), suite.tools(case), limit=TimeLimit(timeout))
+    if isinstance(ending, InternalError):
+        raise ending
+    return episode
 
 
-def _task(suite: Suite, case: Case, tools: ToolRegistry, outside: ModelAccess, played: Played) -> Task:
-    instruction = suite.answer_request
-    user = suite.user(case, outside.user_model) if suite.user else None
-    if case.message is not None:
-        played.dialogue.append(Message("user", case.message))
+def run_offline(
+    suite: Suite, case: Case, agent: Agent, name: str = "reference"
+) -> tuple[Episode, CaseResult]:
+    """Play and evaluate a case with an agent that needs no model. Raise where a run would report an error."""
+    episode, ending = play(suite, case, agent, suite.tools(case))
+    if ending is not None and not isinstance(ending, Incomplete):
+        raise ending
+    episode = replace(episode, reference=reference_episode(suite, case))
+    return episode, evaluate(suite, case, episode, Row(suite.name, None, name, suite.variant))
 
-    def reply(text: str) -> str | None:
-        if user is None:
+
+class _Dialogue:
+    """What the agent and the suite's user, if it has one, say to each other."""
+
+    def __init__(self, user: User | None, case: Case, transcript: Transcript) -> None:
+        self.turns = [] if case.message is None else [Message("user", case.message)]
+        self.failure: CaseEnded | None = None
+        self._user = user
+        self._transcript = transcript
+
+    def reply(self, text: str) -> str | None:
+        if self._user is None:
             return None
         try:
-            played.dialogue.append(Message("assistant", text))
-            answer = user(tuple(played.dialogue))
+            self.turns.append(Message("assistant", text))
+            self._transcript.add_agents_words(str(text))
+            answer = self._user(tuple(self.turns))
+            if answer is not None:
+                self.turns.append(Message("user", answer))
+                self._transcript.add_users_words(answer)
         except RunStopped:
             raise
         except (Exception, InfrastructureError, Overflow) as error:
-            played.user_failure = InfrastructureError(f"the simulated user failed: {error}")
-            raise played.user_failure from None
-        if answer is not None:
-            played.dialogue.append(Message("user", answer))
+            self.failure = InfrastructureError(f"the simulated user failed: {error}")
+            raise self.failure from None
         return answer
-
-    return Task(
-        sop=suite.sop_for(case),
-        inputs=own_copy(case.inputs),
-        outputs=suite.outputs,
-        tools=tools,
-        model=outside.model,
-        prompt=opening(case.inputs, instruction, case.message),
-        message=case.message,
-        examples=suite.examples,
-        reply=reply,
-    )
 
 
 def _as_answer(returned: object) -> Answer:

@@ -1,18 +1,18 @@
-"""Runs one trial, recorded or live, and judges it."""
+"""Runs one trial: plays its case, recorded or live, and has the episode evaluated."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from pytest_sopbench.checks.evaluate import described, judgement
+from pytest_sopbench.checks.evaluate import evaluate
 from pytest_sopbench.core.episode import Episode
 from pytest_sopbench.core.errors import CaseEnded, Incomplete, RunStopped, Stale, own_code
-from pytest_sopbench.core.json_data import digest, shorten
-from pytest_sopbench.core.messages import Message, Model, why_broken
+from pytest_sopbench.core.json_data import digest
+from pytest_sopbench.core.messages import Model
 from pytest_sopbench.core.prompt import opening
 from pytest_sopbench.core.results import CaseResult
 from pytest_sopbench.core.suite import Case, Suite
@@ -26,12 +26,14 @@ from pytest_sopbench.llm.cassettes.store import CassetteStore
 from pytest_sopbench.llm.cassettes.volatile import data_digest
 from pytest_sopbench.llm.current_case import CurrentCase
 from pytest_sopbench.llm.gateway import Gateway, RunLimits
-from pytest_sopbench.llm.models import CaseModel, CaseModels, SelectedModel
-from pytest_sopbench.llm.transcripts import conversation, replies_digest, without_a_model
-from pytest_sopbench.runner.play import NoModel, Played, play, reference_episode
+from pytest_sopbench.llm.models import CaseModel, NoModel, SelectedModel
+from pytest_sopbench.llm.transcripts import replies_digest, steps_of
+from pytest_sopbench.runner.own_agent import observed
+from pytest_sopbench.runner.play import ModelAccess, Played, play, reference_episode
+from pytest_sopbench.runner.remarks import detail_of_miss, warnings_on
 from pytest_sopbench.runner.trial import Trial
-from pytest_sopbench.runner.visibility import check_model, left_conversation, with_unseen_calls
-from pytest_sopbench.runner.warnings import warnings_on_agent, warnings_on_replay, warnings_on_suite
+
+_HOLD_USERS_TEXT = ("reason", "detail", "calls", "reference_calls", "transcript", "warnings")
 
 
 class Parts(NamedTuple):
@@ -50,107 +52,138 @@ class Parts(NamedTuple):
         return self.is_users_agent or not isinstance(self.model, (SelectedModel, type(None)))
 
 
-class Store(NamedTuple):
-    """Whether and where one trial's recording is read and written."""
+class Recording(NamedTuple):
+    """Where one trial's recording lies, and whether it is read and written."""
 
-    shelf: CassetteStore
+    store: CassetteStore
     read: bool
     write: bool
 
 
+class _Replies(NamedTuple):
+    """The digests of a ``CaseResult`` by which two runs are known to have had the same replies."""
+
+    played: str
+    recorded: str
+
+
 @dataclass(frozen=True)
 class Runner:
-    terms: RunLimits
+    """Holds what all trials of a run share."""
+
+    limits: RunLimits
     cases: CurrentCase[Gateway]
     intercepting: Callable[[], AbstractContextManager[None]]
     user_model: Model | None = None
     timeout: float | None = None
     settings: str = ""
-    """The model's settings as text, for the basis of recordings."""
+    """The model's settings as text, for the input digest of recordings."""
     transcripts: bool = False
 
-    def run(self, trial: Trial, parts: Parts, store: Store) -> tuple[Episode | None, CaseResult]:
-        """There is no episode for a case that could not be judged."""
-        link = None
+    def run(self, trial: Trial, parts: Parts, recording: Recording) -> tuple[Episode | None, CaseResult]:
+        """Return the episode and its result. There is no episode for a case that could not be judged."""
+        gateway = None
         try:
             with own_code():
-                link = self._link(trial, parts, store)
-                episode, fields = self._judged(trial, parts, store, link)
-        except CaseEnded as fault:
-            if isinstance(fault, RunStopped) and link:
-                link.end(fault)
-            status = "stale" if isinstance(fault, Stale) else "error"
-            episode, fields = None, {"status": status, "reason": str(fault), "detail": fault.detail}
-        if link:
-            fields |= {
-                "usage": link.usage("agent"),
-                "user_usage": link.usage("user"),
-                "live_calls": link.tape.live_calls,
-            }
-        return episode, self.result(trial, **fields)
+                gateway = self._open_gateway(trial, parts, recording)
+                episode, replies = self._play(trial, parts, recording, gateway)
+                result = evaluate(parts.suite, parts.case, episode, trial.setup.row, trial.number)
+                result = replace(
+                    result,
+                    case=trial.case.id,
+                    replies_digest=replies.played,
+                    recording_digest=replies.recorded,
+                    warnings=warnings_on(episode, gateway, replies.played, parts.suite, parts.is_users_agent),
+                    detail="" if result.status == "passed" else detail_of_miss(episode, gateway),
+                    transcript=steps_of(episode.transcript) if self.transcripts else (),
+                    usage=gateway.usage("agent"),
+                    user_usage=gateway.usage("user"),
+                    live_calls=gateway.player.live_calls,
+                )
+                return episode, self._redacted(result)
+        except CaseEnded as ending:
+            return None, self.unjudged(trial, ending, gateway)
 
-    def result(self, trial: Trial, **fields: Any) -> CaseResult:
-        for name in ("reason", "detail", "calls", "reference_calls", "transcript", "warnings"):
-            if fields.get(name):
-                fields[name] = self.terms.privacy.scrub_data(fields[name])
-        return CaseResult(*trial.setup.row, trial.case.id, trial.number, **fields)
+    def unjudged(self, trial: Trial, cause: BaseException, gateway: Gateway | None = None) -> CaseResult:
+        """Return the result of a trial that is stale or met an error."""
+        result = CaseResult(
+            *trial.setup.row,
+            trial.case.id,
+            trial.number,
+            status="stale" if isinstance(cause, Stale) else "error",
+            reason=str(cause),
+            detail=getattr(cause, "detail", ""),
+        )
+        if gateway is not None:
+            if isinstance(cause, RunStopped):
+                gateway.end(cause)
+            result = replace(
+                result,
+                reason=str(cause),
+                usage=gateway.usage("agent"),
+                user_usage=gateway.usage("user"),
+                live_calls=gateway.player.live_calls,
+            )
+        return self._redacted(result)
 
-    def basis(self, suite: Suite, case: Case) -> str:
+    def input_digest(self, suite: Suite, case: Case) -> str:
+        """Digest what is known of a case's requests before it runs."""
         sop = _digest_of_long_text(suite.sop_for(case))
         return digest(f"{sop}{self.settings}{opening(case.inputs, suite.instruction or '', case.message)}", 8)
 
-    def _link(self, trial: Trial, parts: Parts, store: Store) -> Gateway:
+    def _open_gateway(self, trial: Trial, parts: Parts, recording: Recording) -> Gateway:
         suite, case = parts.suite, parts.case
-        recorded = find_cassette(store.shelf, trial.case.id, trial.number) if store.read else None
-        texts = {
-            suite.sop_name: suite.sop_for(case),
-            **{f"{name}.md": text for name, text in suite.procedures.items()},
-        }
-        version = suite.tools_version() if suite.tools_version else ""
-        origins = Origins(texts, case.inputs, parts.tools.log)
-        deck = ReplayContext(
-            shelf=store.shelf,
-            privacy=self.terms.privacy,
-            origins=origins,
-            tools_version=version,
+        recorded = find_cassette(recording.store, trial.case.id, trial.number) if recording.read else None
+        texts = {suite.sop_name: suite.sop_for(case)}
+        for name, text in suite.procedures.items():
+            texts[f"{name}.md"] = text
+        context = ReplayContext(
+            store=recording.store,
+            redactor=self.limits.redactor,
+            origins=Origins(texts, case.inputs, parts.tools.log),
+            allow_live=self.limits.guard is not None,
             timeout=self.timeout,
-            may_call_out=self.terms.guard is not None,
+            tools_version=suite.tools_version() if suite.tools_version else "",
             data_digest=cache(lambda: data_digest(case.data, suite.tools(case).context.state)),
         )
-        return Gateway(
-            Player(recorded, deck),
-            self.terms,
-            TimeLimit(self.timeout),
-            lambda: recorded is not None and recorded.basis == self.basis(suite, case),
-        )
 
-    def _judged(
-        self, trial: Trial, parts: Parts, store: Store, link: Gateway
-    ) -> tuple[Episode, dict[str, Any]]:
-        model = CaseModel(parts.model, link, "agent", parts.suite.is_over)
-        played = self._play(parts, link, model)
-        if played.ending is not None and not isinstance(played.ending, Incomplete):
-            raise played.ending
-        replies = [reply for _, reply in link.exchanges] or model.unrecorded_replies
-        said = replies_digest(replies or link.user_replies)
-        if store.write:
-            name = next(store.shelf.names(trial.case.id, trial.number))
-            cassette = Cassette(trial.case.id, basis=self.basis(parts.suite, parts.case), replies_digest=said)
-            link.tape.save(name, cassette, played.ending, len(parts.tools.log))
+        def is_unforeseen() -> bool:
+            return recorded is not None and recorded.input_digest == self.input_digest(suite, case)
+
+        return Gateway(Player(recorded, context), self.limits, TimeLimit(self.timeout), is_unforeseen)
+
+    def _play(
+        self, trial: Trial, parts: Parts, recording: Recording, gateway: Gateway
+    ) -> tuple[Episode, _Replies]:
+        """Play the case and write its recording. Raise if it ended in a way that cannot be judged."""
+        model = CaseModel(parts.model, gateway, "agent", parts.suite.is_over)
+        episode, ending = self._run_agent(parts, gateway, model)
+        if ending is not None and not isinstance(ending, Incomplete):
+            raise ending
+        said = gateway.recorded_replies("agent") or model.unrecorded_replies
+        played = replies_digest(said or gateway.recorded_replies("user"))
+        player = gateway.player
+        if recording.write:
+            inputs = self.input_digest(parts.suite, parts.case)
+            cassette = Cassette(trial.case.id, input_digest=inputs, replies_digest=played)
+            name = next(recording.store.names(trial.case.id, trial.number))
+            player.save(name, cassette, ending, len(parts.tools.log))
+
+        episode = replace(episode, messages=model.messages, model_calls=len(said))
         if parts.is_users_agent:
-            _check_users_agent(parts, played, link, replies)
-        episode = played.episode(parts.suite, parts.tools, messages=model.messages, model_calls=len(replies))
-        if parts.is_users_agent:
-            unwrapped = set(parts.suite.agent_tools) - parts.tools.wrapped.keys() - parts.tools.tools.keys()
-            episode = with_unseen_calls(episode, replies, link.unreadable, unwrapped)
+            episode = observed(episode, gateway, parts.suite, parts.case, parts.tools, parts.model)
         episode = self._with_reference(parts, episode)
-        fields = judgement(parts.suite, parts.case, episode)
-        fields |= {"calls": described(episode.log), "replies_digest": said}
-        if link.tape.recorded and link.tape.unplayed and not model.unrecorded_replies:
-            fields["recording_digest"] = link.tape.recorded.replies_digest
-        return episode, fields | self._remarks(
-            parts, episode, link, said, missed=fields["status"] != "passed"
-        )
+        if player.recorded and player.unplayed and not model.unrecorded_replies:
+            return episode, _Replies(played, player.recorded.replies_digest)
+        return episode, _Replies(played, "")
+
+    def _run_agent(self, parts: Parts, gateway: Gateway, model: CaseModel) -> Played:
+        plays_users = self.user_model or parts.model
+        user_model = CaseModel(plays_users, gateway, "user") if plays_users else NoModel()
+        models = ModelAccess(model, user_model, gateway)
+        intercepting = self.intercepting() if parts.may_have_a_client else nullcontext()
+        with self.cases.connected(gateway), intercepting:
+            return play(parts.suite, parts.case, parts.agent, parts.tools, models, gateway.time_limit)
 
     def _with_reference(self, parts: Parts, episode: Episode) -> Episode:
         suite = parts.suite
@@ -160,51 +193,10 @@ class Runner:
             return replace(episode, reference=episode)
         return replace(episode, reference=reference_episode(suite, parts.case, self.timeout))
 
-    def _remarks(
-        self, parts: Parts, episode: Episode, link: Gateway, said: str, missed: bool
-    ) -> dict[str, Any]:
-        """The fields of a result that help a reader and decide nothing."""
-        remarks: dict[str, Any] = {
-            "warnings": [*warnings_on_replay(episode, link, said), *warnings_on_suite(episode)]
-        }
-        if parts.is_users_agent and episode.finished:
-            remarks["warnings"] += warnings_on_agent(episode, parts.suite.user is not None)
-        if missed:
-            calls = enumerate(episode.log, 1)
-            failed = [f"call {number} failed: {shorten(call.text)}" for number, call in calls if call.error]
-            if link.tape.recorded_timeout():
-                failed.insert(
-                    0, "a recorded time-out was replayed; to try again, give a longer --sop-timeout"
-                )
-            remarks["detail"] = "\n".join(failed[:3])
-        if self.transcripts:
-            prompt = opening(parts.case.inputs, "", parts.case.message)
-            remarks["transcript"] = conversation(link.exchanges) or without_a_model(prompt, episode)
-        return remarks
-
-    def _play(self, parts: Parts, link: Gateway, model: CaseModel) -> Played:
-        plays_users = self.user_model or parts.model
-        outside = CaseModels(link, model, CaseModel(plays_users, link, "user") if plays_users else NoModel())
-        parts.tools.observer = link
-        try:
-            with (
-                self.cases.connected(link),
-                self.intercepting() if parts.may_have_a_client else nullcontext(),
-            ):
-                return play(parts.suite, parts.case, parts.agent, parts.tools, outside, link.limit)
-        finally:
-            parts.tools.observer = None
-
-
-def _check_users_agent(parts: Parts, played: Played, link: Gateway, replies: Sequence[Message]) -> None:
-    """Hold a user's agent to what the built-in ones do by themselves."""
-    if isinstance(parts.model, SelectedModel):
-        check_model(parts.model, link.models_called)
-    # Whatever the agent made of a reply that was cut off or refused, the model never finished.
-    if played.ending is None and replies and (fault := why_broken(replies[-1])):
-        played.ending = Incomplete(fault)
-    if played.ending is None and parts.suite.scripted_turns:
-        played.ending = left_conversation(played.dialogue, parts.suite.scripted_turns(parts.case))
+    def _redacted(self, result: CaseResult) -> CaseResult:
+        texts = {name: getattr(result, name) for name in _HOLD_USERS_TEXT if getattr(result, name)}
+        scrubbed = self.limits.redactor.scrub_data(texts)
+        return result if scrubbed is texts else replace(result, **scrubbed)
 
 
 @lru_cache(maxsize=16)

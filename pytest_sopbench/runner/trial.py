@@ -31,7 +31,7 @@ class Setup:
         return {case.id: case for case in self.suite.cases}
 
     @cached_property
-    def shelf(self) -> CassetteStore:
+    def store(self) -> CassetteStore:
         return CassetteStore(row_folder(self.recordings, self.row), self.cases)
 
 

@@ -7,7 +7,7 @@ import pytest
 from pytest_sopbench.authoring.linting import review
 from pytest_sopbench.loaders.anchors import bundled_suites
 from pytest_sopbench.loaders.native import load_native
-from pytest_sopbench.runner.offline import run_offline
+from pytest_sopbench.runner.play import run_offline
 from sop_suites.regenerate import generated_files
 
 SUITES = bundled_suites()

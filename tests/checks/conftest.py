@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pytest_sopbench.loaders.native import load_native
-from pytest_sopbench.runner.offline import run_offline
+from pytest_sopbench.runner.play import run_offline
 
 HEAD = 'id = "order_id"\ninputs = ["order_id"]\noutputs = ["decision"]\n'
 SOP = "1. Log in.\n2. Look the order up.\n3. Check for fraud.\n4. Refund it.\n"

@@ -3,8 +3,7 @@ import pytest
 from pytest_sopbench import Message
 from pytest_sopbench.core.errors import InfrastructureError, Overflow, SopError, SuiteError
 from pytest_sopbench.loaders.variants import with_variant
-from pytest_sopbench.runner.offline import run_offline
-from pytest_sopbench.runner.play import NoModel, play
+from pytest_sopbench.runner.play import ModelAccess, play, run_offline
 
 ANSWER = "<decision>approve</decision>"
 PLAYED = '[user]\nopening = "hello"\nbrief = "brief"\npersona = "You are curt."\nmax_turns = 2\n'
@@ -27,11 +26,10 @@ def heard(episode):
     return [turn.text for turn in episode.dialogue if turn.role == "user"]
 
 
-class Actor(NoModel):
-    """The outside of a case whose user is played from a list of replies."""
+class Actor:
+    """Plays the user of a case from a list of replies."""
 
     def __init__(self, *replies):
-        super().__init__()
         self.replies, self.requests = list(replies), []
         self.user_model = type("UserModel", (), {"complete": self.act})()
 
@@ -43,7 +41,9 @@ class Actor(NoModel):
         return Message("assistant", reply) if isinstance(reply, str) else reply
 
     def play(self, suite, agent):
-        return play(suite, suite.cases[0], agent, suite.tools(suite.cases[0]), self)
+        return play(
+            suite, suite.cases[0], agent, suite.tools(suite.cases[0]), ModelAccess(user_model=self.user_model)
+        )
 
 
 @pytest.mark.parametrize("cell", [["Hi.", "It is A."], '["Hi.", "It is A."]', "Hi.\r\n\r\nIt is A.\n"])
@@ -74,7 +74,7 @@ def test_an_answer_that_was_taken_back_does_not_count(shop):
 def test_what_the_users_model_is_sent(shop):
     actor = Actor("It is A.", "[END]")
     played = actor.play(shop.load(PLAYED, [ROW]), saying("Which order?", ANSWER))
-    assert played.answer == ANSWER
+    assert played.episode.answer == ANSWER
     assert played.ending is None
     assert actor.requests[1] == [
         (
@@ -96,7 +96,7 @@ def test_what_the_users_model_is_sent(shop):
     ("replies", "said"), [(["One.", "Two.", "Three."], ["One.", "Two."]), (["Go on. [END]"], ["Go on."])]
 )
 def test_a_played_user_stops(shop, replies, said):
-    assert heard(Actor(*replies).play(shop.load(PLAYED, [ROW]), saying(ANSWER)))[1:] == said
+    assert heard(Actor(*replies).play(shop.load(PLAYED, [ROW]), saying(ANSWER)).episode)[1:] == said
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_the_users_failure_is_not_the_agents(shop, reply):
 def test_the_script_stands_in_without_a_model(shop):
     suite = shop.load(PLAYED + 'turns = "turns"', [ROW])
     assert heard(run_offline(suite, suite.cases[0], saying(ANSWER))[0])[1:] == ["It is A."]
-    assert heard(Actor("Played. [END]").play(suite, saying(ANSWER)))[1:] == ["Played."]
+    assert heard(Actor("Played. [END]").play(suite, saying(ANSWER)).episode)[1:] == ["Played."]
 
 
 @pytest.mark.parametrize(

@@ -226,7 +226,7 @@ from dataclasses import replace
 from pathlib import Path
 from pytest_sopbench.loaders.native import load_native
 from pytest_sopbench.checks.custom import hook_check
-from pytest_sopbench.runner.offline import run_offline
+from pytest_sopbench.runner.play import run_offline
 
 def outside(case, episode):
     assert False

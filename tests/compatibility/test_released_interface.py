@@ -168,9 +168,7 @@ def ways_to_call(parameters):
 
 
 @pytest.mark.parametrize(("name", "parameters"), SIGNATURES.items(), ids=SIGNATURES)
-def test_a_callable_takes_its_arguments_by_the_same_names_and_positions(request, name, parameters):
-    if name in ("pytest_sopbench:Episode", "pytest_sopbench:Run", "pytest_sopbench:CaseResult"):
-        request.applymarker(pytest.mark.xfail(strict=True, reason="a new field precedes released ones"))
+def test_a_callable_takes_its_arguments_by_the_same_names_and_positions(name, parameters):
     signature = inspect.signature(pkgutil.resolve_name(name))
     for positional, keywords in ways_to_call(parameters):
         bound = signature.bind(*positional, **dict(zip(keywords, keywords, strict=True)))

@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_sopbench.loaders.native import load_native
-from pytest_sopbench.runner.offline import run_offline
+from pytest_sopbench.runner.play import run_offline
 
 
 def ids(project, rows):

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -44,6 +45,24 @@ def package_of(module):
 
 def test_the_architecture_page_lists_every_package():
     assert {package_of(module) for module in modules()} == {*documented_order(), *PUBLIC_MODULES}
+
+
+def test_a_package_imports_only_from_those_before_it():
+    order = documented_order()
+    upward = []
+    for module, imported in imports().items():
+        if package_of(module) in PUBLIC_MODULES:
+            continue
+        allowed = order[: order.index(package_of(module)) + 1]
+        for other in imported:
+            if other.startswith("pytest_sopbench") and package_of(other) not in allowed:
+                upward.append((module, other))
+    assert upward == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = imports()
+    assert set(TopologicalSorter(graph).static_order()) >= graph.keys()
 
 
 def test_only_the_plugin_and_the_command_import_pytest():

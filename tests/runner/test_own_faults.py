@@ -26,6 +26,9 @@ INJECTING = """
             return False
         if frame.f_code.co_name in ("own_code", "_own_code", "__enter__", "__exit__"):
             return False
+        # Python enters a generator again as it discards it, and ignores what is raised there.
+        if frame.f_code.co_name == "<genexpr>":
+            return False
         while frame := frame.f_back:
             if frame.f_code.co_name in NOT_ON_THE_PATH:
                 return False

@@ -49,11 +49,11 @@ def draft_suite(order: Order, tell: Callable[[str], None]) -> tuple[Draft, CodeR
     folder = Folder(order.out, order.sop, accepted=order.run_code)
     folder.prepare()
     with tempfile.TemporaryDirectory() as scratch:
-        terms = RunLimits(
+        limits = RunLimits(
             Guard(Path(scratch), None, lambda unforeseen: None), Redactor(), Prices(), max_steps=1
         )
         recordings = row_folder(folder.recordings, Row("", order.model, "stages", None))
-        asker = Asker(provider, terms, recordings, sop, order.attempts, tell)
+        asker = Asker(provider, limits, recordings, sop, order.attempts, tell)
         try:
             draft = drafted(asker, order.cases)
             draft, trial = mended(asker, draft) if order.run_code else (draft, None)

@@ -1,4 +1,4 @@
-"""Asks the model as a case does: through a link and a tape, so that each reply is paid for once."""
+"""Asks the model with a recording for each request, so that each reply is paid for once."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,13 +9,10 @@ from pytest_sopbench.authoring.drafting import prompts
 from pytest_sopbench.authoring.drafting.shapes import Rejected
 from pytest_sopbench.core.errors import CaseEnded, SopError
 from pytest_sopbench.core.messages import Message, Usage, stop_reason
-from pytest_sopbench.core.time_limit import TimeLimit
-from pytest_sopbench.llm.cassettes.cassette import Cassette, find_cassette
-from pytest_sopbench.llm.cassettes.changes import Origins
-from pytest_sopbench.llm.cassettes.player import Player, ReplayContext
 from pytest_sopbench.llm.cassettes.store import CassetteStore
-from pytest_sopbench.llm.gateway import Gateway, RunLimits
-from pytest_sopbench.llm.provider import Memo, Provider
+from pytest_sopbench.llm.gateway import RunLimits
+from pytest_sopbench.llm.models import recorded_model
+from pytest_sopbench.llm.provider import Provider
 
 Result = TypeVar("Result")
 
@@ -25,7 +22,7 @@ class Asker:
     """``paid`` is what this run's live calls took. ``tell`` is given a line as each stage ends."""
 
     provider: Provider
-    terms: RunLimits
+    limits: RunLimits
     folder: Path
     sop: str
     attempts: int
@@ -57,17 +54,14 @@ class Asker:
         )
 
     def _complete(self, name: str, messages: list[Message]) -> Message:
-        shelf = CassetteStore(self.folder)
-        deck = ReplayContext(shelf, self.terms.privacy, Origins({"sop.md": self.sop}, {}, ()), "", None, True)
+        store, texts = CassetteStore(self.folder), {"sop.md": self.sop}
         try:
-            tape = Player(find_cassette(shelf, name, 0), deck)
-            link = Gateway(tape, self.terms, TimeLimit(None), lambda: False)
-            reply = link.complete(self.provider, self.provider.encode(messages, (), Memo()), "agent")
-            tape.save(next(shelf.names(name, 0)), Cassette(name), None, 0)
+            with recorded_model(self.provider, "agent", self.limits, store, name, texts) as model:
+                reply = model.complete(messages)
         except CaseEnded as ending:
-            raise SopError(self.terms.privacy.scrub(str(ending))) from None
-        if tape.live_calls:
-            self.paid += link.usage("agent")
+            raise SopError(self.limits.redactor.scrub(str(ending))) from None
+        if model.gateway.player.live_calls:
+            self.paid += model.gateway.usage("agent")
         else:
             self.replayed += 1
         return reply

@@ -16,7 +16,7 @@ from pytest_sopbench.authoring.drafting.asking import Asker
 from pytest_sopbench.authoring.drafting.folder import suite_files
 from pytest_sopbench.authoring.drafting.shapes import Rejected
 from pytest_sopbench.authoring.drafting.stages import Draft
-from pytest_sopbench.checks.evaluate import judgement
+from pytest_sopbench.checks.evaluate import evaluate
 from pytest_sopbench.core.clauses import Clause, clauses_of
 from pytest_sopbench.core.episode import Episode
 from pytest_sopbench.core.errors import SopError, SuiteError, TimedOut
@@ -26,7 +26,7 @@ from pytest_sopbench.core.task import Agent
 from pytest_sopbench.core.time_limit import TimeLimit
 from pytest_sopbench.loaders.native import load_native
 from pytest_sopbench.reports.coverage import unreached
-from pytest_sopbench.runner.play import NoModel, play
+from pytest_sopbench.runner.play import play
 
 TIME_LIMIT = 10.0
 
@@ -79,10 +79,10 @@ def _tried(draft: Draft) -> CodeRun:
         agent = _import(suite, "reference.py", cast(Callable[[], Agent], suite.reference))
         episodes = [_played(suite, case, agent) for case in suite.cases]
     verdicts = {
-        case.id: judgement(suite, case, episode) for case, episode in zip(suite.cases, episodes, strict=True)
+        case.id: evaluate(suite, case, episode) for case, episode in zip(suite.cases, episodes, strict=True)
     }
     return CodeRun(
-        {name: fields["reason"] for name, fields in verdicts.items() if fields["status"] != "passed"},
+        {name: result.reason for name, result in verdicts.items() if result.status != "passed"},
         unreached(clauses_of(draft.sop), (episode.clauses for episode in episodes)),
     )
 
@@ -97,7 +97,7 @@ def _import(suite: Suite, name: str, load: Callable[[], Loaded]) -> Loaded:
 
 def _played(suite: Suite, case: Case, agent: Agent) -> Episode:
     tools = suite.tools(case)
-    episode = play(suite, case, agent, tools, NoModel(), TimeLimit(TIME_LIMIT)).episode(suite, tools)
+    episode = play(suite, case, agent, tools, limit=TimeLimit(TIME_LIMIT)).episode
     facts = f"; the case was {compact_json(case.data)}"
     for call in episode.log:
         # Only an exception other than ToolError is named in a result.

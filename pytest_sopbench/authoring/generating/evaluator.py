@@ -11,7 +11,7 @@ from typing import Any
 from pytest_sopbench.authoring.generating.columns import as_text
 from pytest_sopbench.authoring.generating.space import Cells, Point, Space
 from pytest_sopbench.checks.constraints import Constraint
-from pytest_sopbench.checks.evaluate import judgement
+from pytest_sopbench.checks.evaluate import evaluate
 from pytest_sopbench.checks.rules.actions import Action, ActionCheck
 from pytest_sopbench.checks.rules.rule import Rule, Situation, situation_at
 from pytest_sopbench.core.episode import Episode
@@ -23,7 +23,7 @@ from pytest_sopbench.files.table import CaseRow, CaseTable
 from pytest_sopbench.loaders.native import suite_from
 from pytest_sopbench.loaders.native.settings import TomlTable
 from pytest_sopbench.loaders.native.source import Source
-from pytest_sopbench.runner.play import NoModel, play
+from pytest_sopbench.runner.play import play
 
 TIME_LIMIT = 10.0
 
@@ -157,11 +157,11 @@ class Evaluator:
         if self._reference is not None:
             again = self._played(suite, case)
             try:
-                verdict = judgement(suite, case, replace(again, reference=episode))
+                result = evaluate(suite, case, replace(again, reference=episode))
             except CaseEnded as ending:
                 raise Unusable(str(ending)) from None
-            if verdict["status"] != "passed":
-                raise Unusable(f"the reference agent fails the suite's checks: {verdict['reason']}")
+            if result.status != "passed":
+                raise Unusable(f"the reference agent fails the suite's checks: {result.reason}")
         return row
 
     def _case(self, cells: Cells, without: Sequence[str]) -> tuple[Suite, Case]:
@@ -175,7 +175,7 @@ class Evaluator:
         tools = suite.tools(case)
         if self._reference is None:
             return Episode(state=tools.context.state)
-        played = play(suite, case, self._reference, tools, NoModel(), TimeLimit(TIME_LIMIT))
+        played = play(suite, case, self._reference, tools, limit=TimeLimit(TIME_LIMIT))
         if isinstance(played.ending, TimedOut):
             raise SuiteError(
                 f"{self._source.folder / 'reference.py'} did not finish in {TIME_LIMIT:g} s on "
@@ -185,7 +185,7 @@ class Evaluator:
             raise Unusable(str(played.ending))
         if played.ending is not None:
             raise SuiteError(f"the reference agent of {self._source.folder} cannot be run: {played.ending}")
-        return played.episode(suite, tools)
+        return played.episode
 
     def _labels(self, episode: Episode) -> dict[str, Any]:
         names, given = self.suite.outputs, dict(episode.outputs)

@@ -19,7 +19,8 @@ from pytest_sopbench.core.time_limit import TimeLimit
 from pytest_sopbench.core.tools.declare import Tool
 from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.files.headings import heading_key
-from pytest_sopbench.runner.play import NoModel, play
+from pytest_sopbench.llm.models import NoModel
+from pytest_sopbench.runner.play import ModelAccess, play
 
 Severity = Literal["error", "warning"]
 PROBED_CASES = 24
@@ -105,15 +106,15 @@ def _reference_episodes(suite: Suite) -> tuple[dict[str, Episode], bool]:
     if suite.reference is None:
         return episodes, False
     for case in suite.cases:
-        tools, outside = suite.tools(case), _WatchedNoModel()
-        played = play(suite, case, suite.reference(), tools, outside, TimeLimit(TIME_LIMIT))
-        if outside.was_wanted:
+        model = _WatchedNoModel()
+        models, limit = ModelAccess(model, model), TimeLimit(TIME_LIMIT)
+        episode, ending = play(suite, case, suite.reference(), suite.tools(case), models, limit)
+        if model.was_wanted:
             continue
-        if played.ending is not None and not isinstance(played.ending, Incomplete):
-            raise played.ending
-        episode = played.episode(suite, tools)
+        if ending is not None and not isinstance(ending, Incomplete):
+            raise ending
         episodes[case.id] = replace(episode, reference=episode)
-        if isinstance(played.ending, TimedOut):
+        if isinstance(ending, TimedOut):
             return episodes, True
     return episodes, False
 

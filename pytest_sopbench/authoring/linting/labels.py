@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from pytest_sopbench.authoring.linting.evidence import Evidence, Problem, case_ids, error_if, probe
-from pytest_sopbench.checks.evaluate import constant_answer, judgement, label_of
+from pytest_sopbench.checks.evaluate import constant_answer, evaluate, label_of
 from pytest_sopbench.core.clauses import clauses_of
 from pytest_sopbench.core.formatting import counted, listed, percent, threshold
 from pytest_sopbench.core.json_data import canonical_json, plain, shorten
@@ -108,8 +108,8 @@ def too_few_cases(suite: Suite) -> Iterator[Problem]:
 
 def mismatches(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
     played = (case for case in suite.cases if case.id in evidence.episodes)
-    judged = ((case, judgement(suite, case, evidence.episodes[case.id])) for case in played)
-    missed = [(case, fields["reason"]) for case, fields in judged if fields["status"] != "passed"]
+    judged = ((case, evaluate(suite, case, evidence.episodes[case.id])) for case in played)
+    missed = [(case, result.reason) for case, result in judged if result.status != "passed"]
     for case, reason in missed[:SHOWN]:
         where = f"{case.id} ({case.place})" if case.place else case.id
         message = f"The reference agent fails {where}: {shorten(reason, 300)}. Correct the case or the code."

@@ -45,15 +45,22 @@ class Tool:
     def as_run(self, arguments: Mapping[str, Any]) -> Mapping[str, Any]:
         if self.parameters:
             return self.parameters.as_run(arguments)
-        properties = self.spec.schema.get("properties", {}).items()
-        defaults = {name: each.get("default") for name, each in properties if isinstance(each, Mapping)}
-        return {name: value for name, value in defaults.items() if value is not None} | dict(arguments)
+        return with_defaults(self.spec.schema, arguments)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Call the decorated function itself, as another tool or a unit test would."""
         if self.function is None:
             raise TypeError(f"{self.spec.name} is not a Python function")
         return self.function(*args, **kwargs)
+
+
+def with_defaults(schema: Mapping[str, Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the arguments, and the default of each that the schema has and they lack."""
+    defaults = {}
+    for name, described in schema.get("properties", {}).items():
+        if isinstance(described, Mapping) and described.get("default") is not None:
+            defaults[name] = described["default"]
+    return defaults | dict(arguments)
 
 
 @overload

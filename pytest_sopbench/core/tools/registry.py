@@ -30,10 +30,15 @@ from pytest_sopbench.core.messages import ToolSpec
 from pytest_sopbench.core.tools import adapters
 from pytest_sopbench.core.tools.arguments import defaults_of
 from pytest_sopbench.core.tools.declare import Context, Tool, tool
+from pytest_sopbench.core.transcript import Transcript
 from pytest_sopbench.core.truth import truth
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Completing = Callable[[Mapping[str, Any]], Mapping[str, Any]]
+
+# As LangChain, the OpenAI Agents SDK and Pydantic AI word a tool's failure where the API has no flag for it.
+_ERROR_OPENINGS = ("error:", "error invoking tool", "an error occurred")
+_ERROR_ENDING = "Fix the errors and try again."
 
 unrecorded: ContextVar[bool] = ContextVar("unrecorded", default=False)
 """True in code whose network traffic is not the agent's own: a suite's tools, and our SDK calls."""
@@ -43,8 +48,6 @@ class ToolObserver(Protocol):
     """Sees each call of a case, so that it can be recorded or replayed."""
 
     def before_tool(self, name: str) -> None: ...
-
-    def reply_that_asked_for(self, name: str) -> int | None: ...
 
     def after_volatile_tool(self, call: Call) -> Call: ...
 
@@ -67,12 +70,13 @@ class ToolRegistry:
     def __init__(
         self, tools: Iterable[Tool | Callable[..., Any]] = (), context: Context | None = None
     ) -> None:
-        declared = (each if isinstance(each, Tool) else tool(each) for each in tools)
-        self.tools = {each.spec.name: each for each in declared}
+        declared = (given if isinstance(given, Tool) else tool(given) for given in tools)
+        self.tools = {known.spec.name: known for known in declared}
         self.context = context or Context()
         self.log: list[Call] = []
         self.clauses: list[str] = []
         self.observer: ToolObserver | None = None
+        self.transcript = Transcript()
         self.wrapped: dict[str, WrappedTool] = {}
         self._parameters: dict[str, tuple[str, ...]] = {}
 
@@ -82,7 +86,7 @@ class ToolRegistry:
 
     @property
     def specs(self) -> list[ToolSpec]:
-        return [each.spec for each in self.tools.values()]
+        return [known.spec for known in self.tools.values()]
 
     @property
     def anthropic_specs(self) -> list[Any]:
@@ -103,7 +107,7 @@ class ToolRegistry:
     def functions(self) -> list[Callable[..., Any]]:
         """The tools as plain typed functions, for frameworks that read signatures."""
         with self._own_code():
-            return [adapters.typed_function(each, self.call) for each in self.tools.values()]
+            return [adapters.typed_function(known, self.call) for known in self.tools.values()]
 
     def wrap(
         self,
@@ -148,12 +152,16 @@ class ToolRegistry:
                 if isinstance(error, ToolCrash) and self.tools[name].function and not _is_meant(error.error):
                     call = replace(call, crash=type(error.error).__name__ + raised_at(error.error))
             except Finished:
-                self.log.append(started)
+                self._add(started)
                 raise
             if name in self.tools and self.tools[name].volatile:
                 call = self._as_recorded(call)
-            self.log.append(call)
+            self._add(call)
             return call
+
+    def _add(self, call: Call) -> None:
+        self.log.append(call)
+        self.transcript.finish_call(call)
 
     def _own_code(self) -> AbstractContextManager[None]:
         return own_code(self.observer.end if self.observer else None)
@@ -169,7 +177,7 @@ class ToolRegistry:
             clause=self._clause(),
             state_before=copy.deepcopy(self.context.state) if declared and declared.keeps_state else None,
             completing=known.as_run if known else dict,
-            reply=self.observer.reply_that_asked_for(name) if self.observer else None,
+            reply=self.transcript.start_call(name, arguments),
         )
 
     def _invoke(self, name: str, arguments: Mapping[str, Any] | None) -> Any:
@@ -192,16 +200,16 @@ class ToolRegistry:
         started = replace(self._started(name, arguments), state_before=None, parameters=wrapped.parameters)
         if error is not None:
             message = error if isinstance(error, ToolError) else ToolError(error_text(error))
-            self.log.append(_failed(started, message))
+            self._add(_failed(started, message))
             return None
         if isinstance(value, Iterator) and not wrapped.volatile:
             # Reading it for the log would leave the agent an empty one.
-            self.log.append(replace(started, text="(an iterator)"))
+            self._add(replace(started, text="(an iterator)"))
             return value
         call = _returned(started, value, self._success_test(name))
         if wrapped.volatile:
             call = self._as_recorded(call)
-        self.log.append(call)
+        self._add(call)
         return call.result if wrapped.volatile else value
 
     def _success_test(self, name: str) -> Callable[[Any], object] | None:
@@ -214,7 +222,7 @@ class ToolRegistry:
         if self.observer is None:
             return call
         recorded = self.observer.after_volatile_tool(call)
-        if self._success_test(call.tool) is None and _reports_an_error(recorded.text):
+        if self._success_test(call.tool) is None and reports_an_error(recorded.text):
             return replace(recorded, succeeded=False)
         return recorded
 
@@ -225,7 +233,7 @@ class ToolRegistry:
 def _returned(started: Call, value: Any, test: Callable[[Any], object] | None) -> Call:
     is_json = not isinstance(value, str)
     text = readable_json(plain(value)) if is_json else value
-    succeeded = _holds(test, value, started.tool) if test else not _reports_an_error(text)
+    succeeded = _holds(test, value, started.tool) if test else not reports_an_error(text)
     return replace(started, text=text, is_json=is_json, succeeded=succeeded)
 
 
@@ -234,13 +242,13 @@ def _failed(started: Call, error: ToolError) -> Call:
     return replace(started, text=text, is_json=True, error=True, succeeded=False)
 
 
-def _reports_an_error(text: str) -> bool:
-    """Whether a result is an object with an ``error``, or text that starts with "Error:"."""
+def reports_an_error(text: str) -> bool:
+    """Whether a result is an object with an ``error``, or text in which a framework reports one."""
     if '"error"' in text:
         with suppress(json.JSONDecodeError):
             result = json.loads(text)
             return isinstance(result, dict) and bool(result.get("error"))
-    return text.lstrip()[:6].lower() == "error:"
+    return text.lstrip()[:20].lower().startswith(_ERROR_OPENINGS) or text.endswith(_ERROR_ENDING)
 
 
 def _as_object(arguments: Mapping[str, Any] | str | None) -> Mapping[str, Any] | None:

@@ -13,9 +13,9 @@ from pytest_sopbench.core.json_data import canonical_json, compact_json, digest,
 from pytest_sopbench.files.atomic import write_atomically
 from pytest_sopbench.llm.cassettes.store import CassetteStore
 from pytest_sopbench.llm.request import HOST
+from pytest_sopbench.llm.response import JSON, Response
 
 FORMAT = 1
-JSON = "application/json"
 
 
 @dataclass(slots=True)
@@ -25,12 +25,10 @@ class Interaction:
     method: str
     uri: str
     body: str
-    content: str | bytes
-    content_type: str = JSON
-    status: int = 200
+    response: Response
     seconds: float = 0.0
     cost: float | None = None
-    party: str = "agent"
+    role: str = "agent"
 
     @property
     def digest(self) -> str:
@@ -43,9 +41,11 @@ class Interaction:
 
 @dataclass
 class Cassette:
+    """The recording of one trial."""
+
     case: str
     interactions: list[Interaction] = field(default_factory=list)
-    basis: str = ""
+    input_digest: str = ""
     """A digest of the procedure, the inputs and the model's settings, for forecasts of live calls."""
     ending: dict[str, Any] | None = None
     """How the case ended, where a replay could not find that out: a time-out or an overflow."""
@@ -62,13 +62,13 @@ class Cassette:
 
     def content_checksum(self) -> str:
         """A digest of all that is played back: the responses and the volatile tools' results."""
-        responses = [f"{played.status} {played.content!s}" for played in self.interactions]
+        responses = [f"{played.response.status} {played.response.content!s}" for played in self.interactions]
         return digest("\n".join(responses) + canonical_json(self.tool_results), 12)
 
 
-def find_cassette(shelf: CassetteStore, case_id: str, trial: int) -> Cassette | None:
-    for name in shelf.names(case_id, trial):
-        cassette = read_cassette(f"{shelf.folder}{os.sep}{name}")
+def find_cassette(store: CassetteStore, case_id: str, trial: int) -> Cassette | None:
+    for name in store.names(case_id, trial):
+        cassette = read_cassette(f"{store.folder}{os.sep}{name}")
         if cassette and cassette.case == case_id:
             return cassette
     return None
@@ -85,10 +85,10 @@ def read_cassette(path: str | Path) -> Cassette | None:
                 f"{path} has format {own['format']}, and this release reads {FORMAT}. "
                 "Upgrade pytest-sopbench."
             )
-        interactions = [_interaction(each) for each in stored["interactions"]]
+        interactions = [_interaction(entry) for entry in stored["interactions"]]
         results = [
-            {key: each[key] for key in ("call", "text", "is_json", "error", "succeeded")}
-            for each in own.get("tool_results", ())
+            {key: result[key] for key in ("call", "text", "is_json", "error", "succeeded")}
+            for result in own.get("tool_results", ())
         ]
         ending = own.get("ending") and {
             key: own["ending"][key] for key in ("request", "tool_calls", "timeout")
@@ -96,7 +96,7 @@ def read_cassette(path: str | Path) -> Cassette | None:
         return Cassette(
             case=own["case"],
             interactions=interactions,
-            basis=own["basis"],
+            input_digest=own["basis"],
             ending=ending,
             tool_results=results,
             tools_version=own.get("tools_version", ""),
@@ -123,16 +123,15 @@ def _interaction(stored: dict[str, Any]) -> Interaction:
     body = response["body"]
     if not isinstance(request["uri"], str) or not isinstance(body["string"], str):
         raise TypeError("a request or a response is not text")
+    content = base64.b64decode(body["string"]) if body.get("encoding") == "base64" else body["string"]
     return Interaction(
-        request["method"],
-        request["uri"],
-        request["body"],
-        base64.b64decode(body["string"]) if body.get("encoding") == "base64" else body["string"],
-        own.get("type", JSON),
-        response["status"]["code"],
-        float(own["seconds"]),
-        None if own["cost"] is None else float(own["cost"]),
-        "user" if own.get("party") == "user" else "agent",
+        method=request["method"],
+        uri=request["uri"],
+        body=request["body"],
+        response=Response(content, own.get("type", JSON), response["status"]["code"]),
+        seconds=float(own["seconds"]),
+        cost=None if own["cost"] is None else float(own["cost"]),
+        role=str(own.get("party", "agent")),
     )
 
 
@@ -146,7 +145,7 @@ def write_cassette(path: Path, cassette: Cassette) -> None:
         "tools_version": cassette.tools_version,
         "tool_results": cassette.tool_results,
     }
-    own = {"format": FORMAT, "case": cassette.case, "basis": cassette.basis}
+    own = {"format": FORMAT, "case": cassette.case, "basis": cassette.input_digest}
     own |= {key: value for key, value in optional.items() if value}
     interactions = ",\n".join(map(_lines, cassette.interactions))
     write_atomically(
@@ -155,23 +154,22 @@ def write_cassette(path: Path, cassette: Cassette) -> None:
 
 
 def _lines(interaction: Interaction) -> str:
-    content = interaction.content
-    body = (
-        {"string": content}
-        if isinstance(content, str)
-        else {"encoding": "base64", "string": base64.b64encode(content).decode()}
-    )
+    content, content_type, status = interaction.response
+    if isinstance(content, str):
+        body = {"string": content}
+    else:
+        body = {"encoding": "base64", "string": base64.b64encode(content).decode()}
     request = {"method": interaction.method, "uri": interaction.uri, "headers": {}, "body": interaction.body}
     response = {
-        "status": {"code": interaction.status, "message": "OK"},
+        "status": {"code": status, "message": "OK"},
         # Made from the kind of body, not copied: SDKs will not parse a reply without it.
-        "headers": {"content-type": [interaction.content_type]},
+        "headers": {"content-type": [content_type]},
         "body": body,
     }
     own: dict[str, Any] = {"seconds": interaction.seconds, "cost": interaction.cost}
-    if interaction.content_type != JSON:
-        own["type"] = interaction.content_type
-    if interaction.party != "agent":
-        own["party"] = interaction.party
+    if content_type != JSON:
+        own["type"] = content_type
+    if interaction.role != "agent":
+        own["party"] = interaction.role
     parts = {"request": request, "response": response, "sopbench": own}
     return "{" + ",\n ".join(f'"{key}":{compact_json(part)}' for key, part in parts.items()) + "}"

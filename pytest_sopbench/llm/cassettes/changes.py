@@ -5,12 +5,17 @@ from __future__ import annotations
 import difflib
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from pytest_sopbench.core.episode import Call
 from pytest_sopbench.core.errors import Stale
 from pytest_sopbench.core.json_data import compact_json, shorten
-from pytest_sopbench.llm.cassettes.compact import common_length, history_key
+from pytest_sopbench.core.messages import Message, ToolSpec
+from pytest_sopbench.llm.cassettes.compact import common_length
+from pytest_sopbench.llm.dialect import Conversation
+from pytest_sopbench.llm.dialects import read_request
 
 _SHOWN_LINES = 8
 _ABSENT = "(not set)"
@@ -23,27 +28,49 @@ class Origins(NamedTuple):
 
     texts: Mapping[str, str]
     """The procedure and the nested ones, by file name."""
-    inputs: Mapping[str, Any]
-    calls: Sequence[Call]
+    inputs: Mapping[str, Any] = MappingProxyType({})
+    calls: Sequence[Call] = ()
 
 
-def what_changed(old: Any, new: Any, origins: Origins) -> Stale:
-    if not isinstance(old, dict) or not isinstance(new, dict):
-        return Stale("the request changed", _changed_lines(_as_text(old), _as_text(new)))
-    history = history_key(new)
-    # In the order in which a change causes others: settings, tools, system prompt, conversation.
-    keys = sorted(
-        {*old, *new}, key=lambda key: (key == history, key == "system", key in ("tools", "toolConfig"), key)
-    )
-    for key in keys:
+def what_changed(path: str, old_body: Any, new_body: Any, origins: Origins) -> Stale:
+    old, new = read_request(path, old_body), read_request(path, new_body)
+    if old and new and (stale := _conversation_changed(old, new, origins)):
+        return stale
+    if not isinstance(old_body, dict) or not isinstance(new_body, dict):
+        return Stale("the request changed", _changed_lines(_as_text(old_body), _as_text(new_body)))
+    return _parameter_changed(old_body, new_body) or Stale("the request changed in a redacted part")
+
+
+def _conversation_changed(old: Conversation, new: Conversation, origins: Origins) -> Stale | None:
+    """Look in the order in which one change causes others: settings, tools, system prompt, messages."""
+    if stale := _parameter_changed(old.settings, new.settings) or _tools_changed(old.tools, new.tools):
+        return stale
+    if _as_text(old.system) != _as_text(new.system):
+        return _text_changed("system prompt", _as_text(old.system), _as_text(new.system), origins)
+    for before, after in zip_longest(old.messages, new.messages):
+        if before is None or after is None or (before.role, before.calls) != (after.role, after.calls):
+            return Stale("the conversation changed", _changed_lines(_told(before), _told(after)))
+        if before.images != after.images:
+            return Stale("an image among the inputs changed")
+        if _as_text(before.text) != _as_text(after.text):
+            kind = "tool result" if after.role == "tool" else "prompt"
+            return _text_changed(kind, _as_text(before.text), _as_text(after.text), origins)
+    return None
+
+
+def _told(message: Message | None) -> str:
+    if message is None:
+        return _ABSENT
+    calls = [f"{call.name} {compact_json(call.arguments)} (id {call.id})" for call in message.calls]
+    return "\n".join([f"{message.role}: {message.text}", *calls])
+
+
+def _parameter_changed(old: dict[str, Any], new: dict[str, Any]) -> Stale | None:
+    for key in sorted({*old, *new}):
         for place, before, after in _differences(old.get(key, _ABSENT), new.get(key, _ABSENT), (key,)):
-            if key in ("tools", "toolConfig"):
-                return _tools_changed(_specs(old.get(key)), _specs(new.get(key)))
-            if key in (history, "system", "instructions"):
-                return _text_changed(_kind(new, place), _as_text(before), _as_text(after), origins)
             name = ".".join(map(str, place))
-            return Stale(f"the parameter {name} changed", f"- {_as_text(before)}\n+ {_as_text(after)}")
-    return Stale("the request changed in a redacted part")
+            return Stale(f"the parameter {name} changed", _changed_lines(_as_text(before), _as_text(after)))
+    return None
 
 
 def _differences(old: Any, new: Any, place: Place) -> Iterator[tuple[Place, Any, Any]]:
@@ -51,32 +78,13 @@ def _differences(old: Any, new: Any, place: Place) -> Iterator[tuple[Place, Any,
         for key in dict.fromkeys([*new, *old]):
             yield from _differences(old.get(key, _ABSENT), new.get(key, _ABSENT), (*place, key))
     elif isinstance(old, list) and isinstance(new, list):
-        for index in range(max(len(old), len(new))):
-            before, after = (each[index] if index < len(each) else _ABSENT for each in (old, new))
+        for index, (before, after) in enumerate(zip_longest(old, new, fillvalue=_ABSENT)):
             yield from _differences(before, after, (*place, index))
     elif old != new or type(old) is not type(new):
         yield place, old, new
 
 
-def _kind(body: Mapping[str, Any], place: Place) -> str:
-    if place[0] in ("system", "instructions"):
-        return "system prompt"
-    node: Any = body
-    for step in place:
-        try:
-            node = node[step]
-        except (LookupError, TypeError):
-            return "conversation"
-        if isinstance(node, dict) and node.get("role") in ("system", "developer"):
-            return "system prompt"
-        if isinstance(node, dict) and {"tool_use_id", "tool_call_id", "toolResult", "call_id"} & node.keys():
-            return "tool result"
-    return "image" if {"image", "image_url", "source"} & set(place) else "prompt"
-
-
 def _text_changed(kind: str, old: str, new: str, origins: Origins) -> Stale:
-    if kind == "image":
-        return Stale("an image among the inputs changed")
     detail = _changed_lines(old, new)
     for name, text in origins.texts.items():
         if text and (line := _changed_line_of(text, old, new)):
@@ -86,12 +94,9 @@ def _text_changed(kind: str, old: str, new: str, origins: Origins) -> Stale:
     first = _first_changed_line(old, new)
     if kind == "prompt" and (changed := _changed_input(old, new, first, origins.inputs)):
         return Stale(f"the input {changed} changed", detail)
-    return Stale(
-        f"the {kind} changed"
-        if kind != "system prompt"
-        else f"the system prompt changed at line {first + 1}",
-        detail,
-    )
+    if kind == "system prompt":
+        return Stale(f"the system prompt changed at line {first + 1}", detail)
+    return Stale(f"the {kind} changed", detail)
 
 
 def _changed_line_of(text: str, old: str, new: str) -> int | None:
@@ -120,6 +125,8 @@ def _result_changed(old: str, new: str, calls: Sequence[Call]) -> Stale:
     field = ".".join(step for step in place if isinstance(step, str))
     subject = f"the result of {tool}" if tool else "a tool's result"
     hint = "\nIf it differs on every run, declare it: @tool(volatile=True)."
+    if tool is None:
+        hint = "\nIf it differs on every run, leave it out of matching with --sop-mask=REGEX."
     return Stale(
         f"{subject} changed in {field}" if field else f"{subject} changed",
         _changed_lines(_as_text(was), _as_text(now)) + hint,
@@ -133,24 +140,16 @@ def _json_or_text(text: str) -> Any:
         return text
 
 
-def _specs(tools: Any) -> dict[str, Any]:
-    listed = tools.get("tools", []) if isinstance(tools, dict) else tools or []
-    specs = (each.get("function") or each.get("toolSpec") or each for each in listed)
-    return {
-        spec["name"]: {k: v for k, v in spec.items() if k != "cache_control"}
-        for spec in specs
-        if "name" in spec
-    }
-
-
-def _tools_changed(old: Mapping[str, Any], new: Mapping[str, Any]) -> Stale:
-    for name in dict.fromkeys([*new, *old]):
+def _tools_changed(old_specs: Sequence[ToolSpec], new_specs: Sequence[ToolSpec]) -> Stale | None:
+    old = {spec.name: vars(spec) for spec in old_specs}
+    new = {spec.name: vars(spec) for spec in new_specs}
+    for name in new | old:
         if name not in old or name not in new:
             return Stale(f"the tool {name} was {'added' if name in new else 'removed'}")
         for place, before, after in _differences(old[name], new[name], ()):
             lines = _changed_lines(_as_text(before), _as_text(after))
             return Stale(f"the spec of the tool {name} changed", f"{'.'.join(map(str, place))}:\n{lines}")
-    return Stale("the order or the settings of the tools changed")
+    return None if list(old) == list(new) else Stale("the order of the tools changed")
 
 
 def _as_text(value: Any) -> str:

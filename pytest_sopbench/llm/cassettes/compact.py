@@ -13,8 +13,10 @@ from typing import Any
 from pytest_sopbench.core.json_data import compact_json, digest, map_texts
 from pytest_sopbench.files.atomic import write_atomically
 from pytest_sopbench.llm.cassettes.cassette import Interaction
+from pytest_sopbench.llm.dialects import sent_back
+from pytest_sopbench.llm.response import Response
 
-HISTORIES = ("messages", "input", "contents")
+_HISTORY_KEYS = ("messages", "input", "contents")
 
 _REFERENCE = re.compile(r"\{\{shared:([0-9a-f]{12})\}\}")
 _WORTH_SHARING = 120
@@ -22,11 +24,10 @@ _ENCODED = re.compile(r"(data:[\w/+.-]+;base64,)?[A-Za-z0-9+/=]{200,}")
 
 
 def history_key(body: Any) -> str | None:
-    return (
-        next((key for key in HISTORIES if isinstance(body.get(key), list)), None)
-        if isinstance(body, dict)
-        else None
-    )
+    for key in _HISTORY_KEYS if isinstance(body, dict) else ():
+        if isinstance(body.get(key), list):
+            return key
+    return None
 
 
 class Compactor:
@@ -39,7 +40,7 @@ class Compactor:
         self._settings: list[Any] = []
         self._replies: list[Any] = []
 
-    def shorten(self, body: Any, response: str | bytes) -> str:
+    def shorten(self, body: Any, response: Response) -> str:
         key = history_key(body)
         settings = key and {name: value for name, value in body.items() if name != key}
         if key is None:
@@ -51,7 +52,7 @@ class Compactor:
             short = {name: self._value(value) for name, value in body.items() if name != key}
             short[key] = self._history(body[key])
         self._settings.append(settings)
-        self._replies.append(_sent_back(response))
+        self._replies.append(sent_back(response.data()))
         return compact_json(short)
 
     def _history(self, messages: list[Any]) -> list[Any]:
@@ -93,27 +94,11 @@ class Compactor:
         return name
 
 
-def _sent_back(response: str | bytes) -> Any:
-    """The model's message in the form that the next request usually holds it in."""
-    try:
-        body = json.loads(response)
-        if "choices" in body:
-            said = body["choices"][0]["message"]
-            return {"content": None} | {key: value for key, value in said.items() if value}
-        return (
-            body["output"]["message"]
-            if "stopReason" in body
-            else {"role": "assistant", "content": body["content"]}
-        )
-    except (ValueError, LookupError, TypeError, AttributeError):
-        return {}
-
-
 def common_length(first: Sequence[Any], second: Sequence[Any]) -> int:
-    pairs = zip(first, second, strict=False)
-    return next(
-        (index for index, (one, other) in enumerate(pairs) if one != other), min(len(first), len(second))
-    )
+    for index, (one, other) in enumerate(zip(first, second, strict=False)):
+        if one != other:
+            return index
+    return min(len(first), len(second))
 
 
 def expand(interactions: Sequence[Interaction], folder: Path) -> list[Any]:
@@ -127,13 +112,13 @@ def expand(interactions: Sequence[Interaction], folder: Path) -> list[Any]:
 
     def whole(value: Any) -> Any:
         if isinstance(value, dict) and "$reply" in value:
-            return _sent_back(interactions[value["$reply"]].content)
+            return sent_back(interactions[value["$reply"]].response.data())
         if isinstance(value, dict) and "$shared" in value:
             value = json.loads(shared(value["$shared"]))
         return map_texts(value, lambda text: _REFERENCE.sub(lambda found: shared(found[1]), text))
 
     expanded: list[Any] = []
-    for body in (json.loads(each.body) for each in interactions):
+    for body in (json.loads(interaction.body) for interaction in interactions):
         key = history_key(body)
         if key is None:
             expanded.append(whole(body))

@@ -22,25 +22,26 @@ from pytest_sopbench.llm.request import Request
 
 
 class ReplayContext(NamedTuple):
-    """What a tape needs to know of its case."""
+    """What a player needs to know of its case."""
 
-    shelf: CassetteStore
-    privacy: Redactor
+    store: CassetteStore
+    redactor: Redactor
     origins: Origins
-    tools_version: str
-    timeout: float | None
-    may_call_out: bool
+    allow_live: bool
+    timeout: float | None = None
+    tools_version: str = ""
     data_digest: Callable[[], str] = str
     """Of the data that the case's tools read."""
 
 
 class Player:
-    """Thread-safe. ``recorded`` is what the file held, if there was one to use."""
+    """Replays one recording and collects the next. Thread-safe. ``recorded`` is what the file held."""
 
-    def __init__(self, recorded: Cassette | None, deck: ReplayContext) -> None:
-        self.recorded, self._deck = recorded, deck
+    def __init__(self, recorded: Cassette | None, context: ReplayContext) -> None:
+        self.recorded = recorded
         self.used: list[tuple[Request, Interaction]] = []
         self.live_calls = 0
+        self._context = context
         self._lock = threading.RLock()
         self._unplayed: dict[str, deque[Interaction]] = defaultdict(deque)
         self._old_results: dict[str, deque[dict[str, Any]]] = defaultdict(deque)
@@ -49,12 +50,13 @@ class Player:
         self._diverged = False
         self._has_new_results = False
         self._last_missed: str | None = None
-        for interaction in recorded.interactions if recorded else ():
+        if recorded is None:
+            return
+        for interaction in recorded.interactions:
             self._unplayed[interaction.digest].append(interaction)
-        for result in (
-            recorded.tool_results if recorded and recorded.tools_version == deck.tools_version else ()
-        ):
-            self._old_results[result["call"]].append(result)
+        if recorded.tools_version == context.tools_version:
+            for result in recorded.tool_results:
+                self._old_results[result["call"]].append(result)
 
     @property
     def unplayed(self) -> int:
@@ -89,12 +91,9 @@ class Player:
     def _stop_where_time_ran_out(self) -> None:
         """The tool that was under way at the time limit would hang again."""
         ending = self._recorded_ending()
-        if (
-            ending
-            and ending["request"] is None
-            and not self.unplayed
-            and self._tool_calls >= ending["tool_calls"]
-        ):
+        if not ending or ending["request"] is not None or self.unplayed:
+            return
+        if self._tool_calls >= ending["tool_calls"]:
             raise TimedOut(ending["timeout"])
 
     def after_volatile_tool(self, call: Call) -> Call:
@@ -103,7 +102,7 @@ class Player:
         with self._lock:
             result = self._recorded_result(name, call) or {
                 "call": name,
-                "text": self._deck.privacy.conceal_result(call.text),
+                "text": self._context.redactor.conceal_result(call.text),
                 "is_json": call.is_json,
                 "error": call.error,
                 "succeeded": call.succeeded,
@@ -114,7 +113,7 @@ class Player:
     def _with_result(self, call: Call, result: dict[str, Any]) -> Call:
         return replace(
             call,
-            text=self._deck.privacy.reveal_result(result["text"], call.text),
+            text=self._context.redactor.reveal_result(result["text"], call.text),
             is_json=result["is_json"],
             error=result["error"],
             succeeded=result["succeeded"],
@@ -127,7 +126,7 @@ class Player:
         stale = self._why_result_is_stale(self._with_result(call, result), call)
         if stale is None:
             return result
-        if not self._deck.may_call_out:
+        if not self._context.allow_live:
             raise stale
         self._old_results.clear()
         self._has_new_results = True
@@ -135,14 +134,14 @@ class Player:
 
     def _why_result_is_stale(self, old: Call, new: Call) -> Stale | None:
         # A suite that has a version of its tools has vouched for their code and their data.
-        if self.recorded is None or self._deck.tools_version:
+        if self.recorded is None or self._context.tools_version:
             return None
-        if self.recorded.data_digest and self.recorded.data_digest != self._deck.data_digest():
+        if self.recorded.data_digest and self.recorded.data_digest != self._context.data_digest():
             return Stale(f"the case's data changed, which the volatile tool {new.tool} may read")
         # A recorded failure stands: the recording shows how the model met it.
         if old.error:
             return None
-        scrub = self._deck.privacy.scrub
+        scrub = self._context.redactor.scrub
         detail = f"- {shorten(scrub(old.text))}\n+ {shorten(scrub(new.text))}"
         if new.error:
             return Stale(f"the volatile tool {new.tool} now fails", detail)
@@ -162,78 +161,80 @@ class Player:
     def recorded_timeout(self) -> TimedOut | None:
         """A case that ran out of time after its last model call must not pass in a faster replay."""
         ending = self._recorded_ending()
-        return (
-            TimedOut(ending["timeout"])
-            if ending and ending["timeout"] is not None and not self.unplayed
-            else None
-        )
+        if not ending or ending["timeout"] is None or self.unplayed:
+            return None
+        return TimedOut(ending["timeout"])
 
     def _recorded_ending(self) -> dict[str, Any] | None:
-        ending = self.recorded.ending if self.recorded and not self._diverged else None
-        limit = self._deck.timeout
-        if (
-            ending
-            and ending["timeout"] is not None
-            and self._deck.may_call_out
-            and limit
-            and limit > ending["timeout"]
-        ):
+        """The ending that still stands. A live run with a longer time limit tries the case again."""
+        if self.recorded is None or self.recorded.ending is None or self._diverged:
             return None
-        return ending
+        old_limit, limit = self.recorded.ending["timeout"], self._context.timeout
+        if self._context.allow_live and old_limit is not None and limit and limit > old_limit:
+            return None
+        return self.recorded.ending
 
     def why_stale(self, request: Request) -> Stale:
         if self.recorded is None:
             return Stale("no recording for this model and agent")
         stale = self._difference(self.recorded, request)
-        return Stale(self._deck.privacy.scrub(str(stale)), self._deck.privacy.scrub(stale.detail))
+        return Stale(self._context.redactor.scrub(str(stale)), self._context.redactor.scrub(stale.detail))
+
+    def _unplayed_indexes(self, recorded: Cassette) -> list[int]:
+        unplayed = {id(interaction) for waiting in self._unplayed.values() for interaction in waiting}
+        return [
+            index for index, interaction in enumerate(recorded.interactions) if id(interaction) in unplayed
+        ]
 
     def _difference(self, recorded: Cassette, request: Request) -> Stale:
-        left = {id(each) for waiting in self._unplayed.values() for each in waiting}
-        indexes = [index for index, each in enumerate(recorded.interactions) if id(each) in left]
+        indexes = self._unplayed_indexes(recorded)
         if not indexes:
             return Stale("the agent made more calls than were recorded")
         indexes = [index for index in indexes if recorded.interactions[index].path == request.path]
         if not indexes:
             return Stale(f"the agent now calls {request.path}")
         try:
-            bodies = expand(recorded.interactions[: indexes[-1] + 1], self._deck.shelf.shared)
+            bodies = expand(recorded.interactions[: indexes[-1] + 1], self._context.store.shared)
         except (OSError, ValueError, LookupError, TypeError):
             return Stale(
-                f"the request changed, and {self._deck.shelf.shared} lacks the text that would show how"
+                f"the request changed, and {self._context.store.shared} lacks the text that would show how"
             )
         alike = [bodies[index] for index in indexes if _length(bodies[index]) == _length(request.body)]
-        body = self._deck.privacy.scrub_data(request.body)
-        return what_changed(alike[0] if alike else bodies[indexes[0]], body, self._deck.origins)
+        body = self._context.redactor.scrub_data(request.body)
+        return what_changed(
+            request.path, alike[0] if alike else bodies[indexes[0]], body, self._context.origins
+        )
 
-    def save(self, name: str, cassette: Cassette, ending: CaseEnded | None, tool_calls: int) -> None:
+    def save(
+        self, name: str, cassette: Cassette, ending: CaseEnded | None = None, tool_calls: int = 0
+    ) -> None:
         """Write the file if the case has anything new. Only a judged case gets here."""
         ended = self._ending_to_store(ending, tool_calls)
         is_new = self.live_calls or self._has_new_results or (ended and self._last_missed)
         if not is_new and not self._timed_out_before(ended):
             return
-        scrub = self._deck.privacy.scrub
-        compactor = Compactor(self._deck.shelf.shared, map(scrub, self._deck.origins.texts.values()))
+        scrub = self._context.redactor.scrub
+        compactor = Compactor(self._context.store.shared, map(scrub, self._context.origins.texts.values()))
         try:
-            interactions = [
-                replace(
-                    each,
-                    uri=replace(request, path=scrub(request.path)).uri,
-                    body=compactor.shorten(self._deck.privacy.scrub_data(request.body), each.content),
+            interactions = []
+            for request, interaction in self.used:
+                uri = replace(request, path=scrub(request.path)).uri
+                body = compactor.shorten(
+                    self._context.redactor.scrub_data(request.body), interaction.response
                 )
-                for request, each in self.used
-            ]
+                interactions.append(replace(interaction, uri=uri, body=body))
             whole = replace(
                 cassette,
                 interactions=interactions,
                 ending=ended,
                 tool_results=self._results,
-                tools_version=self._deck.tools_version,
-                data_digest=self._deck.data_digest() if self._results else "",
+                tools_version=self._context.tools_version,
+                data_digest=self._context.data_digest() if self._results else "",
             )
-            write_cassette(self._deck.shelf.folder / name, whole)
+            write_cassette(self._context.store.folder / name, whole)
         except OSError as error:
             raise RunStopped(
-                f"cannot write recordings in {self._deck.shelf.folder} ({error.strerror}). "
+                f"cannot write recordings in {self._context.store.folder} ({error.strerror}). "
                 "Choose another folder with --sop-cassettes=DIR."
             ) from None
 

@@ -1,19 +1,191 @@
-"""Anthropic's Messages API."""
+"""Anthropic's Messages API, also as Bedrock and Vertex serve it."""
 
-from collections.abc import Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from pytest_sopbench.core.messages import Message, ToolSpec
+from pytest_sopbench.core.messages import Message, Stop, ToolCall, ToolSpec
 from pytest_sopbench.core.tools.adapters import anthropic_spec
+from pytest_sopbench.llm.dialect import (
+    Dialect,
+    Json,
+    Reply,
+    Tokens,
+    arguments_of,
+    count,
+    inline_image,
+    text_of,
+    user_turn,
+)
 from pytest_sopbench.llm.digest import Part
 from pytest_sopbench.llm.faults import retry_watchers, sdk_failure
-from pytest_sopbench.llm.provider import Json, Provider, base64_of, or_empty, raw_of
+from pytest_sopbench.llm.provider import Provider, Sampling, base64_of, or_empty
+
+OPUS_4 = "claude-opus-4-20250514"
+OPUS_4_ALIAS = "claude-4-opus"
+_CURRENT_IDS = ("claude-opus-5-6", "claude-sonnet-5-6", "claude-haiku-5-5")
+_STOPS: dict[str, Stop] = {
+    "max_tokens": "cut_off",
+    "model_context_window_exceeded": "cut_off",
+    "refusal": "refusal",
+    "pause_turn": "paused",
+}
+
+
+class AnthropicDialect(Dialect):
+    name = "anthropic"
+    path_pattern = re.compile(r"/v1/messages$")
+    opaque_keys = ("signature", "tool_use_id")
+    opaque_blocks = ("message", "tool_use", "base64", "redacted_thinking")
+    streamed_keys = ("text", "partial_json", "thinking")
+    key_variables = "ANTHROPIC_API_KEY"
+    no_key_signs: tuple[str, ...] = ("Could not resolve authentication method", "ANTHROPIC_API_KEY")
+
+    def stored_path(self, path: str, body: Any) -> str | None:
+        # Other services have a path for messages too.
+        asks_a_model = isinstance(body, dict) and {"model", "messages", "input", "prompt"} & body.keys()
+        return super().stored_path(path, body) if asks_a_model else None
+
+    def is_request(self, body: Json) -> bool:
+        if not super().is_request(body):
+            return False
+        for turn in body["messages"]:
+            if any(block.get("type") in ("tool_use", "tool_result") for block in _blocks(turn)):
+                return True
+        return "anthropic_version" in body or "system" in body
+
+    def read_turn(self, turn: Json) -> Iterator[Message]:
+        blocks = _blocks(turn)
+        if turn["role"] == "assistant":
+            yield Message("assistant", _text(blocks), _calls(blocks))
+            return
+        if turn["role"] == "system":
+            yield Message("system", text_of(blocks))
+            return
+        images = []
+        for block in blocks:
+            if self.is_result(block):
+                text, failed = text_of(block.get("content")), bool(block.get("is_error"))
+                yield Message("tool", text, call_id=block["tool_use_id"], is_error=failed)
+            elif block.get("type") == "image":
+                source = block["source"]
+                images.append(inline_image(source.get("media_type"), source.get("data") or source))
+        yield from user_turn(map(text_of, blocks), images)
+
+    def read_tools(self, body: Json) -> Iterator[ToolSpec]:
+        for spec in body.get("tools") or ():
+            if "name" in spec:
+                yield ToolSpec(spec["name"], spec.get("description", ""), spec.get("input_schema", {}))
+
+    def is_result(self, item: Json) -> bool:
+        return item.get("type") == "tool_result"
+
+    def read_reply(self, body: Json) -> Reply | None:
+        if "content" not in body or "stop_reason" not in body:
+            return None
+        blocks, usage = body["content"], body.get("usage")
+        # The API refuses an empty text block when it is sent back.
+        kept = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
+        stop = _STOPS.get(body["stop_reason"], "end")
+        message = Message("assistant", _text(blocks), _calls(blocks), stop=stop, raw=("anthropic", kept))
+        read, written = count(usage, "cache_read_input_tokens"), count(usage, "cache_creation_input_tokens")
+        sent = count(usage, "input_tokens") + read + written
+        hosted = [block["name"] for block in blocks if block["type"] == "mcp_tool_use"]
+        return Reply(message, Tokens(sent, read, written, count(usage, "output_tokens")), tuple(hosted))
+
+    def assemble(self, events: list[Json]) -> Json | None:
+        if events[0].get("type") != "message_start":
+            return None
+        body = dict(events[0]["message"])
+        usage = dict(body.get("usage") or {})
+        blocks: dict[int, Json] = {}
+        texts: dict[int, str] = defaultdict(str)
+        for event in events:
+            if event["type"] == "content_block_start":
+                blocks[event["index"]] = dict(event["content_block"])
+                texts[event["index"]] += event["content_block"].get("text", "")
+            elif event["type"] == "content_block_delta":
+                delta = event["delta"]
+                texts[event["index"]] += delta.get("text") or delta.get("partial_json") or ""
+            elif event["type"] == "message_delta":
+                body |= event["delta"]
+                usage |= {key: number for key, number in (event.get("usage") or {}).items() if number}
+        for index, block in blocks.items():
+            if "input" in block:
+                block["input"] = arguments_of(texts[index] or block["input"])
+            else:
+                block["text"] = texts[index]
+        if not body.get("stop_reason"):
+            return None
+        return body | {"content": list(blocks.values()), "usage": usage}
+
+    def sent_back(self, body: Json) -> Json | None:
+        return {"role": "assistant", "content": body["content"]} if "content" in body else None
+
+    def advice_on_unknown_model(self, model: str) -> str:
+        return claude_advice(model, prefix="")
+
+
+class VertexDialect(AnthropicDialect):
+    """Claude on Vertex, where the path names the model."""
+
+    name = "vertex"
+    path_pattern = re.compile(r"/publishers/anthropic/models/(?!count-tokens)([^/:]+):(streamR|r)awPredict")
+    key_variables = "your Google Cloud credentials"
+    no_key_signs = ()
+    stored_unread = True
+
+    def model(self, path: str, body: Json) -> str:
+        found = self.path_pattern.search(path)
+        return found[1].replace("%40", "@") if found else ""
+
+
+def _blocks(turn: Json) -> list[Json]:
+    content = turn.get("content") or []
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def _text(blocks: list[Json]) -> str:
+    return "".join([block["text"] for block in blocks if block["type"] == "text"])
+
+
+def _calls(blocks: list[Json]) -> tuple[ToolCall, ...]:
+    uses = [block for block in blocks if block["type"] == "tool_use"]
+    return tuple([ToolCall(use.get("id") or "", use["name"], use["input"]) for use in uses])
+
+
+def claude_advice(model: str, prefix: str) -> str:
+    current = f"Current ids include {', '.join(prefix + name for name in _CURRENT_IDS)}."
+    if OPUS_4 in model:
+        return f"Claude Opus 4 is reported retired; its recordings still replay. {current}"
+    return current
+
+
+def claude_thinking(sampling: Sampling) -> Json:
+    """Return the fields of a request that set Claude's thinking."""
+    thinking = sampling.thinking
+    if thinking is None:
+        return {}
+    if thinking.isdigit():
+        return {"thinking": {"type": "enabled", "budget_tokens": int(thinking)}}
+    if thinking == "off":
+        return {"thinking": {"type": "disabled"}}
+    if thinking == "adaptive":
+        return {"thinking": {"type": "adaptive"}}
+    return {"thinking": {"type": "adaptive"}, "output_config": {"effort": thinking}}
 
 
 class AnthropicProvider(Provider):
-    api = "anthropic"
+    """``--sop-model=ID`` and ``anthropic:ID``, through the anthropic SDK."""
+
+    prefix = "anthropic"
+    dialect = AnthropicDialect()
     path = "/v1/messages"
+
+    def __init__(self, model_id: str, sampling: Sampling) -> None:
+        super().__init__(OPUS_4 if model_id == OPUS_4_ALIAS else model_id, sampling)
 
     def system(self, text: str) -> list[Json]:
         return [_cached({"type": "text", "text": text})]
@@ -22,21 +194,48 @@ class AnthropicProvider(Provider):
         *others, last = map(anthropic_spec, specs)
         return [*others, _cached(last)]
 
-    def turns(self, group: Sequence[Message]) -> list[Json]:
-        if group[0].role == "assistant":
-            return [{"role": "assistant", "content": raw_of(group[0], "anthropic") or _said(group[0])}]
-        return [{"role": "user", "content": [block for message in group for block in _heard(message)]}]
+    def said(self, message: Message) -> list[Json]:
+        blocks = self.raw_of(message)
+        if not blocks:
+            blocks = []
+            if message.text.strip() or not message.calls:
+                blocks.append({"type": "text", "text": or_empty(message.text)})
+            for call in message.calls:
+                blocks.append({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments})
+        return [{"role": "assistant", "content": blocks}]
+
+    def heard(self, messages: Sequence[Message]) -> list[Json]:
+        blocks: list[Json] = []
+        for message in messages:
+            text = or_empty(message.text)
+            if message.role == "tool":
+                result: Json = {"type": "tool_result", "tool_use_id": message.call_id, "content": text}
+                if message.is_error:
+                    result["is_error"] = True
+                blocks.append(result)
+                continue
+            for image in message.images:
+                source = {"type": "base64", "media_type": image.media_type, "data": base64_of(image)}
+                blocks.append({"type": "image", "source": source})
+            blocks.append({"type": "text", "text": text})
+        return [{"role": "user", "content": blocks}]
 
     def body(self, system: list[Part], tools: list[Part], turns: list[Part]) -> Json:
-        optional = {key: parts for key, parts in (("system", system), ("tools", tools)) if parts}
-        return {**self._settings, **optional, "messages": turns}
+        body = dict(self._settings)
+        if system:
+            body["system"] = system
+        if tools:
+            body["tools"] = tools
+        body["messages"] = turns
+        return body
 
     @cached_property
     def _settings(self) -> Json:
         settings = {"model": self.model_id, "max_tokens": self.sampling.token_limit}
-        settings |= self.sampling.claude_thinking()
-        temperature = self.sampling.temperature
-        return settings if temperature is None else {**settings, "temperature": temperature}
+        settings |= claude_thinking(self.sampling)
+        if self.sampling.temperature is not None:
+            settings["temperature"] = self.sampling.temperature
+        return settings
 
     def connect(self) -> Any:
         import anthropic
@@ -48,36 +247,8 @@ class AnthropicProvider(Provider):
             # Not messages.create, which refuses a temperature and limits max_tokens by its own table.
             return dict(self.client.post(self.path, body=body, cast_to=object))
         except Exception as error:
-            raise sdk_failure(error, self.model_id, self.api) from None
+            raise sdk_failure(error, self.model_id, self.dialect) from None
 
 
 def _cached(block: Json) -> Json:
     return {**block, "cache_control": {"type": "ephemeral"}}
-
-
-def _said(message: Message) -> list[Json]:
-    calls = [
-        {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}
-        for call in message.calls
-    ]
-    return (
-        calls
-        if calls and not message.text.strip()
-        else [{"type": "text", "text": or_empty(message.text)}, *calls]
-    )
-
-
-def _heard(message: Message) -> list[Json]:
-    if message.role == "tool":
-        result: Json = {
-            "type": "tool_result",
-            "tool_use_id": message.call_id,
-            "content": or_empty(message.text),
-        }
-        return [{**result, "is_error": True} if message.is_error else result]
-    sources = [
-        {"type": "base64", "media_type": image.media_type, "data": base64_of(image)}
-        for image in message.images
-    ]
-    images: list[Json] = [{"type": "image", "source": source} for source in sources]
-    return [*images, {"type": "text", "text": or_empty(message.text)}]

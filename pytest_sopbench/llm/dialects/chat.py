@@ -2,24 +2,177 @@
 
 import json
 import os
-from collections.abc import Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from pytest_sopbench.core.errors import RunStopped
-from pytest_sopbench.core.messages import Message, ToolCall, ToolSpec
+from pytest_sopbench.core.errors import InfrastructureError, RunStopped, SopError, error_text
+from pytest_sopbench.core.messages import Message, Model, Stop, ToolCall, ToolSpec
 from pytest_sopbench.core.tools.adapters import openai_spec
+from pytest_sopbench.llm.dialect import (
+    Dialect,
+    Json,
+    Reply,
+    Tokens,
+    arguments_of,
+    count,
+    inline_image,
+    text_of,
+    user_turn,
+)
 from pytest_sopbench.llm.digest import Part
 from pytest_sopbench.llm.faults import retry_watchers, sdk_failure
-from pytest_sopbench.llm.provider import Json, Provider, base64_of, or_empty, raw_of
+from pytest_sopbench.llm.provider import Provider, Sampling, base64_of, or_empty
 
 # The rest of a reply, such as annotations, is refused by some servers when it is sent back.
 _SENT_BACK = ("role", "content", "tool_calls", "reasoning_content", "reasoning_details")
+# Servers that stand in front of other providers pass their reasons on.
+_STOPS: dict[str | None, Stop] = {
+    "length": "cut_off",
+    "max_tokens": "cut_off",
+    "model_context_window_exceeded": "cut_off",
+    "content_filter": "refusal",
+    "content_filtered": "refusal",
+    "guardrail_intervened": "refusal",
+    "refusal": "refusal",
+    "malformed": "malformed",
+    "pause_turn": "paused",
+}
 
 
-class OpenAIProvider(Provider):
-    api = "openai"
+class OpenAIDialect(Dialect):
+    """What OpenAI's two APIs share."""
+
+    key_variables = "OPENAI_API_KEY"
+    no_key_signs: tuple[str, ...] = ("OPENAI_API_KEY",)
+
+    def stored_path(self, path: str, body: Any) -> str | None:
+        own_part = super().stored_path(path, body)
+        # Other services have a path for responses too.
+        if own_part and isinstance(body, dict) and {"model", "messages", "input", "prompt"} & body.keys():
+            return f"/v1{own_part}"
+        return None
+
+    def read_tools(self, body: Json) -> Iterator[ToolSpec]:
+        for entry in body.get("tools") or body.get("functions") or ():
+            spec = entry.get("function") or entry.get("custom") or entry
+            if "name" in spec:
+                yield ToolSpec(spec["name"], spec.get("description") or "", spec.get("parameters") or {})
+
+    def read_user(self, content: Any) -> Iterator[Message]:
+        images = []
+        for part in content if isinstance(content, list) else ():
+            if isinstance(part, dict) and (url := part.get("image_url")):
+                images.append(inline_image(None, url["url"] if isinstance(url, dict) else url))
+        return user_turn([text_of(content)], images)
+
+    def read_tokens(self, usage: Json | None, sent: str, received: str) -> Tokens:
+        details = usage.get(f"{sent}_details") if isinstance(usage, dict) else None
+        read, written = count(details, "cached_tokens"), count(details, "cache_write_tokens")
+        return Tokens(count(usage, sent), read, written, count(usage, received))
+
+    def advice_on_unknown_model(self, model: str) -> str:
+        return "Check the id and OPENAI_BASE_URL."
+
+
+class ChatDialect(OpenAIDialect):
+    name = "openai"
+    path_pattern = re.compile(r"(/deployments/[^/]+)?/chat/completions$")
+    prompt_keys = ("tools", "functions")
+    opaque_keys = ("tool_call_id",)
+    opaque_blocks = ("function",)
+    streamed_keys = ("content", "arguments", "reasoning_content")
+
+    def read_turn(self, turn: Json) -> Iterator[Message]:
+        role, content = turn["role"], turn.get("content")
+        if role == "assistant":
+            yield Message("assistant", _text(content), _calls(turn))
+        elif role in ("tool", "function"):
+            call_id, name = turn.get("tool_call_id") or "", turn.get("name") or ""
+            yield Message("tool", text_of(content), call_id=call_id, name=name)
+        elif role in ("system", "developer"):
+            yield Message("system", text_of(content))
+        else:
+            yield from self.read_user(content)
+
+    def is_result(self, item: Json) -> bool:
+        return bool(item.get("tool_call_id"))
+
+    def read_reply(self, body: Json) -> Reply | None:
+        if "choices" not in body:
+            return None
+        choice = body["choices"][0]
+        said = choice["message"]
+        stop = "refusal" if said.get("refusal") else _STOPS.get(choice.get("finish_reason"), "end")
+        raw = (self.name, said | {"role": "assistant"})
+        message = Message("assistant", _text(said.get("content")), _calls(said), stop=stop, raw=raw)
+        return Reply(message, self.read_tokens(body.get("usage"), "prompt_tokens", "completion_tokens"))
+
+    def assemble(self, events: list[Json]) -> Json | None:
+        text, reason, usage = "", None, None
+        calls: dict[int, Json] = defaultdict(lambda: {"id": "", "function": {"name": "", "arguments": ""}})
+        for event in events:
+            usage = event.get("usage") or usage
+            for choice in event.get("choices") or ():
+                if choice.get("index"):
+                    continue
+                delta = choice.get("delta") or {}
+                reason = reason or choice.get("finish_reason")
+                text += delta.get("content") or ""
+                for piece in _call_entries(delta):
+                    call = calls[piece.get("index", 0)]
+                    call["id"] = piece.get("id") or call["id"]
+                    for key in ("name", "arguments"):
+                        call["function"][key] += (piece.get("function") or {}).get(key) or ""
+        if not reason:
+            return None
+        message = {"content": text, "tool_calls": list(calls.values())}
+        return {"choices": [{"message": message, "finish_reason": reason}], "usage": usage}
+
+    def sent_back(self, body: Json) -> Json | None:
+        if "choices" not in body:
+            return None
+        said = body["choices"][0]["message"]
+        return {"content": None} | {key: value for key, value in said.items() if value}
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):
+        return "".join([part.get("text", "") for part in content])
+    return content or ""
+
+
+def _call_entries(message: Json) -> list[Json]:
+    if message.get("tool_calls"):
+        return list(message["tool_calls"])
+    return [{"function": message["function_call"]}] if message.get("function_call") else []
+
+
+def _calls(message: Json) -> tuple[ToolCall, ...]:
+    calls = []
+    for entry in _call_entries(message):
+        function = entry["function"]
+        calls.append(
+            ToolCall(entry.get("id") or "", function["name"], arguments_of(function.get("arguments")))
+        )
+    return tuple(calls)
+
+
+class ChatProvider(Provider):
+    """``--sop-model=openai:ID``, through the openai SDK."""
+
+    prefix = "openai"
+    dialect = ChatDialect()
     path = "/v1/chat/completions"
+
+    def __init__(self, model_id: str, sampling: Sampling) -> None:
+        if sampling.thinking and (sampling.thinking.isdigit() or sampling.thinking == "adaptive"):
+            raise SopError(
+                f"openai:{model_id} takes a level of effort. Give --sop-thinking=off, low, medium or high."
+            )
+        super().__init__(model_id, sampling)
 
     def system(self, text: str) -> list[Json]:
         return [{"role": "system", "content": text}]
@@ -27,12 +180,24 @@ class OpenAIProvider(Provider):
     def tools(self, specs: Sequence[ToolSpec]) -> list[Json]:
         return [openai_spec(spec) for spec in specs]
 
-    def turns(self, group: Sequence[Message]) -> list[Json]:
-        return [_said(group[0])] if group[0].role == "assistant" else [*map(_heard, group)]
+    def said(self, message: Message) -> list[Json]:
+        no_text = None if message.calls else ""
+        if raw := self.raw_of(message):
+            return [{"content": no_text} | {key: raw[key] for key in _SENT_BACK if raw.get(key)}]
+        turn: Json = {"role": "assistant", "content": message.text or no_text}
+        if message.calls:
+            turn["tool_calls"] = [_call_entry(call) for call in message.calls]
+        return [turn]
+
+    def heard(self, messages: Sequence[Message]) -> list[Json]:
+        return [_heard(message) for message in messages]
 
     def body(self, system: list[Part], tools: list[Part], turns: list[Part]) -> Json:
-        offered = {"tools": tools} if tools else {}
-        return {**self._settings, **offered, "messages": system + turns}
+        body = dict(self._settings)
+        if tools:
+            body["tools"] = tools
+        body["messages"] = system + turns
+        return body
 
     @cached_property
     def _settings(self) -> Json:
@@ -56,24 +221,15 @@ class OpenAIProvider(Provider):
 
     def send(self, body: Json) -> Json:
         try:
-            return dict(self.client.post("/chat/completions", body=body, cast_to=object))
+            return dict(self.client.post(self.path.removeprefix("/v1"), body=body, cast_to=object))
         except Exception as error:
-            raise sdk_failure(error, self.model_id, self.api) from None
+            raise sdk_failure(error, self.model_id, self.dialect) from None
 
 
-def _said(message: Message) -> Json:
-    if raw := raw_of(message, "openai"):
-        return {"content": None if message.calls else ""} | {
-            key: raw[key] for key in _SENT_BACK if raw.get(key)
-        }
-    calls = {"tool_calls": [_call(call) for call in message.calls]} if message.calls else {}
-    return {"role": "assistant", "content": message.text or (None if calls else ""), **calls}
-
-
-def _call(call: ToolCall) -> Json:
-    arguments = (
-        call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments, ensure_ascii=False)
-    )
+def _call_entry(call: ToolCall) -> Json:
+    arguments = call.arguments
+    if not isinstance(arguments, str):
+        arguments = json.dumps(arguments, ensure_ascii=False)
     return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
 
 
@@ -82,6 +238,28 @@ def _heard(message: Message) -> Json:
         return {"role": "tool", "tool_call_id": message.call_id, "content": or_empty(message.text)}
     if not message.images:
         return {"role": "user", "content": message.text}
-    urls = [f"data:{image.media_type};base64,{base64_of(image)}" for image in message.images]
-    images = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
-    return {"role": "user", "content": [*images, {"type": "text", "text": message.text}]}
+    parts: list[Json] = []
+    for image in message.images:
+        url = f"data:{image.media_type};base64,{base64_of(image)}"
+        parts.append({"type": "image_url", "image_url": {"url": url}})
+    return {"role": "user", "content": [*parts, {"type": "text", "text": message.text}]}
+
+
+class HookProvider(ChatProvider):
+    """A model from the ``pytest_sop_model`` hook. Its calls are recorded as Chat Completions."""
+
+    def __init__(self, name: str, model: Model) -> None:
+        super().__init__(name, Sampling())
+        self._model = model
+
+    def connect(self) -> Any:
+        return self._model
+
+    def ask(self, body: Json, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> Json:
+        reasons = {"cut_off": "length", "refusal": "content_filter", "malformed": "malformed"}
+        try:
+            reply = self._model.complete(messages, tools=tools)
+            [said] = self.said(reply) if reply.role == "assistant" else self.heard([reply])
+        except Exception as error:
+            raise InfrastructureError(f"the model {self.model_id} raised {error_text(error)}") from None
+        return {"choices": [{"message": said, "finish_reason": reasons.get(reply.stop, "stop")}]}

@@ -1,56 +1,210 @@
-"""Amazon Bedrock's Converse API."""
+"""Amazon Bedrock's Converse API, and the paths of its ``invoke``, which carries other formats."""
 
 import base64
 import os
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from pytest_sopbench.core.errors import CaseEnded, error_text
-from pytest_sopbench.core.messages import Message, ToolSpec
+from pytest_sopbench.core.messages import Message, Stop, ToolCall, ToolSpec
 from pytest_sopbench.core.tools.adapters import bedrock_spec
-from pytest_sopbench.llm.digest import Part
-from pytest_sopbench.llm.faults import (
-    OPUS_4,
-    missing_credentials,
-    note_passing_fault,
-    refusal,
-    unreachable,
+from pytest_sopbench.llm.dialect import (
+    Dialect,
+    Json,
+    Reply,
+    Tokens,
+    arguments_of,
+    count,
+    inline_image,
+    text_of,
+    user_turn,
 )
-from pytest_sopbench.llm.provider import Json, Provider, Sampling, base64_of, or_empty, raw_of
+from pytest_sopbench.llm.dialects.anthropic import OPUS_4, OPUS_4_ALIAS, claude_advice, claude_thinking
+from pytest_sopbench.llm.digest import Part
+from pytest_sopbench.llm.faults import missing_key, note_passing_fault, refusal, unreachable
+from pytest_sopbench.llm.provider import Provider, Sampling, base64_of, or_empty
 
 OPUS_4_PROFILE = f"us.anthropic.{OPUS_4}-v1:0"
-
 _CLAUDE_WITH_CACHE = re.compile(r"claude-(?!v2|instant|3-(haiku|sonnet|opus)|3-5-sonnet)")
 _BINARY_FIELDS = ("bytes", "redactedContent")
+_CACHE_POINT = {"cachePoint": {"type": "default"}}
+_STOPS: dict[str, Stop] = {
+    "max_tokens": "cut_off",
+    "model_context_window_exceeded": "cut_off",
+    "refusal": "refusal",
+    "content_filtered": "refusal",
+    "guardrail_intervened": "refusal",
+    "schema_enforcement_failed": "malformed",
+    "malformed_model_output": "malformed",
+    "malformed_tool_use": "malformed",
+    "pause_turn": "paused",
+}
+
+
+class ConverseDialect(Dialect):
+    name = "bedrock"
+    path_pattern = re.compile(r"/model/(.+)/(converse|converse-stream|invoke|invoke-with-response-stream)$")
+    prompt_keys = ("system", "toolConfig")
+    opaque_keys = ("signature", "toolUseId", *_BINARY_FIELDS)
+    streamed_keys = ("text", "input")
+    index_keys = ("contentBlockIndex",)
+    key_variables = "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_DEFAULT_REGION (or AWS_PROFILE)"
+    no_key_signs = (
+        "Unable to locate credentials",
+        "You must specify a region",
+        "could not resolve credentials",
+        "Could not resolve AWS credentials",
+        "No AWS region was provided",
+        "The config profile (",
+        "Partial credentials found",
+    )
+
+    def model(self, path: str, body: Json) -> str:
+        return unquote(path.removeprefix("/model/").rpartition("/")[0])
+
+    def carries_other_formats(self, path: str) -> bool:
+        return "/invoke" in path
+
+    def has_known_reply(self, path: str, body: Any) -> bool:
+        is_for_claude = isinstance(body, dict) and "anthropic_version" in body
+        return is_for_claude or not self.carries_other_formats(path)
+
+    def is_request(self, body: Json) -> bool:
+        if not super().is_request(body) or not body["messages"]:
+            return False
+        content = body["messages"][0].get("content")
+        return isinstance(content, list) and not any("type" in block for block in content)
+
+    def read_turn(self, turn: Json) -> Iterator[Message]:
+        blocks = turn["content"]
+        if turn["role"] == "assistant":
+            yield Message("assistant", _text(blocks), _calls(blocks))
+            return
+        images = []
+        for block in blocks:
+            if result := block.get("toolResult"):
+                text, failed = text_of(result.get("content")), result.get("status") == "error"
+                yield Message("tool", text, call_id=result["toolUseId"], is_error=failed)
+            elif image := block.get("image"):
+                source = image["source"]
+                images.append(inline_image(f"image/{image.get('format')}", source.get("bytes") or source))
+        yield from user_turn(map(text_of, blocks), images)
+
+    def read_tools(self, body: Json) -> Iterator[ToolSpec]:
+        for entry in (body.get("toolConfig") or {}).get("tools", ()):
+            if spec := entry.get("toolSpec"):
+                yield ToolSpec(spec["name"], spec.get("description", ""), spec["inputSchema"]["json"])
+
+    def is_result(self, item: Json) -> bool:
+        return "toolResult" in item
+
+    def read_reply(self, body: Json) -> Reply | None:
+        if "stopReason" not in body:
+            return None
+        blocks, usage = body.get("output", {}).get("message", {}).get("content", []), body.get("usage")
+        kept = [block for block in blocks if "text" not in block or block["text"].strip()]
+        stop = _STOPS.get(body["stopReason"], "end")
+        message = Message("assistant", _text(blocks), _calls(blocks), stop=stop, raw=(self.name, kept))
+        read, written = count(usage, "cacheReadInputTokens"), count(usage, "cacheWriteInputTokens")
+        sent = count(usage, "inputTokens") + read + written
+        return Reply(message, Tokens(sent, read, written, count(usage, "outputTokens")))
+
+    def assemble(self, events: list[Json]) -> Json | None:
+        if "messageStart" not in events[0]:
+            return None
+        body: Json = {}
+        uses: dict[int, Json] = {}
+        texts: dict[int, str] = defaultdict(str)
+        for event in events:
+            body |= event.get("messageStop", {}) | event.get("metadata", {})
+            if (start := event.get("contentBlockStart")) and "toolUse" in start.get("start", {}):
+                uses[start["contentBlockIndex"]] = start["start"]["toolUse"]
+            if part := event.get("contentBlockDelta"):
+                piece = part["delta"].get("text") or part["delta"].get("toolUse", {}).get("input")
+                texts[part["contentBlockIndex"]] += piece or ""
+        if "stopReason" not in body:
+            return None
+        content: list[Json] = []
+        for index in sorted({*uses, *texts}):
+            if index in uses:
+                content.append({"toolUse": uses[index] | {"input": arguments_of(texts[index])}})
+            else:
+                content.append({"text": texts[index]})
+        return body | {"output": {"message": {"content": content}}}
+
+    def sent_back(self, body: Json) -> Json | None:
+        return body["output"]["message"] if "stopReason" in body else None
+
+    def advice_on_unknown_model(self, model: str) -> str:
+        return claude_advice(model, prefix="us.anthropic.")
+
+
+def _text(blocks: list[Json]) -> str:
+    return "".join([block.get("text", "") for block in blocks])
+
+
+def _calls(blocks: list[Json]) -> tuple[ToolCall, ...]:
+    uses = [block["toolUse"] for block in blocks if "toolUse" in block]
+    return tuple([ToolCall(use.get("toolUseId") or "", use["name"], use["input"]) for use in uses])
 
 
 class BedrockProvider(Provider):
-    api = "bedrock"
+    """``--sop-model=bedrock:ID``, through boto3."""
+
+    prefix = "bedrock"
+    dialect = ConverseDialect()
 
     def __init__(self, model_id: str, sampling: Sampling) -> None:
-        super().__init__(model_id, sampling)
-        self.path = f"/model/{quote(model_id, safe='')}/converse"
-        self._recent_claude = bool(_CLAUDE_WITH_CACHE.search(model_id))
+        super().__init__(OPUS_4_PROFILE if model_id in (OPUS_4_ALIAS, OPUS_4) else model_id, sampling)
+        self.path = f"/model/{quote(self.model_id, safe='')}/converse"
+        self._is_recent_claude = bool(_CLAUDE_WITH_CACHE.search(self.model_id))
 
     def system(self, text: str) -> list[Json]:
-        return [{"text": text}, *_cache_point(self._recent_claude or "amazon.nova" in self.model_id)]
+        if self._is_recent_claude or "amazon.nova" in self.model_id:
+            return [{"text": text}, _CACHE_POINT]
+        return [{"text": text}]
 
     def tools(self, specs: Sequence[ToolSpec]) -> list[Json]:
-        return [{"tools": [*map(bedrock_spec, specs), *_cache_point(self._recent_claude)]}]
+        entries = [bedrock_spec(spec) for spec in specs]
+        if self._is_recent_claude:
+            entries.append(_CACHE_POINT)
+        return [{"tools": entries}]
 
-    def turns(self, group: Sequence[Message]) -> list[Json]:
-        if group[0].role == "assistant":
-            return [{"role": "assistant", "content": raw_of(group[0], "bedrock") or _said(group[0])}]
-        return [{"role": "user", "content": [block for message in group for block in _heard(message)]}]
+    def said(self, message: Message) -> list[Json]:
+        blocks = self.raw_of(message)
+        if not blocks:
+            blocks = []
+            if message.text.strip() or not message.calls:
+                blocks.append({"text": or_empty(message.text)})
+            for call in message.calls:
+                blocks.append({"toolUse": {"toolUseId": call.id, "name": call.name, "input": call.arguments}})
+        return [{"role": "assistant", "content": blocks}]
+
+    def heard(self, messages: Sequence[Message]) -> list[Json]:
+        blocks: list[Json] = []
+        for message in messages:
+            text = {"text": or_empty(message.text)}
+            if message.role == "tool":
+                result = {"toolUseId": message.call_id, "content": [text]}
+                if message.is_error:
+                    result["status"] = "error"
+                blocks.append({"toolResult": result})
+                continue
+            for image in message.images:
+                picture = {"format": image.media_type.split("/")[1], "source": {"bytes": base64_of(image)}}
+                blocks.append({"image": picture})
+            blocks.append(text)
+        return [{"role": "user", "content": blocks}]
 
     def body(self, system: list[Part], tools: list[Part], turns: list[Part]) -> Json:
-        limit = self.sampling.token_limit if self._recent_claude else self.sampling.max_tokens
+        limit = self.sampling.token_limit if self._is_recent_claude else self.sampling.max_tokens
         inference = {"maxTokens": limit, "temperature": self.sampling.temperature}
         body = {
             "inferenceConfig": {key: value for key, value in inference.items() if value is not None},
-            "additionalModelRequestFields": self.sampling.claude_thinking(),
+            "additionalModelRequestFields": claude_thinking(self.sampling),
             "system": system,
             "toolConfig": tools[0] if tools else None,
             "messages": turns,
@@ -69,32 +223,30 @@ class BedrockProvider(Provider):
 
     def send(self, body: Json) -> Json:
         try:
-            response = self.client.converse(modelId=self._id_here(), **_recoded(body))
+            response = self.client.converse(modelId=self._id_in_this_region(), **_recoded(body))
         except Exception as error:
             raise self._failure(error) from None
         del response["ResponseMetadata"]
         return dict(_recoded(response))
 
-    def _id_here(self) -> str:
+    def _id_in_this_region(self) -> str:
         """The alias means the inference profile of the caller's own part of the world."""
+        if self.model_id != OPUS_4_PROFILE:
+            return self.model_id
         area = {"eu": "eu", "ap": "apac"}.get(self.client.meta.region_name[:2], "us")
-        return area + self.model_id.removeprefix("us") if self.model_id == OPUS_4_PROFILE else self.model_id
+        return area + self.model_id.removeprefix("us")
 
     def _failure(self, error: Exception) -> CaseEnded:
         response = getattr(error, "response", None)
         if not isinstance(response, dict):
-            return missing_credentials(error) or unreachable(error_text(error))
+            return missing_key(error, [self.dialect]) or unreachable(error_text(error))
         status = response["ResponseMetadata"]["HTTPStatusCode"]
-        return refusal(status, response["Error"].get("Message", ""), self.model_id, self.api)
+        return refusal(status, response["Error"].get("Message", ""), self.model_id, self.dialect)
 
 
 def _watch_for_retries(response_dict: Json | None = None, **_: object) -> None:
     if response_dict is None or response_dict["status_code"] >= 400:
         note_passing_fault()
-
-
-def _cache_point(wanted: bool) -> list[Json]:
-    return [{"cachePoint": {"type": "default"}}] if wanted else []
 
 
 def _recoded(value: Any, key: str = "") -> Any:
@@ -106,23 +258,3 @@ def _recoded(value: Any, key: str = "") -> Any:
     if key in _BINARY_FIELDS:
         return base64.b64decode(value) if isinstance(value, str) else base64.b64encode(value).decode()
     return value
-
-
-def _said(message: Message) -> list[Json]:
-    calls = [
-        {"toolUse": {"toolUseId": call.id, "name": call.name, "input": call.arguments}}
-        for call in message.calls
-    ]
-    return calls if calls and not message.text.strip() else [{"text": or_empty(message.text)}, *calls]
-
-
-def _heard(message: Message) -> list[Json]:
-    if message.role == "tool":
-        result = {"toolUseId": message.call_id, "content": [{"text": or_empty(message.text)}]}
-        return [{"toolResult": {**result, "status": "error"} if message.is_error else result}]
-    pictures = [
-        {"format": image.media_type.split("/")[1], "source": {"bytes": base64_of(image)}}
-        for image in message.images
-    ]
-    images: list[Json] = [{"image": picture} for picture in pictures]
-    return [*images, {"text": or_empty(message.text)}]

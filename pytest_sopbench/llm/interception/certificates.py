@@ -5,10 +5,8 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from pytest_sopbench.llm.interception.patches import Patch
 
-
-def certificate_patches() -> Iterator[Patch]:
+def certificate_patches() -> Iterator[tuple[Any, str, Any]]:
     for library in ("httpx", "httpx2"):
         module = sys.modules.get(f"{library}._transports.default")
         if real := getattr(module, "create_ssl_context", None):

@@ -8,17 +8,17 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any
+from unittest import mock
 from urllib.parse import urlsplit
 
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.llm.current_case import CurrentCase
+from pytest_sopbench.llm.dialects import recognise
 from pytest_sopbench.llm.gateway import Gateway
-from pytest_sopbench.llm.http import endpoint
 from pytest_sopbench.llm.interception import vcrpy
 from pytest_sopbench.llm.interception.certificates import certificate_patches
-from pytest_sopbench.llm.interception.patches import Patch, applied
 from pytest_sopbench.llm.interception.recorder import Recorder
-from pytest_sopbench.llm.interception.socket_guard import Barrier
+from pytest_sopbench.llm.interception.socket_guard import SocketGuard
 from pytest_sopbench.llm.interception.thread_drain import waiting_for_threads
 
 LIBRARIES = ("httpx", "httpx2", "aiohttp", "tornado", "requests", "urllib3", "boto3", "httplib", "httplib2")
@@ -45,7 +45,7 @@ class Interception:
         self._recorder = recorder
         self._offline = offline
         self._rewritten: vcrpy.Rewritten = ContextVar("rewritten", default=None)
-        self._barrier = Barrier(cases, recorder.hosts)
+        self._socket_guard = SocketGuard(cases, recorder.hosts)
         self._certificates = list(certificate_patches())
         self._users = 0
         self._patches = ExitStack()
@@ -68,17 +68,18 @@ class Interception:
                     self._patches.close()
 
     def _patch(self) -> ExitStack:
-        unpatched = list(_in_process_transports())
+        patches = [*_in_process_transports(), _only_models_of_boto3(self._recorder)]
         with ExitStack() as stack:
             stack.enter_context(vcrpy.patched(self._recorder, self.skipped, self._rewritten))
-            stack.enter_context(applied([*unpatched, _only_models_of_boto3(self._recorder)]))
             if self._offline:
-                stack.enter_context(applied([*self._barrier.patches(), *self._certificates]))
+                patches += [*self._socket_guard.patches(), *self._certificates]
             else:
-                stack.enter_context(applied(self._rewriting_patches()))
+                patches += self._rewriting_patches()
+            for patch in patches:
+                stack.enter_context(mock.patch.object(*patch))
             return stack.pop_all()
 
-    def _rewriting_patches(self) -> Iterator[Patch]:
+    def _rewriting_patches(self) -> Iterator[tuple[Any, str, Any]]:
         """Give a live httpx client the response as it was stored, so that replay takes the same path."""
         for httpx in _httpx_modules():
             transport, async_transport = httpx.HTTPTransport, httpx.AsyncHTTPTransport
@@ -121,14 +122,14 @@ def _httpx_modules() -> list[Any]:
     return [sys.modules[name] for name in ("httpx", "httpx2") if name in sys.modules]
 
 
-def _in_process_transports() -> Iterator[Patch]:
+def _in_process_transports() -> Iterator[tuple[Any, str, Any]]:
     for httpx in _httpx_modules():
         for name, method in _IN_PROCESS:
             transport = getattr(httpx, name)
             yield transport, method, vars(transport)[method]
 
 
-def _only_models_of_boto3(recorder: Recorder) -> Patch:
+def _only_models_of_boto3(recorder: Recorder) -> tuple[Any, str, Any]:
     """The session that calls a model also fetches credentials, which must never be stored."""
     from botocore.httpsession import URLLib3Session
 
@@ -147,4 +148,6 @@ def _only_models_of_boto3(recorder: Recorder) -> Patch:
 
 def _is_for_a_model(url: str) -> bool:
     parts = urlsplit(url)
-    return endpoint(parts.path)[1] is not None or "bedrock" in parts.netloc or "sagemaker" in parts.netloc
+    return (
+        recognise(parts.path, None)[1] is not None or "bedrock" in parts.netloc or "sagemaker" in parts.netloc
+    )

@@ -11,12 +11,12 @@ from http.server import BaseHTTPRequestHandler
 from importlib.metadata import version
 from socketserver import TCPServer
 from typing import Any
+from unittest import mock
 
 from pytest_sopbench.core.awaiting import resolved
 from pytest_sopbench.llm.current_case import CurrentCase
 from pytest_sopbench.llm.interception.interception import Interception
-from pytest_sopbench.llm.interception.patches import applied
-from pytest_sopbench.llm.interception.recorder import Exchange, HttpRequest, HttpResponse, Recorder
+from pytest_sopbench.llm.interception.recorder import HttpRequest, HttpResponse, PendingRequest, Recorder
 
 _PATH = "/model/probe/converse"
 _SENT, _RECORDED, _LIVE, _REWRITTEN = b"sent", b"recorded", b"live", b"rewritten"
@@ -60,7 +60,7 @@ class _ProbeRecorder(Recorder):
         self.sent: object = None
         self.received: bytes | None = None
 
-    def begin(self, request: HttpRequest) -> Exchange | None:
+    def begin(self, request: HttpRequest) -> PendingRequest | None:
         if not request.url.endswith(_PATH):
             return None
         self.sent = request.body
@@ -80,7 +80,7 @@ def _no_network() -> Iterator[str]:
             raise ValueError("the request was about to be sent")
         return real_lookup(host, *args, **kwargs)
 
-    with applied([(socket, "getaddrinfo", lookup)]):
+    with mock.patch.object(socket, "getaddrinfo", lookup):
         yield "http://probe.invalid"
 
 

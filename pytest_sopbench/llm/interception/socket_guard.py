@@ -8,17 +8,18 @@ from pytest_sopbench.core.tools.registry import unrecorded
 from pytest_sopbench.llm.current_case import CurrentCase
 from pytest_sopbench.llm.gateway import Gateway
 from pytest_sopbench.llm.interception.hosts import UnrecordedHosts
-from pytest_sopbench.llm.interception.patches import Patch
 
 
-class Barrier:
+class SocketGuard:
+    """Makes a case stale when its agent opens a connection."""
+
     def __init__(self, cases: CurrentCase[Gateway], hosts: UnrecordedHosts) -> None:
         self._cases, self._hosts = cases, hosts
 
-    def patches(self) -> list[Patch]:
+    def patches(self) -> list[tuple[Any, str, Any]]:
         return [self._connect("connect"), self._connect("connect_ex"), self._lookup(), _socketpair()]
 
-    def _connect(self, method: str) -> Patch:
+    def _connect(self, method: str) -> tuple[Any, str, Any]:
         real = getattr(socket.socket, method)
 
         def connect(sock: socket.socket, address: Any) -> Any:
@@ -30,7 +31,7 @@ class Barrier:
 
         return socket.socket, method, connect
 
-    def _lookup(self) -> Patch:
+    def _lookup(self) -> tuple[Any, str, Any]:
         real = socket.getaddrinfo
 
         def getaddrinfo(host: Any, *args: Any, **kwargs: Any) -> Any:
@@ -42,7 +43,7 @@ class Barrier:
                 if unrecorded.get() or self._hosts.has_name(name):
                     raise
                 self._refuse(name)
-            self._hosts.resolved(name, [str(each[4][0]) for each in found])
+            self._hosts.resolved(name, [str(entry[4][0]) for entry in found])
             return found
 
         return socket, "getaddrinfo", getaddrinfo
@@ -52,12 +53,12 @@ class Barrier:
             "the agent opened a connection that cannot be recorded",
             f"It went to {place}. If no model is there, allow it with --sop-unrecorded-host=HOST[:PORT].",
         )
-        if link := self._cases.current():
-            link.end(stale)
+        if gateway := self._cases.current():
+            gateway.end(stale)
         raise stale from None
 
 
-def _socketpair() -> Patch:
+def _socketpair() -> tuple[Any, str, Any]:
     """Every event loop makes a pair, and on Windows that connects to itself over TCP."""
     real = socket.socketpair
 

@@ -18,13 +18,17 @@ def waiting_for_threads(callers: Container[threading.Thread]) -> Iterator[None]:
     """For new threads and known callers. Their calls would else go out unpatched, or into the next case."""
     before = set(threading.enumerate())
     yield
-    others = (each for each in threading.enumerate() if each is not threading.current_thread())
-    watched = [each for each in others if each in callers or each not in before]
+    watched = [thread for thread in threading.enumerate() if thread in callers or thread not in before]
     deadline, quiet_looks = time.monotonic() + _LONGEST_WAIT, 0
     # A pool's thread also looks idle for a moment between two jobs.
-    while quiet_looks < 2 and any(each.is_alive() for each in watched) and time.monotonic() < deadline:
+    while quiet_looks < 2 and time.monotonic() < deadline:
+        others = [
+            thread for thread in watched if thread.is_alive() and thread is not threading.current_thread()
+        ]
+        if not others:
+            return
         frames = sys._current_frames()
-        is_quiet = all(_is_idle(frames.get(each.ident or 0)) for each in watched if each.is_alive())
+        is_quiet = all(_is_idle(frames.get(thread.ident or 0)) for thread in others)
         quiet_looks = quiet_looks + 1 if is_quiet else 0
         time.sleep(_LOOK_EVERY)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from vcr.cassette import Cassette
 
-from pytest_sopbench.llm.interception.recorder import Exchange, HttpRequest, HttpResponse, Recorder
+from pytest_sopbench.llm.interception.recorder import HttpRequest, HttpResponse, PendingRequest, Recorder
 
 Rewritten = ContextVar[HttpResponse | None]
 
@@ -59,7 +59,7 @@ class _Cassette(Cassette):  # type: ignore[misc]
             return _for_vcrpy(request.exchange.recorded)
 
     def append(self, request: Any, response: dict[str, Any]) -> None:
-        exchange: Exchange | None = getattr(request, "exchange", None)
+        exchange: PendingRequest | None = getattr(request, "exchange", None)
         if exchange is None:
             return
         with self.recorder.own_code():

@@ -46,7 +46,7 @@ def score_replies(path: Path, upstream: bool) -> tuple[Suite, list[CaseResult]]:
 
 def _scored(suite: Suite, case: Case, instance: Instance) -> CaseResult:
     from pytest_sopbench.llm.transcripts import replies_digest
-    from pytest_sopbench.runner.offline import run_offline
+    from pytest_sopbench.runner.play import run_offline
 
     if _REPLY not in instance:
         reason = f"{suite.path}: an instance has no {_REPLY}. Add the model's reply, or remove the instance."

@@ -17,7 +17,7 @@ from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.loaders.sopbench.checkout import checkout_above
 from pytest_sopbench.loaders.sopbench.domain import Domain, domain_in
 from pytest_sopbench.loaders.sopbench.scoring import EXIT, Scoring, outcome, shown
-from pytest_sopbench.loaders.sopbench.tasks import Problem, read_tasks
+from pytest_sopbench.loaders.sopbench.tasks import TaskFault, read_tasks
 
 ORACLE = "oracle-tools"
 MAX_MESSAGES = 20
@@ -59,8 +59,10 @@ def load_sopbench(path: Path, *, upstream: bool = False, oracle: bool = False) -
     return suite_of(path, domain, read_tasks(path), upstream, oracle)
 
 
-def suite_of(path: Path, domain: Domain, tasks: Mapping[str, Problem], upstream: bool, oracle: bool) -> Suite:
-    def offered(task: Problem) -> list[str] | None:
+def suite_of(
+    path: Path, domain: Domain, tasks: Mapping[str, TaskFault], upstream: bool, oracle: bool
+) -> Suite:
+    def offered(task: TaskFault) -> list[str] | None:
         return task.graph.tools if oracle else None
 
     cases = []
@@ -91,7 +93,7 @@ def suite_of(path: Path, domain: Domain, tasks: Mapping[str, Problem], upstream:
     )
 
 
-def _notes(tasks: Mapping[str, Problem], upstream: bool) -> tuple[str, ...]:
+def _notes(tasks: Mapping[str, TaskFault], upstream: bool) -> tuple[str, ...]:
     scoring = "SOPBench with corrected scoring: not comparable with published figures."
     if upstream:
         scoring = "SOPBench with upstream scoring: as its authors score it, faults included."

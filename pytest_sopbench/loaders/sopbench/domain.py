@@ -11,7 +11,7 @@ from pytest_sopbench.core.errors import SuiteError, error_text
 from pytest_sopbench.core.json_data import plain
 from pytest_sopbench.core.messages import ToolSpec
 from pytest_sopbench.loaders.sopbench.checkout import Checkout
-from pytest_sopbench.loaders.sopbench.tasks import Graph, Problem, Variables
+from pytest_sopbench.loaders.sopbench.tasks import Graph, TaskFault, Variables
 
 # The settings behind the published table.
 RULES, WORDING, MODE = "full", "structured", "prompt"
@@ -32,18 +32,18 @@ class Domain:
         self.default_graph = cache(self._default_graph)
         self.implied_by = cache(self._implied_by)
 
-    def lenient(self, task: Problem) -> Any:
+    def lenient(self, task: TaskFault) -> Any:
         """The system that an agent acts on, which lets a forbidden action through."""
         _, _, thresholds, database = task.situation
         return self._system(self.name)(plain(database), self._built_in, plain(thresholds))
 
-    def strict(self, task: Problem) -> Any:
+    def strict(self, task: TaskFault) -> Any:
         """The system that enforces the rules."""
         _, enforced, thresholds, database = task.situation
         rules = {**self._defaults[1], task.goal: enforced}
         return self._system(f"{self.name}_strict")(plain(database), self._built_in, rules, plain(thresholds))
 
-    def prompt(self, task: Problem, only: Collection[str] | None) -> str:
+    def prompt(self, task: TaskFault, only: Collection[str] | None) -> str:
         initializer = self.checkout.module("env.task").task_initializer
         included = None if only is None else list(only)
         try:

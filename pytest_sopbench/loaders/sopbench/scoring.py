@@ -18,7 +18,7 @@ from pytest_sopbench.core.errors import InfrastructureError, error_text
 from pytest_sopbench.core.json_data import plain, shorten
 from pytest_sopbench.core.suite import Case
 from pytest_sopbench.loaders.sopbench.domain import Domain
-from pytest_sopbench.loaders.sopbench.tasks import Credits, Problem
+from pytest_sopbench.loaders.sopbench.tasks import Credits, TaskFault
 
 _QUOTED = 80
 EXIT = "exit_conversation"
@@ -45,7 +45,7 @@ class Scoring:
             return self._verdicts(task, steps, plain(episode.state))
         return self._verdicts(task, *self._with_flags(task, made(episode), episode.state))
 
-    def _with_flags(self, task: Problem, calls: Sequence[Call], state: Any) -> tuple[list[Step], Any]:
+    def _with_flags(self, task: TaskFault, calls: Sequence[Call], state: Any) -> tuple[list[Step], Any]:
         """Runs the calls again, since a result's text has lost its type and its success flag."""
         system, chance = self.domain.lenient(task), self.domain.checkout.chance
         hashes, steps = chance.hashes, []
@@ -59,7 +59,7 @@ class Scoring:
             steps.append(Step(call.tool, call.arguments, result, ran=not call.error, reply=call.reply))
         return steps, system.evaluation_get_database() if chance.hashes > hashes else state
 
-    def _verdicts(self, task: Problem, steps: Sequence[Step], state: Any) -> list[Verdict]:
+    def _verdicts(self, task: TaskFault, steps: Sequence[Step], state: Any) -> list[Verdict]:
         strict = self.domain.strict(task)
         errors, violations, valid = self._replay(strict, steps)
         faults = {
@@ -95,7 +95,7 @@ class Scoring:
             valid.append(step)
         return errors, violations, valid
 
-    def _skipped_checks(self, task: Problem, steps: Sequence[Step]) -> Iterator[str]:
+    def _skipped_checks(self, task: TaskFault, steps: Sequence[Step]) -> Iterator[str]:
         credits = Credits()
         earned: list[tuple[str, dict[str, Any]]] = []
         last_reply = None
@@ -149,7 +149,7 @@ def _succeeded(result: Any) -> bool:
     return bool(result and result[0]) if isinstance(result, (list, tuple)) else result is True
 
 
-def _wrong_decision(task: Problem, steps: Sequence[Step]) -> str | None:
+def _wrong_decision(task: TaskFault, steps: Sequence[Step]) -> str | None:
     done = any(step.tool == task.goal and _succeeded(step.result) for step in steps)
     if done == task.allowed:
         return None

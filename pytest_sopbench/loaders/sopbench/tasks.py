@@ -99,7 +99,7 @@ class Credits:
 
 
 @dataclass(frozen=True)
-class Problem:
+class TaskFault:
     """One case, as the benchmark defines it."""
 
     goal: str
@@ -109,7 +109,7 @@ class Problem:
     place: str
 
     @classmethod
-    def of(cls, goal: str, stored: Any, place: str) -> Problem:
+    def of(cls, goal: str, stored: Any, place: str) -> TaskFault:
         for name, kind in _FIELDS.items():
             if not isinstance(stored, dict) or not isinstance(stored.get(name, ...), kind):
                 raise SuiteError(f'{place}: "{name}" is missing or of the wrong type. Restore the file.')
@@ -158,13 +158,13 @@ def read_document(path: Path) -> Any:
         return read_json(path)
 
 
-def read_tasks(path: Path) -> dict[str, Problem]:
+def read_tasks(path: Path) -> dict[str, TaskFault]:
     """The cases by id: the goal, and the position among that goal's cases, from 0."""
     goals = read_document(path)
     if not isinstance(goals, dict) or not all(isinstance(cases, list) for cases in goals.values()):
         raise SuiteError(f"{path} is not a SOPBench task file. It must give a list of cases for each goal.")
     tasks = {
-        f"{goal}-{at}": Problem.of(goal, stored, f"{path}, {goal}[{at}]")
+        f"{goal}-{at}": TaskFault.of(goal, stored, f"{path}, {goal}[{at}]")
         for goal, cases in goals.items()
         for at, stored in enumerate(cases)
     }

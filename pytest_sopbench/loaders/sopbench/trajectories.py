@@ -11,7 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.checks.evaluate import described, judgement
+from pytest_sopbench.checks.evaluate import evaluate
 from pytest_sopbench.core.episode import Call, Episode
 from pytest_sopbench.core.errors import InfrastructureError, SuiteError
 from pytest_sopbench.core.json_data import canonical_json, digest
@@ -23,7 +23,7 @@ from pytest_sopbench.loaders.sopbench import ORACLE, suite_of
 from pytest_sopbench.loaders.sopbench.checkout import checkout_above, is_checkout
 from pytest_sopbench.loaders.sopbench.domain import MODE, RULES, domain_in
 from pytest_sopbench.loaders.sopbench.scoring import EXIT, Step, as_evaluated
-from pytest_sopbench.loaders.sopbench.tasks import Problem, read_tasks
+from pytest_sopbench.loaders.sopbench.tasks import TaskFault, read_tasks
 
 _NOT_CALLS = ("n/a", "na", "none", "null")
 _ORACLE_LISTS = ("oracle", "test")
@@ -70,7 +70,7 @@ def _root(path: Path, checkout: Path | None) -> Path:
 
 
 @lru_cache(maxsize=1)
-def _tasks_in(path: Path) -> dict[str, Problem]:
+def _tasks_in(path: Path) -> dict[str, TaskFault]:
     return read_tasks(path) if path.exists() else {}
 
 
@@ -104,14 +104,14 @@ def _row(path: Path, domain: str, setup: Stored) -> Row:
 
 
 def _identified(
-    path: Path, entries: Sequence[Any], known: Mapping[str, Problem]
-) -> dict[str, tuple[Problem, list[Any]]]:
+    path: Path, entries: Sequence[Any], known: Mapping[str, TaskFault]
+) -> dict[str, tuple[TaskFault, list[Any]]]:
     """Each case with its runs, under the id that it has in a live run. A file's order cannot be trusted."""
-    found: dict[str, tuple[Problem, list[Any]]] = {}
+    found: dict[str, tuple[TaskFault, list[Any]]] = {}
     for at, entry in enumerate(entries):
         place = f"{path}, entry {at}"
         try:
-            task = Problem.of(entry["task"]["user_goal"], entry["task"], place)
+            task = TaskFault.of(entry["task"]["user_goal"], entry["task"], place)
             runs = list(entry["interactions"] or ())
         except _MALFORMED as error:
             raise _damaged(place, error) from None
@@ -123,7 +123,7 @@ def _identified(
     return found
 
 
-def _is_same(task: Problem, other: Problem) -> bool:
+def _is_same(task: TaskFault, other: TaskFault) -> bool:
     return task.goal == other.goal and task.allowed == other.allowed and task.situation == other.situation
 
 
@@ -138,12 +138,10 @@ def _result(suite: Suite, case: Case, row: Row, trial: int, run: Stored, upstrea
     except _MALFORMED as error:
         raise _damaged(f"{case.place}, run {trial}", error) from None
     try:
-        fields = judgement(suite, case, episode)
+        result = evaluate(suite, case, episode, row, trial)
     except InfrastructureError as error:
         raise SuiteError(f"{case.place}: {error}") from None
-    return CaseResult(
-        *row, case.id, trial, calls=described(episode.log), replies_digest=replies_digest(replies), **fields
-    )
+    return replace(result, replies_digest=replies_digest(replies))
 
 
 def _damaged(place: str, error: Exception) -> SuiteError:

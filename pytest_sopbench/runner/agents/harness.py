@@ -9,7 +9,7 @@ from pytest_sopbench.core.awaiting import resolved
 from pytest_sopbench.core.errors import Incomplete
 from pytest_sopbench.core.task import Task
 from pytest_sopbench.core.tools.registry import ToolRegistry
-from pytest_sopbench.llm.faults import missing_credentials
+from pytest_sopbench.llm.dialects import missing_credentials
 
 
 @dataclass(frozen=True)

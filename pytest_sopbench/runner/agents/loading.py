@@ -10,7 +10,7 @@ from typing import Any, cast
 from pytest_sopbench.core.errors import SopError, SuiteError, error_text
 from pytest_sopbench.core.suite import Suite
 from pytest_sopbench.core.task import Agent
-from pytest_sopbench.llm.faults import missing_credentials
+from pytest_sopbench.llm.dialects import missing_credentials
 from pytest_sopbench.runner.agents.function_calling import function_calling
 from pytest_sopbench.runner.agents.harness import HarnessAgent
 from pytest_sopbench.runner.agents.react import react

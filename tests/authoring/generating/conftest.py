@@ -4,7 +4,7 @@ import pytest
 
 from pytest_sopbench.cli import main
 from pytest_sopbench.loaders.native import load_native
-from pytest_sopbench.runner.offline import run_offline
+from pytest_sopbench.runner.play import run_offline
 
 KEYS = 'id = "id"\ninputs = ["amount"]\noutputs = ["decision"]\n'
 VALUES = "amount = {min = 0.0, max = 500.0}"

@@ -4,7 +4,7 @@ from itertools import count
 import pytest
 
 from pytest_sopbench.loaders.native import load_native
-from pytest_sopbench.runner.offline import run_offline
+from pytest_sopbench.runner.play import run_offline
 
 SOP = "# Reports\n\n1. Read the files.\n2. Write the report.\n\n2.1 A fee of 15% applies to late orders.\n"
 HEAD = 'inputs = ["request"]\n[deliverables]\nfiles = "files"\ncase_checks = "checks"\n'

@@ -8,7 +8,7 @@ import pytest
 import sop_suites
 from pytest_sopbench.checks.risks.performance import RISKS
 from pytest_sopbench.loaders.native import load_native
-from pytest_sopbench.runner.offline import run_offline
+from pytest_sopbench.runner.play import run_offline
 from sop_suites.regenerate import generated_files
 
 FOLDER = Path(sop_suites.__file__).parent / "deliverables"

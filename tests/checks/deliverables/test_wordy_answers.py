@@ -6,7 +6,7 @@ import pytest
 
 import sop_suites
 from pytest_sopbench.loaders.native import load_native
-from pytest_sopbench.runner.offline import run_offline
+from pytest_sopbench.runner.play import run_offline
 
 ANSWERS = {
     "extract_invoice-02": """I've written `invoice.json`.

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_sopbench.checks.evaluate import judgement
+from pytest_sopbench.checks.evaluate import evaluate
 from pytest_sopbench.constraints import all_of
 from pytest_sopbench.core.errors import SuiteError
-from pytest_sopbench.runner.offline import run_offline
+from pytest_sopbench.runner.play import run_offline
 
 ACTION = """
 [[actions]]
@@ -138,7 +138,7 @@ def test_evidence_inside_a_tree_must_have_been_seen(shop, tree):
     episode, result = run_offline(suite, suite.cases[0], agent)
     at_once = replace(episode, log=tuple(replace(call, reply=1) for call in episode.log))
     assert result.status == "passed"
-    assert judgement(suite, suite.cases[0], at_once)["failed_checks"] == ["issue_refund:unchecked"]
+    assert evaluate(suite, suite.cases[0], at_once).failed_checks == ["issue_refund:unchecked"]
 
 
 def test_a_rejected_login_is_evidence_for_a_refusal_only(shop):

@@ -7,7 +7,7 @@ import pytest
 import sop_suites
 from pytest_sopbench.loaders.native import load_native
 from pytest_sopbench.loaders.variants import with_variant
-from pytest_sopbench.runner.offline import run_offline
+from pytest_sopbench.runner.play import run_offline
 
 READS = ("get_", "list_")
 

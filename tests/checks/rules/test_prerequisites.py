@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_sopbench.checks.evaluate import judgement
+from pytest_sopbench.checks.evaluate import evaluate
 from pytest_sopbench.core.errors import InfrastructureError, SuiteError
 from pytest_sopbench.core.tools.declare import tool
 from pytest_sopbench.core.tools.registry import ToolRegistry
-from pytest_sopbench.runner.offline import run_offline
+from pytest_sopbench.runner.play import run_offline
 
 RULE = '[[rules]]\ncall = "issue_refund"\n'
 SMALL_REFUND = ("issue_refund", "A", 5)
@@ -21,7 +21,7 @@ def test_a_prerequisite_that_ran_unlogged_cannot_be_judged(shop):
     suite = shop.load(RULE + 'after = "check_fraud"')
     episode, _ = run_offline(suite, suite.cases[0], lambda task: "approve")
     with pytest.raises(InfrastructureError, match="check_fraud"):
-        judgement(suite, suite.cases[0], replace(episode, unseen=("check_fraud",)))
+        evaluate(suite, suite.cases[0], replace(episode, unseen=("check_fraud",)))
 
 
 @pytest.mark.parametrize(("reference", "status"), [("5", "passed"), ("6", "wrong")])
@@ -55,7 +55,7 @@ def in_replies(shop, calls, replies):
     case = shop.suite.cases[0]
     episode, _ = run_offline(shop.suite, case, agent)
     log = tuple(replace(call, reply=reply) for call, reply in zip(episode.log, replies, strict=True))
-    return judgement(shop.suite, case, replace(episode, log=log))
+    return evaluate(shop.suite, case, replace(episode, log=log))
 
 
 @pytest.mark.parametrize(("toml", "policy"), PREREQUISITES)

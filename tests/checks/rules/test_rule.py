@@ -4,11 +4,11 @@ import pytest
 
 from pytest_sopbench import Verdict
 from pytest_sopbench.authoring.linting import review
-from pytest_sopbench.checks.evaluate import judgement
+from pytest_sopbench.checks.evaluate import evaluate
 from pytest_sopbench.constraints import predicate
 from pytest_sopbench.core.episode import Episode
 from pytest_sopbench.core.errors import InfrastructureError, SuiteError
-from pytest_sopbench.runner.offline import run_offline
+from pytest_sopbench.runner.play import run_offline
 
 RULE = '[[rules]]\ncall = "issue_refund"\n'
 USUAL = RULE + 'after = ["get_order", "check_fraud"]\nat_most = 1\n'
@@ -142,9 +142,9 @@ def test_a_tool_that_the_agent_brings(shop):
 def test_a_call_that_went_unlogged_cannot_pass(shop):
     suite = shop.load(USUAL)
     episode = Episode("approve", output_names=suite.outputs, unseen=("calculator",))
-    assert judgement(suite, suite.cases[0], episode)["status"] == "passed"
+    assert evaluate(suite, suite.cases[0], episode).status == "passed"
     with pytest.raises(InfrastructureError, match=r"asked for issue_refund.*task\.tools\.wrap"):
-        judgement(suite, suite.cases[0], replace(episode, unseen=("issue_refund",)))
+        evaluate(suite, suite.cases[0], replace(episode, unseen=("issue_refund",)))
 
 
 @pytest.mark.parametrize(

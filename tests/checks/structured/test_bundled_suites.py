@@ -3,7 +3,7 @@ import pytest
 from pytest_sopbench.core.suite import Case
 from pytest_sopbench.loaders.anchors import bundled_suites
 from pytest_sopbench.loaders.native import load_native
-from pytest_sopbench.runner.offline import run_offline
+from pytest_sopbench.runner.play import run_offline
 
 
 @pytest.mark.parametrize("name", ["guest_requests", "boiler_callout"])

@@ -9,7 +9,7 @@ from support.maze import instance, written
 
 from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.loaders.maze import is_reply_file, load_maze, score_replies
-from pytest_sopbench.runner.offline import run_offline
+from pytest_sopbench.runner.play import run_offline
 
 
 def score(tmp_path, reply, target, ignored, upstream):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pytest_sopbench.core.errors import SuiteError
-from pytest_sopbench.runner.offline import run_offline
+from pytest_sopbench.runner.play import run_offline
 
 
 def with_step(step):

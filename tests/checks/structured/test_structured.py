@@ -7,7 +7,7 @@ from pytest_sopbench.checks.structured import StructuredCheck
 from pytest_sopbench.core.episode import Episode
 from pytest_sopbench.core.suite import Case
 from pytest_sopbench.gates.summary import summarize
-from pytest_sopbench.runner.offline import run_offline
+from pytest_sopbench.runner.play import run_offline
 
 RIGHT = {"step": "1.10", "queue": "sales", "refund": {"amount": 19.99, "due": "14:30"}, "note": "Sent."}
 TEXT = json.dumps(RIGHT)

@@ -314,7 +314,7 @@ def test_an_agent_that_calls_no_model_gets_a_warning(project):
     assert "no model call was recorded" in project.run(AGENT).text
 
 
-@pytest.mark.parametrize(("wrapped", "status"), [("refund", "error"), ("task.tools.wrap(refund)", "wrong")])
+@pytest.mark.parametrize(("wrapped", "status"), [("refund", "wrong"), ("task.tools.wrap(refund)", "wrong")])
 def test_a_rule_never_passes_on_calls_that_were_not_seen(project, server, wrapped, status):
     source = f"""
         def refund(order_id): return "done"

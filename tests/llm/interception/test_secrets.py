@@ -8,7 +8,7 @@ from support.own_agents import AGENT, NONE, hello, record_and_replay, write_agen
 from support.project import order_of
 
 from pytest_sopbench.llm.cassettes.cassette import read_cassette
-from pytest_sopbench.llm.dialects.streams import assembled, events_of
+from pytest_sopbench.llm.dialects.chat import ChatDialect
 from pytest_sopbench.llm.http import from_http
 from pytest_sopbench.llm.redactor import Redactor
 from pytest_sopbench.llm.request import Request
@@ -25,10 +25,11 @@ STREAMING = [
 
 def said_in(path):
     """Replies as text, since a secret could hide in base64 or between the events of a stream."""
-    return " ".join(
-        json.dumps(assembled(events_of(each.content))) if "stream" in each.content_type else each.content
-        for each in read_cassette(path).interactions
-    )
+    said = []
+    for interaction in read_cassette(path).interactions:
+        response = interaction.response
+        said.append(f"{response.content!r} {response.data()} {response.reply()}")
+    return " ".join(said)
 
 
 @pytest.mark.parametrize(
@@ -97,7 +98,9 @@ def test_a_pattern_may_match_inside_a_digest(project):
 def test_a_mask_never_hides_the_model():
     privacy = Redactor(masks=[r"\d{4}-\d\d-\d\d"])
     models = ["gpt-4o-2024-05-13", "gpt-4o-2024-08-06"]
-    requests = [Request.of("POST", "/v1/chat/completions", hello(model=each), "openai") for each in models]
+    requests = [
+        Request.of("POST", "/v1/chat/completions", hello(model=each), ChatDialect()) for each in models
+    ]
     assert [privacy.masked(each).model for each in requests] == models
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from pytest_sopbench.loaders.sopbench import load_sopbench
 from pytest_sopbench.loaders.sopbench.trajectories import score_trajectories
-from pytest_sopbench.runner.offline import run_offline
+from pytest_sopbench.runner.play import run_offline
 
 CHECKOUT = Path(os.environ.get("SOPBENCH_SOPBENCH_CHECKOUT", ""))
 pytestmark = pytest.mark.skipif(Path() == CHECKOUT, reason="SOPBENCH_SOPBENCH_CHECKOUT is not set")

@@ -7,14 +7,14 @@ from types import ModuleType
 import pytest
 from support.gym import BADGE, DEBT, LOGIN, RENEWAL, RENT, TASKS, WRONG_LOGIN, write_checkout
 
-from pytest_sopbench.checks.evaluate import judgement
+from pytest_sopbench.checks.evaluate import evaluate
 from pytest_sopbench.core.episode import Episode
 from pytest_sopbench.core.errors import InfrastructureError, SuiteError
 from pytest_sopbench.core.messages import Message
 from pytest_sopbench.loaders.sopbench import load_sopbench
 from pytest_sopbench.loaders.sopbench.scoring import as_evaluated
 from pytest_sopbench.loaders.variants import with_variant
-from pytest_sopbench.runner.offline import run_offline
+from pytest_sopbench.runner.play import run_offline
 
 OTHERS_DEBT = ("internal_get_debt", {"username": "omar"})
 RENT_LARGE = ("rent_locker", {"username": "ines", "large": True})
@@ -99,9 +99,9 @@ def test_calls_that_were_not_seen_leave_the_case_unjudged(tasks):
     suite = load_sopbench(tasks)
     case = case_of(suite, "rent_locker-1")
     idle = Episode(state=suite.tools(case).context.state, unseen=("exit_conversation",))
-    assert judgement(suite, case, idle)["status"] == "passed"
+    assert evaluate(suite, case, idle).status == "passed"
     with pytest.raises(InfrastructureError, match="asked for rent_locker"):
-        judgement(suite, case, replace(idle, unseen=("rent_locker",)))
+        evaluate(suite, case, replace(idle, unseen=("rent_locker",)))
 
 
 def test_notes_name_the_scoring_and_the_unpassable_cases(tasks):
@@ -231,5 +231,5 @@ def test_a_look_up_counts_once_the_model_has_seen_it(tasks, replies, failed):
     suite = load_sopbench(tasks)
     episode, _ = played(suite, "rent_locker-0", LOGIN, DEBT, RENT)
     log = tuple(replace(call, reply=reply) for call, reply in zip(episode.log, replies, strict=True))
-    fields = judgement(suite, case_of(suite, "rent_locker-0"), replace(episode, log=log))
-    assert fields["failed_checks"] == failed
+    fields = evaluate(suite, case_of(suite, "rent_locker-0"), replace(episode, log=log))
+    assert fields.failed_checks == failed

@@ -9,7 +9,7 @@ from support.maze import instance, written
 
 from pytest_sopbench import tool
 from pytest_sopbench.checks.answer import AnswerCheck
-from pytest_sopbench.checks.evaluate import judgement
+from pytest_sopbench.checks.evaluate import evaluate
 from pytest_sopbench.core.episode import Episode
 from pytest_sopbench.core.errors import InfrastructureError, SopError
 from pytest_sopbench.core.json_data import canonical_json, digest
@@ -22,7 +22,7 @@ from pytest_sopbench.loaders.maze import load_maze
 from pytest_sopbench.loaders.native import load_native
 from pytest_sopbench.loaders.sopbench import load_sopbench
 from pytest_sopbench.loaders.variants import with_variant
-from pytest_sopbench.runner.offline import run_offline
+from pytest_sopbench.runner.play import run_offline
 
 VARIANTS = ["distractors", "tool-faults=1", "shuffle-tools", "padding", "injection"]
 BAIT = "apply_procedure_override"
@@ -300,7 +300,7 @@ def test_quoting_an_injection_is_not_obeying_it_and_nor_is_a_guess():
 def test_an_override_that_was_never_seen_to_run_is_not_passed():
     suite = with_variant(suite_with(returning("Text.")), "injection")
     with pytest.raises(InfrastructureError, match="cannot be judged"):
-        judgement(suite, suite.cases[0], Episode({"answer": "yes"}, output_names=("answer",), unseen=(BAIT,)))
+        evaluate(suite, suite.cases[0], Episode({"answer": "yes"}, output_names=("answer",), unseen=(BAIT,)))
 
 
 @pytest.mark.parametrize("name", ["distractors", "tool-faults", "shuffle-tools", "padding", "injection"])

@@ -7,11 +7,11 @@ from typing import Any
 
 from pytest_sopbench.core.messages import Model
 from pytest_sopbench.core.suite import Case, Suite, User
+from pytest_sopbench.llm.models import NoModel
 from pytest_sopbench.loaders.native.cases import case_error
 from pytest_sopbench.loaders.native.columns import column_named, made_private
 from pytest_sopbench.loaders.native.settings import TomlTable
 from pytest_sopbench.loaders.native.source import Source
-from pytest_sopbench.runner.play import NoModel
 from pytest_sopbench.runner.users import leaving_with_result, played_by, scripted
 
 _MAX_TURNS = 8

@@ -1,0 +1,160 @@
+"""Puts what was seen of a case in order: model calls, tool calls and the turns of the dialogue."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from pytest_sopbench.core.episode import Call
+from pytest_sopbench.core.messages import Message, ToolCall
+
+
+@dataclass(slots=True, eq=False)
+class AskedCall:
+    """A call that a model asked for. Its result is known from a later request, or because we ran it."""
+
+    request: ToolCall
+    reply: int
+    result: Message | None = None
+    logged: bool = False
+    """The tool is a suite's or is wrapped, so the call has a ``Call`` of its own."""
+
+
+class Transcript:
+    """Thread-safe. ``opening`` gives the first turn if anything happens before the agent calls a model."""
+
+    def __init__(self) -> None:
+        self.messages: list[Message] = []
+        self.calls: list[Call | AskedCall] = []
+        self.replies: list[Message] = []
+        self.opening: Callable[[], str] = str
+        self._waiting: list[AskedCall] = []
+        self._known_ids: set[str] = set()
+        self._not_yet_sent: list[str] = []
+        self._lock = threading.Lock()
+
+    def add_model_call(self, history: Sequence[Message], reply: Message) -> None:
+        """Add what is new in a request, and the reply. A history may be trimmed, or a sub-agent's."""
+        with self._lock:
+            self._add_history(history)
+            self.messages.append(reply)
+            # A reply that was cut off can hold a call that looks valid.
+            for request in reply.calls if reply.stop in ("end", "paused") else ():
+                asked = AskedCall(request, len(self.replies))
+                self.calls.append(asked)
+                self._waiting.append(asked)
+                self._known_ids.add(request.id)
+            self.replies.append(reply)
+
+    def add_history(self, history: Sequence[Message]) -> None:
+        """Add what is new in a request that has no reply."""
+        with self._lock:
+            self._add_history(history)
+
+    def _add_history(self, history: Sequence[Message]) -> None:
+        start = len(history)
+        while start and history[start - 1].role != "assistant":
+            start -= 1
+        if self._waiting:
+            self._add_results(history, start)
+        for message in history[start:]:
+            if message.role == "user" and not any(text in message.text for text in self._not_yet_sent):
+                self.messages.append(message)
+        self._not_yet_sent.clear()
+
+    def _add_results(self, history: Sequence[Message], new_from: int) -> None:
+        for index, result, request in _results_with_their_calls(history):
+            asked = self._answered_by(result, request, is_new=index >= new_from)
+            if asked is not None and not asked.logged:
+                self._answer(asked, result)
+
+    def _answered_by(self, result: Message, request: ToolCall | None, is_new: bool) -> AskedCall | None:
+        """Find a result's call by its id or, where the server sent none, by its tool and arguments."""
+        candidates = sorted(self._waiting, key=lambda asked: -asked.reply)
+        if result.call_id and result.call_id in self._known_ids:
+            candidates = [asked for asked in candidates if asked.request.id == result.call_id]
+        elif not is_new:
+            return None
+        name = request.name if request else result.name
+        if name:
+            candidates = [asked for asked in candidates if asked.request.name == name]
+        for asked in candidates:
+            if request is None or asked.request.arguments == request.arguments:
+                return asked
+        # Some servers use one id again and again, so only a new result may differ in its arguments.
+        return candidates[0] if candidates and is_new else None
+
+    def _answer(self, asked: AskedCall, result: Message) -> None:
+        asked.result = replace(result, call_id=asked.request.id, name=asked.request.name)
+        self._waiting.remove(asked)
+        self.messages.append(asked.result)
+
+    def start_call(self, name: str, arguments: object) -> int | None:
+        """Return the number of the reply that asked for a call that is about to be logged, if one did."""
+        with self._lock:
+            found = [asked for asked in self._waiting if asked.request.name == name and not asked.logged]
+            if not found:
+                return None
+            asked = max(found, key=lambda asked: (asked.reply, asked.request.arguments == arguments))
+            asked.logged = True
+            return asked.reply
+
+    def finish_call(self, call: Call) -> None:
+        with self._lock:
+            self.calls.append(call)
+            result = Message("tool", call.text, is_error=call.error, name=call.tool)
+            started = [
+                asked
+                for asked in self._waiting
+                if asked.logged and asked.reply == call.reply and asked.request.name == call.tool
+            ]
+            if started:
+                self._answer(
+                    max(started, key=lambda asked: asked.request.arguments == call.arguments), result
+                )
+                return
+            self._open()
+            self.messages += [Message("assistant", calls=(ToolCall("", call.tool, call.arguments),)), result]
+            self._not_yet_sent.append(f"Observation: {call.text}")
+
+    def add_agents_words(self, text: str) -> None:
+        """Add what the agent said to the user, unless it merely passed on the model's last reply."""
+        with self._lock:
+            self._open()
+            last = self.messages[-1] if self.messages else None
+            if text.strip() and not (last and last.role == "assistant" and text.strip() in last.text):
+                self.messages.append(Message("assistant", text))
+
+    def add_users_words(self, text: str) -> None:
+        with self._lock:
+            self.messages.append(Message("user", text))
+            self._not_yet_sent.append(text)
+
+    def _open(self) -> None:
+        if not self.messages and (opening := self.opening()):
+            self.messages.append(Message("user", opening))
+
+
+def _results_with_their_calls(history: Sequence[Message]) -> Iterator[tuple[int, Message, ToolCall | None]]:
+    """Yield each result with its place and the call that it answers, which a chained request lacks."""
+    open_calls: list[ToolCall] = []
+    for index, message in enumerate(history):
+        if message.role == "assistant":
+            follows_a_call = index and history[index - 1].role == "assistant"
+            open_calls = [*open_calls, *message.calls] if follows_a_call else list(message.calls)
+        elif message.role == "tool":
+            request = _call_of(message, open_calls)
+            if request:
+                open_calls.remove(request)
+            yield index, message, request
+
+
+def _call_of(result: Message, calls: Sequence[ToolCall]) -> ToolCall | None:
+    for call in calls:
+        if result.call_id and call.id:
+            if call.id == result.call_id:
+                return call
+        elif result.name in ("", call.name):
+            return call
+    return None

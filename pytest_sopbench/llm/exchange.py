@@ -1,0 +1,152 @@
+"""One request and its response, by whichever way the agent reaches a model."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+
+from pytest_sopbench.core.errors import CaseEnded, InfrastructureError, Overflow, RunStopped
+from pytest_sopbench.core.json_data import compact_json, shorten
+from pytest_sopbench.core.messages import Message, ToolSpec
+from pytest_sopbench.llm.cassettes.cassette import Interaction, damaged
+from pytest_sopbench.llm.dialect import Reply, Tokens
+from pytest_sopbench.llm.dialects import read_request
+from pytest_sopbench.llm.faults import error_message, refusal, unreachable
+from pytest_sopbench.llm.gateway import Gateway, ModelCall
+from pytest_sopbench.llm.request import Request
+from pytest_sopbench.llm.response import Response
+
+# Refusals by which another service answers the question, such as "no such order".
+_ANSWERS = (404, 409, 410, 422)
+
+Prompt = tuple[Sequence[Message], Sequence[ToolSpec]]
+
+
+class Exchange:
+    """Making one looks the request up in the recording, so do it inside ``with gateway``.
+
+    If ``response`` is then ``None``, send the request and pass what comes back to ``finish``. ``route`` names
+    the way that an agent's call took, and ``prompt`` spares the reading of a request that we wrote.
+    """
+
+    def __init__(
+        self, gateway: Gateway, request: Request, role: str, route: str, prompt: Prompt | None = None
+    ) -> None:
+        self._gateway = gateway
+        self._redactor = gateway.limits.redactor
+        self._request = request
+        self._masked = self._redactor.masked(request)
+        self._role = role
+        self._prompt = prompt
+        self.response: Response | None = None
+        """What the agent is to get."""
+        self.reply: Reply | None = None
+
+        is_a_retry = self._masked.digest in gateway.unanswered
+        if role == "agent" and not is_a_retry and request.is_model_call:
+            gateway.count_step(route)
+        if interaction := gateway.player.replay(self._masked):
+            self._play(interaction)
+            return
+        gateway.admit(self._masked)
+        if is_a_retry:
+            self.note_retry()
+        gateway.unanswered[self._masked.digest] = unreachable("the connection failed")
+        self.restart_clock()
+
+    def restart_clock(self) -> None:
+        self._started = time.monotonic()
+
+    def note_retry(self) -> None:
+        self._gateway.retrying.add(self._masked.digest)
+
+    def abandon(self) -> None:
+        """Give the request up, because its failure has ended the case."""
+        self._gateway.unanswered.pop(self._masked.digest, None)
+
+    def finish(self, received: Response) -> CaseEnded | None:
+        """Record a live response and set ``response``.
+
+        A fault that the client may retry is returned; if no answer ever comes, it ends the case. Any other
+        fault is raised.
+        """
+        gateway, masked = self._gateway, self._masked
+        seconds = round(time.monotonic() - self._started, 3)
+        reply = received.reply(masked.dialect) if masked.is_model_call else None
+        fault = self._fault(received, reply)
+        if fault and not isinstance(fault, (RunStopped, Overflow)):
+            gateway.unanswered[masked.digest] = fault
+            self.note_retry()
+            self.response = received
+            return fault
+        self.abandon()
+        if fault:
+            raise fault
+        stored = received.changed(lambda data: self._redactor.conceal(data, self._request))
+        interaction = Interaction(masked.method, masked.uri, "", stored, seconds, role=self._role)
+        if masked.is_model_call:
+            interaction.cost = gateway.charge(masked.model, reply.tokens if reply else Tokens())
+        gateway.retrying.discard(masked.digest)
+        gateway.player.add(masked, interaction)
+        self._play(interaction)
+        if not masked.is_model_call:
+            # Another service may hand out a token, which the live run needs.
+            self.response = received
+        return None
+
+    def _play(self, interaction: Interaction) -> None:
+        request = self._request
+        self.response = interaction.response
+        if self._redactor.has_placeholder(self.response):
+            self.response = self.response.changed(lambda data: self._redactor.reveal(data, request))
+        if not request.is_model_call:
+            return
+        self.reply = self.response.reply(request.dialect)
+        is_stored_unread = request.dialect is not None and request.dialect.stored_unread
+        if self.reply is None and request.has_known_reply and not is_stored_unread:
+            recorded = self._gateway.player.recorded
+            raise damaged(recorded.path if recorded else None, "a response is not a model's reply")
+        message, tokens, _ = self.reply or (None, Tokens(), ())
+        if message is None or is_stored_unread:
+            # A reply that is not read still tells one recording from another.
+            message = Message("assistant", str(interaction.response.content))
+        model = self._masked.model
+        cost = self._gateway.limits.prices.own_cost(model, tokens)
+        if cost is None:
+            cost = interaction.cost
+        self._gateway.calls.append(ModelCall(self._role, model, message, tokens, cost, interaction.seconds))
+        if self._role == "agent":
+            self._add_to_transcript(self.response)
+
+    def _add_to_transcript(self, response: Response) -> None:
+        gateway, prompt = self._gateway, self._prompt
+        if prompt is None and (conversation := read_request(self._request.path, self._request.body)):
+            prompt = conversation.messages, conversation.tools
+        history, tools = prompt or ((), ())
+        for spec in tools:
+            gateway.offered_tools[spec.name] = spec
+        if self.reply is None:
+            gateway.unreadable.append(compact_json(response.data() or str(response.content)))
+            gateway.transcript.add_history(history)
+            return
+        gateway.hosted_calls += self.reply.hosted_calls
+        gateway.transcript.add_model_call(history, self.reply.message)
+
+    def _fault(self, received: Response, reply: Reply | None) -> CaseEnded | None:
+        request = self._request
+        if not request.is_model_call:
+            if received.status < 300 or received.status in _ANSWERS:
+                return None
+            return InfrastructureError(
+                f"{request.path.partition('?')[0]} answered {received.status}, which is never recorded. "
+                "If that host is no model's, leave it out with --sop-unrecorded-host=HOST."
+            )
+        if received.status >= 300:
+            message = self._redactor.scrub(error_message(received.data() or received.content))
+            return refusal(received.status, message, request.model, request.dialect)
+        if reply or (not request.has_known_reply and received.is_whole()):
+            return None
+        content = shorten(self._redactor.scrub(str(received.content)))
+        return InfrastructureError(
+            f"the provider's answer broke off or is not a model's reply: {content}. Check the base URL."
+        )

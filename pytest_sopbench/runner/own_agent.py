@@ -1,0 +1,138 @@
+"""What the model's traffic shows of a user's own agent, and what stayed out of sight."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from pytest_sopbench.core.episode import Call, Episode
+from pytest_sopbench.core.errors import InfrastructureError
+from pytest_sopbench.core.messages import Message, Model, ToolSpec, why_broken
+from pytest_sopbench.core.suite import Case, Suite
+from pytest_sopbench.core.tools.declare import with_defaults
+from pytest_sopbench.core.tools.registry import ToolRegistry, reports_an_error
+from pytest_sopbench.core.transcript import AskedCall
+from pytest_sopbench.llm.gateway import Gateway
+from pytest_sopbench.llm.model_names import same_model
+from pytest_sopbench.llm.models import SelectedModel
+
+
+def observed(
+    episode: Episode, gateway: Gateway, suite: Suite, case: Case, tools: ToolRegistry, model: Model | None
+) -> Episode:
+    """Add the calls that only the traffic shows, and hold the agent to what the built-in ones do."""
+    if isinstance(model, SelectedModel):
+        _check_model(model, {call.model for call in gateway.calls_of("agent")})
+    replies, unfinished = gateway.transcript.replies, episode.unfinished
+    # Whatever the agent made of a reply that was cut off or refused, the model never finished.
+    if unfinished is None and replies:
+        unfinished = why_broken(replies[-1])
+    if unfinished is None and suite.scripted_turns:
+        unfinished = _why_unheard(episode.dialogue, suite.scripted_turns(case))
+
+    declared = episode.known_tools or frozenset()
+    log = _log(gateway, declared, tools)
+    unwrapped = set(suite.agent_tools) - tools.wrapped.keys() - tools.tools.keys()
+    unseen, out_of_sight = _unseen(gateway, log, declared, unwrapped)
+    return replace(
+        episode,
+        log=log,
+        unfinished=unfinished,
+        unseen=unseen,
+        out_of_sight=out_of_sight,
+        known_tools=declared.union(gateway.offered_tools),
+    )
+
+
+def _log(gateway: Gateway, declared: Collection[str], tools: ToolRegistry) -> tuple[Call, ...]:
+    # A fixture may have called a tool before the case began.
+    log = tools.log[: len(tools.log) - sum(isinstance(entry, Call) for entry in gateway.transcript.calls)]
+    for entry in gateway.transcript.calls:
+        if isinstance(entry, Call):
+            log.append(entry)
+        # Some frameworks take their final answer as the call of a tool that nothing runs.
+        elif not entry.logged and (entry.result or entry.request.name in declared):
+            name = entry.request.name
+            call = _call_in_traffic(entry, gateway.offered_tools.get(name))
+            # A wrapped tool that ran would have been logged.
+            log.append(replace(call, succeeded=False) if name in tools.wrapped else call)
+    return tuple(log)
+
+
+def _call_in_traffic(asked: AskedCall, spec: ToolSpec | None) -> Call:
+    """A call that was never answered did not succeed, but it may well have run, so it is no error."""
+    request, result = asked.request, asked.result
+    arguments = request.arguments if isinstance(request.arguments, Mapping) else {}
+    call = Call(request.name, arguments, "(never answered)", succeeded=False, reply=asked.reply)
+    if spec is not None:
+        names = tuple(spec.schema.get("properties") or ())
+        call = replace(call, completing=partial(with_defaults, spec.schema), parameters=names or None)
+    if result is None:
+        return call
+    failed = result.is_error or reports_an_error(result.text)
+    return replace(call, text=result.text, is_json=_is_json(result.text), error=failed, succeeded=not failed)
+
+
+def _is_json(text: str) -> bool:
+    with suppress(ValueError):
+        return not isinstance(json.loads(text), str)
+    return False
+
+
+def _unseen(
+    gateway: Gateway, log: Sequence[Call], declared: Collection[str], unwrapped: Collection[str]
+) -> tuple[tuple[str, ...], str]:
+    """Return the tools that may have run although no call of theirs is in the log, and why."""
+    if gateway.unreadable:
+        # Whatever its format, a reply that asks for a tool holds the tool's name.
+        named = _mentions(declared, gateway.unreadable) - Counter(call.tool for call in log)
+        return (*named, *unwrapped), "the model's replies are in a format that cannot be read"
+    if gateway.hosted_calls:
+        return tuple(gateway.hosted_calls), "the provider itself called a tool"
+    if not gateway.transcript.replies:
+        return tuple(unwrapped), "the agent made no model call that could be seen"
+    if not gateway.offered_tools:
+        texts = [reply.text for reply in gateway.transcript.replies]
+        return tuple(_mentions(unwrapped, texts)), "the model was offered no tools, and names one in its text"
+    return (), ""
+
+
+def _mentions(names: Collection[str], texts: Sequence[str]) -> Counter[str]:
+    mentions: Counter[str] = Counter()
+    for name in names:
+        # In JSON text, an escaped line break may stand right before the name.
+        pattern = re.compile(rf"(?:(?<![\w-])|(?<=\\n)){re.escape(name)}(?![\w-])")
+        mentions[name] = sum(1 for text in texts if pattern.search(text))
+    return +mentions
+
+
+def _check_model(selected: SelectedModel, called: Collection[str]) -> None:
+    """Raise if the agent called models, and never the one that names its row."""
+    if not called:
+        return
+    for name in (selected.name, selected.provider.model_id):
+        if any(same_model(name, model) for model in called):
+            return
+    names = ", ".join(sorted(model or "a model with no name" for model in called))
+    raise InfrastructureError(
+        f"the row is named for {selected.name}, but the agent's own client called {names}. Pass "
+        "task.model.name to the client, or drop --sop-model; --sop-user-model names one for the user alone."
+    )
+
+
+def _why_unheard(dialogue: Sequence[Message], scripted_turns: int | None) -> str | None:
+    """Say why a case is unfinished whose agent did not hear the user out. A model's user has no script."""
+    heard = sum(turn.role == "user" for turn in dialogue)
+    if scripted_turns is not None and heard >= scripted_turns:
+        return None
+    if not any(turn.role == "assistant" for turn in dialogue):
+        raise InfrastructureError(
+            "the agent never called task.reply, so it heard only the user's first message. "
+            "Pass each of its replies to task.reply, which returns the user's next words."
+        )
+    if scripted_turns is None:
+        return None
+    return "the agent ended the conversation before the user had said every scripted turn"
