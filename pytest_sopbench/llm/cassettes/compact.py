@@ -13,10 +13,10 @@ from typing import Any
 from pytest_sopbench.core.json_data import compact_json, digest, map_texts
 from pytest_sopbench.files.atomic import write_atomically
 from pytest_sopbench.llm.cassettes.cassette import Interaction
-from pytest_sopbench.llm.dialects import sent_back
+from pytest_sopbench.llm.dialects import DIALECTS, sent_back
 from pytest_sopbench.llm.response import Response
 
-_HISTORY_KEYS = ("messages", "input", "contents")
+_HISTORY_KEYS = tuple(dict.fromkeys(dialect.history_key for dialect in DIALECTS))
 
 _REFERENCE = re.compile(r"\{\{shared:([0-9a-f]{12})\}\}")
 _WORTH_SHARING = 120

@@ -6,7 +6,7 @@ from typing import Any
 
 from pytest_sopbench.core.errors import RunStopped
 from pytest_sopbench.llm.dialect import Conversation, Dialect, Json, Reply
-from pytest_sopbench.llm.dialects import anthropic, chat, converse, responses
+from pytest_sopbench.llm.dialects import anthropic, chat, converse, gemini, ollama, responses
 from pytest_sopbench.llm.faults import missing_key
 from pytest_sopbench.llm.provider import Provider
 
@@ -17,7 +17,9 @@ _APIS: tuple[tuple[Dialect, type[Provider] | None], ...] = (
     (anthropic.AnthropicDialect(), anthropic.AnthropicProvider),
     (anthropic.VertexDialect(), None),
     (chat.ChatDialect(), chat.ChatProvider),
+    (ollama.OllamaDialect(), None),
     (responses.ResponsesDialect(), None),
+    (gemini.GeminiDialect(), None),
 )
 DIALECTS = tuple(dialect for dialect, _ in _APIS)
 PROVIDERS = tuple(provider for _, provider in _APIS if provider)
