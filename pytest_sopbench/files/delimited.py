@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -34,6 +35,8 @@ def read_delimited(path: Path, text: str, needed: Sequence[str]) -> Grid:
     if len(rows[0]) > 1 and min(map(len, rows)) == 1:
         kept = [i for i, row in enumerate(rows) if len(row) > 1 or not row[0].startswith(("# ", "```"))]
         places, rows = [places[i] for i in kept], [rows[i] for i in kept]
+    if needed and '"' in text:
+        _refuse_swallowed_rows(path, places, rows, separator)
     if matches(rows[0], needed) == len(needed) and len(set(map(len, rows))) > 1:
         _refuse_long_rows(path, places, rows, separator)
         # Editors strip tabs from the ends of lines, so a short row of tabs says nothing.
@@ -109,6 +112,42 @@ def _loosely_quoted(place: str, record: str, separator: str, error: csv.Error) -
         f"{place}: a quote in {first_line[:200]!r} is not closed at the end of its cell. "
         'Put the whole cell in quotes and double each quote inside it: "a ""quoted"" word".'
     ) from None
+
+
+def _refuse_swallowed_rows(path: Path, places: list[str], rows: list[list[str]], separator: str) -> None:
+    """Two stray quotes, rows apart, are valid CSV: they make one cell of all that lies between them."""
+
+    @cache
+    def shapes(column: int) -> set[str]:
+        return {_shape(row[column]) for row in rows[1:] if column < len(row)}
+
+    def belongs_elsewhere(fields: list[str], own_column: int) -> bool:
+        for column, field in enumerate(fields):
+            if column != own_column and re.search(r"[^\W\d]", field) and _shape(field) in shapes(column):
+                return True
+        return False
+
+    for place, row in zip(places, rows, strict=True):
+        for column, cell in enumerate(row):
+            if "\n" not in cell:
+                continue
+            first, *later = [line.split(separator) for line in cell.split("\n") if line.strip()]
+            widths = [column + len(first), *map(len, later)]
+            widths[-1] += len(row) - column - 1
+            if set(widths) != {len(rows[0])}:
+                continue
+            # Prose may have the right number of commas by chance, but not another column's values too.
+            if any(belongs_elsewhere(fields, column) for fields in ([""] * column + first, *later)):
+                raise SuiteError(
+                    f"{path}, {place}: the quote before {first[0][:80]!r} joins {len(widths)} rows into one. "
+                    'Write a quote that is part of a value as "a ""quoted"" word". '
+                    "If this really is one cell, keep the cases in a .xlsx or .jsonl file."
+                )
+
+
+def _shape(cell: str) -> str:
+    """The same for ids that differ only in their numbers."""
+    return re.sub(r"\d+", "0", cell.strip())
 
 
 def _refuse_long_rows(path: Path, places: list[str], rows: list[list[str]], separator: str) -> None:

@@ -16,16 +16,16 @@ _INVISIBLE = re.compile("[\u00ad\u200b\ufeff]")
 
 def read_procedure(path: Path, decoder: Decoder | None = None) -> str:
     """Return a .md, .txt, .docx or .pdf file as Markdown that keeps its headings, tables and step numbers."""
-    data = read_bytes(path)
+    data, decoder = read_bytes(path), decoder or Decoder()
     if data.startswith(OLD_OFFICE_START):
         raise SuiteError(f"{path} is an old Word file (.doc), or has a password. {_SAVE_AS_DOCX}")
     if data.startswith(b"{\\rtf"):
         raise SuiteError(f"{path} is in Rich Text Format. {_SAVE_AS_DOCX}")
     if data.startswith(ZIP_START):
-        text = _converted(path, data, "word", f"a Word document. {_SAVE_AS_DOCX}")
+        text = _converted(path, data, decoder, "word", f"a Word document. {_SAVE_AS_DOCX}")
     elif data.lstrip().startswith(b"%PDF-"):
         fix = "Export it again, or give the file that it was made from."
-        text = _converted(path, data, "pdf", f"a PDF. {fix}")
+        text = _converted(path, data, decoder, "pdf", f"a PDF. {fix}")
     elif path.suffix.lower() in (".docx", ".docm", ".doc", ".pdf"):
         raise SuiteError(f"{path} is damaged, or is not a {path.suffix} file. Save it again as .docx or .md.")
     else:
@@ -35,9 +35,9 @@ def read_procedure(path: Path, decoder: Decoder | None = None) -> str:
     return text + "\n"
 
 
-def _converted(path: Path, data: bytes, reader: str, kind_and_fix: str) -> str:
+def _converted(path: Path, data: bytes, decoder: Decoder, reader: str, kind_and_fix: str) -> str:
     try:
-        text = import_module(f"{__package__}.{reader}").markdown_of(path, data)
+        text = import_module(f"{__package__}.{reader}").markdown_of(path, data, decoder.notes)
     except ImportError as error:
         fix = "Run: pip install 'pytest-sopbench[documents]'"
         raise SuiteError(f"{path} needs {error.name}, which is not installed. {fix}") from None

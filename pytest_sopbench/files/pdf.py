@@ -6,9 +6,9 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pypdf import PdfReader
 
@@ -19,29 +19,95 @@ _BULLET = re.compile(r"^[•◦▪■●‣\uf0a7\uf0b7]\s*")
 _MARKER = re.compile(r"(\(?(\d+(\.\d+)+\.?|\d+[.)]|[a-z][.)])|-)\s+(?=\S)")
 _CONTENTS_LINE = re.compile(r"(\. ?){5,}\s*\d+$")
 _GAP = re.compile(r"\s{3,}")
+_WORDS_IN_PROSE = 3
 
 
-def markdown_of(path: Path, data: bytes) -> str:
+class _Piece(NamedTuple):
+    """Text that a page draws at one place."""
+
+    x: float
+    y: int
+    size: float
+    text: str
+
+
+def markdown_of(path: Path, data: bytes, notes: dict[Path, str]) -> str:
     logging.getLogger("pypdf").setLevel(logging.ERROR)
     reader = PdfReader(io.BytesIO(data))
     if reader.is_encrypted and not reader.decrypt(""):
         raise SuiteError(f"{path} has a password. Save a copy without one.")
-    pages = [_lines(page) for page in reader.pages]
+    drawn = [_pieces(page) for page in reader.pages]
+    pages = []
+    for number, (page, pieces) in enumerate(zip(reader.pages, drawn, strict=True), 1):
+        in_columns = _is_in_columns(pieces, float(page.mediabox.width))
+        pages.append(_lines(page, in_columns))
+        if in_columns or sum(map(_is_side_by_side, pages[-1])) > 1:
+            read_as = "columns, one after the other" if in_columns else "a table"
+            fix = "If that is wrong, correct the order by hand, or give the file that it was made from."
+            notes.setdefault(
+                path, f"{path.name}, page {number}: text side by side was read as {read_as}. {fix}"
+            )
     scanned = [n for n, page in enumerate(reader.pages, 1) if not any(pages[n - 1]) and len(page.images)]
     if scanned or not any(map(any, pages)):
         part = f", page {scanned[0]}," if any(map(any, pages)) else ""
         fix = "Run text recognition (OCR) on it, or give the file that it was made from."
         raise SuiteError(f"{path}{part} holds pictures and no text, as a scan does. {fix}")
-    levels = _heading_levels(reader)
+    levels = _heading_levels(drawn)
     lines = [line for page in _without_margins(pages) for line in page if not _CONTENTS_LINE.search(line)]
     return re.sub(r"\n{3,}", "\n\n", "\n".join(_marked_up(lines, levels)))
 
 
-def _lines(page: Any) -> list[str]:
+def _pieces(page: Any) -> list[_Piece]:
+    pieces = []
+
+    def note(text: str, cm: Any, tm: Any, font: Any, size: float) -> None:
+        scale = math.hypot(tm[2], tm[3]) * math.hypot(cm[2], cm[3])
+        if text.strip():
+            x, y = tm[4] * cm[0] + cm[4], tm[5] * cm[3] + cm[5]
+            pieces.append(_Piece(x, round(y), round(size * scale, 1), text))
+
+    page.extract_text(visitor_text=note)
+    return pieces
+
+
+def _is_in_columns(pieces: list[_Piece], width: float) -> bool:
+    """Whether the page draws lines of prose, and then goes back up to draw more beside them.
+
+    A table is drawn a row at a time.
+    """
+    blocks: list[list[_Piece]] = []
+    for piece in pieces:
+        if not blocks or piece.y > blocks[-1][-1].y + piece.size:
+            blocks.append([])
+        blocks[-1].append(piece)
+    for first, second in pairwise(blocks):
+        left, right = _level_with(first, second), _level_with(second, first)
+        if _is_prose(left) and _is_prose(right) and abs(right[0].x - left[-1].x) > width / 10:
+            return True
+    return False
+
+
+def _level_with(block: list[_Piece], other: list[_Piece]) -> list[_Piece]:
+    return [piece for piece in block if other[-1].y - piece.size <= piece.y <= other[0].y + piece.size]
+
+
+def _is_prose(block: list[_Piece]) -> bool:
+    lines = len({piece.y for piece in block})
+    return lines >= 3 and sum(len(piece.text.split()) for piece in block) >= lines * _WORDS_IN_PROSE
+
+
+def _is_side_by_side(line: str) -> bool:
+    """Whether a line could as well cross two columns of prose as be a row of a table."""
+    cells = _GAP.split(line)
+    is_wordy = sum(len(cell.split()) > _WORDS_IN_PROSE for cell in cells) > 1
+    return is_wordy or any(re.match(r"\d+[.)] \w", cell) for cell in cells[1:])
+
+
+def _lines(page: Any, in_columns: bool) -> list[str]:
     if "/Contents" not in page:
         return []
-    text = page.extract_text(extraction_mode="layout", layout_mode_strip_rotated=False)
-    # The layout mode does not look inside embedded forms.
+    # The layout mode keeps tables, but it reads across columns and does not look inside embedded forms.
+    text = "" if in_columns else page.extract_text(extraction_mode="layout", layout_mode_strip_rotated=False)
     text = text if text.strip() else page.extract_text()
     return [_BULLET.sub("- ", line.strip()) for line in text.translate(_LIGATURES).strip().split("\n")]
 
@@ -66,24 +132,16 @@ def _without_margins(pages: list[list[str]]) -> list[list[str]]:
     return kept
 
 
-def _heading_levels(reader: PdfReader) -> dict[str, int]:
+def _heading_levels(pages: list[list[_Piece]]) -> dict[str, int]:
     """The lines in larger type than the body, each with its rank by size."""
-    pieces: list[tuple[tuple[int, int], float, str]] = []
-    for number, page in enumerate(reader.pages):
-
-        def note(text: str, cm: Any, tm: Any, font: Any, size: float, number: int = number) -> None:
-            scale = math.hypot(tm[2], tm[3]) * math.hypot(cm[2], cm[3])
-            if text.strip():
-                pieces.append(((number, round(tm[5] * cm[3] + cm[5])), round(size * scale, 1), text))
-
-        page.extract_text(visitor_text=note)
     letters: Counter[float] = Counter()
     sizes: dict[str, float] = {}
-    for _, group in groupby(pieces, lambda piece: piece[0]):
-        line = list(group)
-        text, size = _key("".join(piece[2] for piece in line)), min(piece[1] for piece in line)
-        letters[size] += len(text)
-        sizes[text] = min(size, sizes.get(text, size))
+    for pieces in pages:
+        for _, group in groupby(pieces, lambda piece: piece.y):
+            line = list(group)
+            text, size = _key("".join(piece.text for piece in line)), min(piece.size for piece in line)
+            letters[size] += len(text)
+            sizes[text] = min(size, sizes.get(text, size))
     body = max(letters, key=letters.__getitem__, default=0)
     larger = sorted((size for size in letters if size > body * 1.08), reverse=True)
     return {text: min(larger.index(size) + 1, 6) for text, size in sizes.items() if size in larger}

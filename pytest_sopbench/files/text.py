@@ -27,6 +27,7 @@ class Decoder:
     encoding: str | None = None
     """The code page of the files that are not Unicode."""
     notes: dict[Path, str] = field(default_factory=dict)
+    """For each file whose reading took a guess, what the user should check."""
 
     def codec(self, data: bytes) -> str:
         # UTF-16 with no byte-order mark can be valid UTF-8, full of zeros.

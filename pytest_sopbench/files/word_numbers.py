@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+OFF = (None, "0", "false", "off")
 
 _ROMAN_DIGITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 
@@ -16,7 +17,7 @@ def setting(element: Any, path: str) -> str | None:
 
 
 def is_on(element: Any, path: str) -> bool:
-    return setting(element, path) not in (None, "0", "false", "off")
+    return setting(element, path) not in OFF
 
 
 @dataclass(frozen=True)

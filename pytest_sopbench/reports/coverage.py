@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pytest_sopbench.core.clauses import Clause, clauses_of
+from pytest_sopbench.core.clauses import Clause, clauses_of, ids_by_name
 from pytest_sopbench.core.results import UNJUDGED, CaseResult, Row, Run
 
 
@@ -26,28 +26,42 @@ class ClauseCoverage:
 
 
 def unreached(clauses: Sequence[Clause], paths: Iterable[Iterable[str]]) -> list[Clause]:
-    """The numbered clauses on none of the paths, each path being the clause ids of one case.
+    """The steps and bullets on none of the paths, each path being the clause ids of one case.
 
     Empty if no path names a clause, since then nothing is known.
     """
-    marked = {name for path in paths for name in path}
+    ids = ids_by_name(clauses)
+    marked = {ids.get(name, name) for path in paths for name in path}
+    if not marked:
+        return []
     reached = _with_parents(marked, {clause.id: clause.parent for clause in clauses})
-    return [clause for clause in clauses if clause.numbered and clause.id not in reached] if marked else []
+    bullets = [clause for clause in clauses if clause.bullet]
+    marked_in_detail = {bullet.parent for bullet in bullets if bullet.id in reached}
+    # Beside numbered steps, bullets are as a rule remarks. They count once the suite marks one.
+    count_bullets = marked_in_detail or not any(clause.numbered for clause in clauses)
+    # A mark on a heading or a bullet covers the bullets in it, unless they have marks of their own.
+    whole = marked - marked_in_detail
+    for bullet in bullets:
+        if bullet.parent in whole or not count_bullets:
+            whole.add(bullet.id)
+    steps = [clause for clause in clauses if clause.numbered or clause.bullet]
+    return [clause for clause in steps if clause.id not in reached and clause.id not in whole]
 
 
 def coverage_of(clauses: Sequence[Clause], results: Sequence[CaseResult]) -> list[ClauseCoverage]:
     """Every clause, in order, with the counts of the results whose right path runs through it."""
     parents = {clause.id: clause.parent for clause in clauses}
+    ids = ids_by_name(clauses)
     reached: Counter[str] = Counter()
     judged: Counter[str] = Counter()
     passed: Counter[str] = Counter()
     alike = Counter((tuple(result.clauses), result.status) for result in results)
     for (path, status), count in alike.items():
-        for name in _with_parents(path, parents):
+        for name in _with_parents([ids.get(mark, mark) for mark in path], parents):
             reached[name] += count
             judged[name] += count * (status not in UNJUDGED)
             passed[name] += count * (status == "passed")
-    left = Counter(result.left_at for result in results)
+    left = Counter(ids.get(result.left_at or "") for result in results)
     return [
         ClauseCoverage(clause, reached[clause.id], judged[clause.id], passed[clause.id], left[clause.id])
         for clause in clauses

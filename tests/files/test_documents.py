@@ -10,6 +10,7 @@ from pypdf.generic import ContentStream, DictionaryObject, NameObject
 from pytest_sopbench.core.clauses import clauses_of
 from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.files.documents import read_procedure
+from pytest_sopbench.files.text import Decoder
 
 NUMBERING = """
 <w:abstractNum w:abstractNumId="90">
@@ -40,7 +41,7 @@ def word(tmp_path, *blocks, document=None):
     return read_procedure(tmp_path / "sop.docx")
 
 
-def pdf(tmp_path, *pages):
+def pdf(tmp_path, *pages, decoder=None):
     """Each page is a list of (size, x, y, text)."""
     writer = PdfWriter()
     font = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
@@ -51,7 +52,7 @@ def pdf(tmp_path, *pages):
         content.set_data("".join("BT /F {} Tf {} {} Td ({}) Tj ET\n".format(*it) for it in lines).encode())
         page.replace_contents(content)
     writer.write(tmp_path / "sop.pdf")
-    return read_procedure(tmp_path / "sop.pdf")
+    return read_procedure(tmp_path / "sop.pdf", decoder)
 
 
 def test_word_styles_give_headings_numbers_and_tables(tmp_path):
@@ -143,3 +144,65 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     (tmp_path / "a.pdf").write_bytes(b"%PDF-1.7")
     with pytest.raises(SuiteError, match=r"needs pypdf.*pytest-sopbench\[documents\]"):
         read_procedure(tmp_path / "a.pdf")
+
+
+def test_word_headings_made_of_bold_larger_type(tmp_path):
+    lines = [
+        run("Refunds", '<w:b/><w:sz w:val="36"/>'),
+        run("1. ", '<w:b/><w:sz w:val="28"/>') + run("Check", '<w:b/><w:sz w:val="28"/>'),
+        run("Look up the order that the customer names."),
+        run("Never guess.", "<w:b/>"),
+        run("Ask", '<w:b/><w:sz w:val="28"/>') + run(" first."),
+        run("Thanks", '<w:b w:val="0"/><w:sz w:val="28"/>'),
+    ]
+    assert word(tmp_path, *(f"<w:p>{line}</w:p>" for line in lines)).split("\n\n") == [
+        *("## Refunds", "### 1. Check", "Look up the order that the customer names."),
+        *("Never guess.", "Ask first.", "Thanks\n"),
+    ]
+
+
+def test_word_joins_paragraphs_at_a_deleted_mark(tmp_path):
+    def running_on(text):
+        return item(text).replace("</w:pPr>", "<w:rPr><w:del/></w:rPr></w:pPr>")
+
+    text = word(tmp_path, running_on("Refund "), running_on("up to "), item("50."), item("Close."))
+    assert text == "1. Refund up to 50.\n\n2. Close.\n"
+
+
+@pytest.mark.parametrize(
+    ("font", "stored", "shown"),
+    [
+        ("Symbol", "\uf0b3\uf020\uf035", "≥ 5"),
+        ("Symbol", "£ 5 m", "≤ 5 µ"),
+        ("Wingdings", "\uf0fc", "✓"),
+        ("Webdings", "\uf0b3", "\ufffd"),
+        ("Arial", "£ 5 m³", "£ 5 m³"),
+    ],
+)
+def test_word_text_in_a_font_of_symbols(tmp_path, font, stored, shown):
+    text = run(stored, f'<w:rFonts w:ascii="{font}" w:hAnsi="{font}"/>')
+    assert word(tmp_path, f"<w:p>{text}</w:p>") == f"{shown}\n"
+
+
+STEPS = [f"{number}. Check one more part of the order." for number in range(1, 9)]
+COLUMNS = [(10, 50 + 270 * (at // 4), 700 - 14 * (at % 4), step) for at, step in enumerate(STEPS)]
+
+
+def test_pdf_columns_are_read_in_order(tmp_path):
+    decoder = Decoder()
+    text = pdf(tmp_path, [(18, 50, 740, "Refunds"), *COLUMNS], decoder=decoder)
+    assert list(filter(None, text.split("\n"))) == ["# Refunds", *STEPS]
+    assert "page 1: text side by side was read as columns" in decoder.notes[tmp_path / "sop.pdf"]
+
+
+def test_pdf_prose_drawn_as_a_table_gets_a_note(tmp_path):
+    decoder = Decoder()
+    pdf(tmp_path, sorted(COLUMNS, key=lambda line: -line[2]), decoder=decoder)
+    assert "was read as a table" in decoder.notes[tmp_path / "sop.pdf"]
+
+
+def test_pdf_table_drawn_a_column_at_a_time_stays_a_table(tmp_path):
+    decoder = Decoder()
+    cells = [(10, x, 700 - 14 * row, f"c{x}r{row}") for x in (50, 300) for row in range(4)]
+    assert "| c50r3 | c300r3 |" in pdf(tmp_path, cells, decoder=decoder)
+    assert decoder.notes == {}

@@ -212,3 +212,47 @@ def test_amazons_files_read_as_plain_csv_reads_them():
     for path in paths:
         with path.open(newline="", encoding="utf-8") as file:
             assert [row.cells for row in read_table(path).rows] == list(csv.DictReader(file))
+
+
+HEAD, ROWS = "order_id,amount,decision\n", "A1,5,approve\nA2,7,deny\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (HEAD + ROWS + "\nAmounts are in euros,,\n", "line 5.*looks like a note"),
+        (HEAD + ROWS + ",*net,\n", "line 4.*looks like a note"),
+        (HEAD + ROWS + "Source:,ledger,\n", "line 4.*looks like a note"),
+        (HEAD + "Orders from last March,,\n" + ROWS, "line 2.*looks like a note"),
+        (HEAD + "(id),(EUR),(approve / deny)\n" + ROWS, "line 2.*row of units"),
+        (HEAD + "[-],[m2],\n" + ROWS, "line 2.*row of units"),
+        (HEAD + "Unit,(EUR),\n" + ROWS, "line 2.*row of units"),
+        (HEAD + 'A1,"5,approve\nA2,7,deny\n\nA3,9",deny\n', "line 2: the quote before '5' joins 3 rows"),
+        (HEAD + '1,"5,approve\n2,9",deny\n3,1,approve\n', "line 2: the quote before '5' joins 2 rows"),
+        (HEAD + 'A1,5,"approve\nA2,7,deny\nA3,9,deny"\n', "joins 3 rows"),
+    ],
+)
+def test_what_is_no_case_gets_a_message(read, content, message):
+    with pytest.raises(SuiteError, match=message):
+        read(content, NEEDED)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["A1", "5", "deny"], ["A2", "", ""]],
+        [["I want my money back", "5", "deny"], ["What a nice day", "", ""]],
+        [["#1001", "5", "deny"], ["#1002", "", ""]],
+        [["(none)", "5", "deny"], ["A2", "7", "deny"]],
+        [["[a]", "", "[b]"], ["[c]", "", "[d]"]],
+        [["A1", "Hello, you\nBye, now", "deny"], ["A2", "7", "deny"]],
+        [["1", "size,count\n5,2", "deny"], ["2", "7", "deny"]],
+    ],
+)
+def test_cases_that_only_resemble_those_are_kept(read, rows):
+    content = HEAD + "".join(",".join(f'"{cell}"' for cell in row) + "\n" for row in rows)
+    assert [list(row.values()) for row in read(content, NEEDED)] == rows
+
+
+def test_an_attached_table_keeps_its_notes(read):
+    assert len(read(HEAD + ROWS + "Amounts are in euros,,\n")) == 3

@@ -59,3 +59,14 @@ def test_each_suite_imports_its_own_neighbours(project):
         )
         results.append(load_native(folder / "suite.toml").reference()(None))
     assert results == ["oneone", "twotwo"]
+
+
+def test_a_rule_may_name_a_bullet_or_an_id_of_the_first_release(tmp_path):
+    sop = "# Refunds\n- Be kind.\n### 1. Check\n#### Tips\n1. Look.\n2. Ask.\n### 2. Decide"
+    rule = '[[rules]]\ncall = "pay"\nforbidden = true\nclause = "{}"\n'
+    keys = 'inputs = ["a"]\noutputs = ["b"]\nagent_tools = ["pay"]\n'
+    (tmp_path / "sop.md").write_text(sop)
+    (tmp_path / "cases.csv").write_text("a,b\n1,2\n")
+    (tmp_path / "suite.toml").write_text(keys + rule.format("Refunds.1") + rule.format("Refunds.2"))
+    _, *rules = load_native(tmp_path / "suite.toml").checks
+    assert [rule.info.clause for rule in rules] == ["Refunds.1", "Refunds.2"]

@@ -14,6 +14,7 @@ from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.formatting import counted, dollars
 from pytest_sopbench.core.results import Row
 from pytest_sopbench.files.documents import read_procedure
+from pytest_sopbench.files.text import Decoder
 from pytest_sopbench.llm.budget import Guard
 from pytest_sopbench.llm.cassettes.store import row_folder
 from pytest_sopbench.llm.gateway import RunLimits
@@ -41,7 +42,10 @@ class Order:
 
 def draft_suite(order: Order, tell: Callable[[str], None]) -> tuple[Draft, CodeRun | None]:
     """Write the draft. No file of it is written unless every stage succeeds, but all replies are kept."""
-    sop = read_procedure(order.sop)
+    decoder = Decoder()
+    sop = read_procedure(order.sop, decoder)
+    for note in decoder.notes.values():
+        tell(note)
     try:
         provider = provider_named(order.model, Sampling(max_tokens=order.max_tokens))
     except SopError as error:

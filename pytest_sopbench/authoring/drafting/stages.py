@@ -29,7 +29,8 @@ class Draft:
 
 
 def clause_ids(sop: str) -> list[str]:
-    return [clause.id for clause in clauses_of(sop)]
+    """These are sent to the model, so they stay those that recorded drafts hold."""
+    return [clause.former_id for clause in clauses_of(sop) if clause.former_id is not None]
 
 
 def drafted(asker: Asker, count: int) -> Draft:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from pytest_sopbench.authoring.linting.evidence import Evidence, Problem, case_ids, error_if, probe
 from pytest_sopbench.checks.evaluate import constant_answer, evaluate, label_of
-from pytest_sopbench.core.clauses import clauses_of
+from pytest_sopbench.core.clauses import clauses_of, ids_by_name
 from pytest_sopbench.core.formatting import counted, listed, percent, threshold
 from pytest_sopbench.core.json_data import canonical_json, plain, shorten
 from pytest_sopbench.core.suite import Case, Suite
@@ -128,9 +128,9 @@ def uncovered_clauses(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
     for clause in unreached(clauses, paths) if is_known else ():
         message = f"No case reaches clause {clause.id} ({shorten(clause.text, 70)!r}). Add one, or mark it."
         yield Problem("uncovered-clause", "warning", message, clause.id)
-    if unknown := sorted({name for path in paths for name in path} - {clause.id for clause in clauses}):
+    if unknown := sorted({name for path in paths for name in path} - ids_by_name(clauses).keys()):
         message = (
             f"Cases are marked with {listed(unknown)}, and {suite.sop_name} has no such clause. "
-            "Use a step's number or a heading's words."
+            "Use a step's number, a heading's words, or HEADING.2 for a heading's second bullet."
         )
         yield Problem("uncovered-clause", "warning", message)

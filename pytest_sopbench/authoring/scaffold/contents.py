@@ -68,7 +68,8 @@ def round_files(options: InitOptions) -> Contents:
     else:
         roles = _read_roles(options, options.cases, contents, decoder)
         keys["cases"] = _add_cases(options.folder, options.cases, contents)
-    contents.remarks += [f"{note} Here, give it with --encoding." for note in decoder.notes.values()]
+    for note in decoder.notes.values():
+        contents.remarks.append(f"{note} Here, give it with --encoding." if "suite.toml" in note else note)
     contents.files = {"suite.toml": _settings(roles, options.min_tsr or USUAL_GATE, keys), **contents.files}
     return contents
 

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from pytest_sopbench.checks.deliverables.contents import as_text
 from pytest_sopbench.checks.deliverables.prose import has_phrase, section_key, sections_in, without_code
 from pytest_sopbench.checks.risks.work import Work, quoted
-from pytest_sopbench.core.clauses import clauses_of
+from pytest_sopbench.core.clauses import clauses_of, ids_by_name
 
 _FILE = r"[\w./-]{1,200}\.(?:md|txt|csv|tsv|jsonl?|xlsx|pdf|docx?|log|html?)\b"
 _SOURCE = re.compile(
@@ -57,9 +57,7 @@ def _dead(work: Work, name: str, text: str) -> Iterator[tuple[re.Match[str], str
         number = found[1] or found[2]
         stands = re.compile(rf"(?<![\d.]){re.escape(number)}(?!\d)")
         is_own = re.search(rf"^[#* ]*(?:(?:step|section) )?{re.escape(number)}\b", text, re.I | re.M)
-        if not (
-            stands.search(work.given) or is_own or number in (clause.id for clause in clauses_of(work.sop))
-        ):
+        if not (stands.search(work.given) or is_own or number in ids_by_name(clauses_of(work.sop))):
             yield found, "there is no such clause"
 
 

@@ -19,7 +19,7 @@ from pytest_sopbench.checks.rules.conditions import (
 )
 from pytest_sopbench.checks.rules.prerequisites import Prerequisite, Prerequisites
 from pytest_sopbench.checks.rules.rule import RuleInfo
-from pytest_sopbench.core.clauses import clauses_of
+from pytest_sopbench.core.clauses import clauses_of, ids_by_name
 from pytest_sopbench.core.json_data import plain
 from pytest_sopbench.core.suite import Suite
 from pytest_sopbench.loaders.native.settings import TomlTable, nearest
@@ -43,7 +43,7 @@ class RuleReader:
 
     @cached_property
     def clauses(self) -> list[str]:
-        return [clause.id for clause in clauses_of(self.suite.sop, self.suite.procedures)]
+        return list(ids_by_name(clauses_of(self.suite.sop, self.suite.procedures)))
 
     def tool(self, table: TomlTable, key: str, name: str) -> str:
         if name not in self.parameters:
