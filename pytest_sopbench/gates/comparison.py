@@ -10,6 +10,7 @@ from typing import Literal
 
 from pytest_sopbench.core.errors import ReportError
 from pytest_sopbench.core.results import Row, Run
+from pytest_sopbench.gates.changes import Change, changed_behaviours
 from pytest_sopbench.gates.pairs import Pair, p_drop, p_rise, pair_up, paired_difference
 from pytest_sopbench.gates.stats import ALPHA, detectable_drop, holm, least_p
 from pytest_sopbench.gates.steps import StepGroup, against_baseline
@@ -72,6 +73,10 @@ class Comparison:
     """One-sided, over all rows together; ``None`` if this row is not pooled with others."""
     relabelled: tuple[str, ...] = ()
     """Paired cases that expect something else now. They can be lost, but not gained."""
+    changes: tuple[Change, ...] = ()
+    """The behaviours that changed, strongest first. Empty if ``replayed``: ``steps`` then has no noise."""
+    baseline_trials: int = 0
+    """The most trials that a paired case has in the baseline; 0 in a report from before ``changes``."""
 
 
 def compare(
@@ -116,6 +121,7 @@ def _measure(old: Run, new: Run, match: Match, pairs: Sequence[Pair]) -> Compari
     old_cases = {result.case for result in old.by_row[before]}
     new_cases = {result.case for result in new.by_row[row]}
     plan = new.plan_of(row)
+    replayed = bool(pairs) and all(pair.replayed for pair in pairs) and certain.issuperset(measured.lost)
     return Comparison(
         row=row,
         baseline=before,
@@ -131,8 +137,10 @@ def _measure(old: Run, new: Run, match: Match, pairs: Sequence[Pair]) -> Compari
         removed=() if plan.deselected else tuple(sorted(old_cases - new_cases - set(plan.skipped))),
         unjudged=tuple(sorted((old_cases & new_cases) - {pair.case for pair in pairs})),
         steps=against_baseline(pairs),
-        replayed=bool(pairs) and all(pair.replayed for pair in pairs) and certain.issuperset(measured.lost),
+        replayed=replayed,
         relabelled=tuple(sorted(pair.case for pair in pairs if pair.relabelled)),
+        changes=() if replayed else changed_behaviours(pairs),
+        baseline_trials=max((len(pair.old) for pair in pairs), default=0),
     )
 
 

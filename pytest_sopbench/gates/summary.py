@@ -40,6 +40,18 @@ class Summary:
     flaky: tuple[str, ...]
     """The cases that both passed and missed."""
 
+    @property
+    def caveat(self) -> str:
+        """What must stand beside these rates if they leave out most of the trials."""
+        unjudged = self.stale + self.error
+        if 0 < self.judged < unjudged:
+            return f"only {self.judged:,} of {self.judged + unjudged:,} judged"
+        return ""
+
+    def qualify(self, text: str) -> str:
+        """A rate, or the name beside it, with the caveat if there is one."""
+        return f"{text} ({self.caveat})" if self.caveat else text
+
 
 def summarize(results: Sequence[CaseResult]) -> Summary:
     """Sum up any results: one row, one tag's share of it, or several suites."""

@@ -3,7 +3,7 @@
 from pytest_sopbench.core.formatting import listed, row_name
 from pytest_sopbench.gates.comparison import RULE_TEXTS
 from pytest_sopbench.gates.judged import JudgedRun
-from pytest_sopbench.reports.sections.baseline import step_text
+from pytest_sopbench.reports.sections.baseline import what_changed
 from pytest_sopbench.reports.text import one_line
 from pytest_sopbench.reports.verdict import headline
 
@@ -17,7 +17,7 @@ def annotations(run: JudgedRun) -> list[str]:
     for comparison in run.comparisons:
         title = f"{row_name(comparison.row, run)}: {comparison.verdict}"
         lines = [f"{len(comparison.lost)} lost, {len(comparison.gained)} gained"]
-        lines += map(step_text, comparison.steps[:3])
+        lines += [line.text for line in what_changed(comparison)[:3]]
         if comparison.lost:
             lines.append(f"lost: {listed(comparison.lost, 10)}")
         if comparison.rule:

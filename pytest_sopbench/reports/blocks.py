@@ -4,13 +4,16 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeVar
 
-Tone = Literal["good", "bad", "warn", "title"] | None
+Tone = Literal["good", "bad", "warn", "title", "quiet"] | None
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Line:
-    """A sentence, or with the tone ``title`` a heading. An indented one adds to the line above it."""
+    """A sentence, or with the tone ``title`` a heading. An indented one adds to the line above it.
+
+    A ``quiet`` one explains terms to a reviewer, and the terminal leaves it out.
+    """
 
     text: str
     tone: Tone = None

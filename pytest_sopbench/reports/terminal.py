@@ -39,6 +39,8 @@ def _drawn(block: Block, width: int) -> Iterator[tuple[str, Tone]]:
     if isinstance(block, Table):
         yield from _table(block, width)
     elif isinstance(block, Line):
+        if block.tone == "quiet":
+            return
         words = filter(None, (one_line(block.text), one_line(block.command, 8000)))
         yield _GAP * block.indent + " ".join(words), block.tone
     else:

@@ -19,10 +19,8 @@ class Headline(NamedTuple):
 
 
 def headline(run: JudgedRun) -> Headline:
-    statuses: Counter[str] = Counter(result.status for result in run.results)
-    noun = "trial" if any(result.trial for result in run.results) else "case"
-    others = [f"{statuses[status]:,} {status}" for status in (*MISSES, *UNJUDGED) if statuses[status]]
-    counts = ", ".join([f"{statuses['passed']:,} of {counted(len(run.results), noun)} passed", *others])
+    """The verdict on a run in words."""
+    counts = _counts(run)
     reasons = run.failures
     if ungated := _ungated(run):
         reasons += (f"No gate covers {counted(ungated, 'miss', 'misses')}.",)
@@ -33,10 +31,33 @@ def headline(run: JudgedRun) -> Headline:
         return Headline(f"Shard {run.shard[0]}/{run.shard[1]}: gates are left to merge", "warn", counts, ())
     if not run.results:
         return Headline("No case ran", "warn", counts, ())
+    if not run.comparisons:
+        return Headline("Passed", "good", counts, ())
+    lost = {(found.row, case) for found in run.comparisons for case in found.lost}
     in_doubt = any(found.verdict == "inconclusive" or found.removed for found in run.comparisons)
-    if in_doubt or (run.comparisons and run.rows_not_run):
-        return Headline("Passed, but a drop is not ruled out", "warn", counts, ())
-    return Headline("Passed", "good", counts, ())
+    if lost:
+        word = f"Passed. {counted(len(lost), 'case')} lost, which may be noise"
+        return Headline(word, "warn", counts, ())
+    if in_doubt or run.rows_not_run:
+        return Headline("Passed. No case lost, but a drop is not ruled out", "warn", counts, ())
+    return Headline("Passed. No case lost", "good", counts, ())
+
+
+def _counts(run: JudgedRun) -> str:
+    """How the judged cases fared. The others are told apart, since they neither passed nor missed."""
+    statuses: Counter[str] = Counter(result.status for result in run.results)
+    noun = "trial" if any(result.trial for result in run.results) else "case"
+    judged = len(run.results) - statuses["stale"] - statuses["error"]
+    parts = []
+    if judged or not run.results:
+        total = counted(judged, noun if judged == len(run.results) else f"judged {noun}")
+        misses = [f"{statuses[status]:,} {status}" for status in MISSES if statuses[status]]
+        parts.append(", ".join([f"{statuses['passed']:,} of {total} passed", *misses]))
+    if stale := statuses["stale"]:
+        parts.append(f"{counted(stale, noun)} {'needs' if stale == 1 else 'need'} re-recording")
+    if errors := statuses["error"]:
+        parts.append(f"{counted(errors, noun)} could not be judged because of an error")
+    return "; ".join(parts)
 
 
 def _ungated(run: JudgedRun) -> int:

@@ -40,6 +40,13 @@ def test_the_report_names_gaps_and_weak_clauses():
     assert "clause refunds 2 50.0% 1 3.2 Outside the window" in text
 
 
+def test_the_table_leads_with_the_clause_where_misses_left_the_path():
+    misses = [result(name, "wrong", clauses=["1", "2", "3.1", "3.2", "4"], left_at="1") for name in "ab"]
+    run = run_of(misses, [result("c", clauses=["1"])], suites=SUITES)
+    text = " ".join(" ".join(line for line, _ in lines(run, 80)).split())
+    assert "left here clause refunds 3 33.3% 2 1" in text
+
+
 @pytest.mark.parametrize(
     "run",
     [

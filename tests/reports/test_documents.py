@@ -42,6 +42,45 @@ def test_no_cases_a_shard_and_an_open_question_are_not_green():
     assert [headline(run).tone for run in runs] == ["warn"] * 3
 
 
+@pytest.mark.parametrize(
+    ("lost", "cases", "word", "tone"),
+    [
+        (0, 300, "Passed. No case lost", "good"),
+        (0, 20, "Passed. No case lost, but a drop is not ruled out", "warn"),
+        (3, 20, "Passed. 3 cases lost, which may be noise", "warn"),
+        (1, 300, "Passed. 1 case lost, which may be noise", "warn"),
+    ],
+)
+def test_the_headline_says_whether_cases_were_lost(lost, cases, word, tone):
+    old, new = flipped(lost, 0, cases)
+    verdict = headline(Policy(baseline=run_of(old)).judge(run_of(new)))
+    assert verdict.word == word
+    assert verdict.tone == tone
+
+
+@pytest.mark.parametrize(
+    ("letters", "counts"),
+    [
+        ("SS", "2 cases need re-recording"),
+        ("PWS", "1 of 2 judged cases passed, 1 wrong; 1 case needs re-recording"),
+        ("E", "1 case could not be judged because of an error"),
+        ("PI", "1 of 2 cases passed, 1 incomplete"),
+    ],
+)
+def test_cases_that_were_not_judged_do_not_read_as_misses(letters, counts):
+    assert headline(run_of(results(letters))).counts == counts
+
+
+def test_markdown_explains_its_terms(markdown):
+    text = markdown(run_of(results("P")))
+    assert "TSR is the share of judged cases that passed. ECR is" in text
+    assert "The floor is" in text
+
+
+def test_annotations_name_the_changed_behaviour():
+    assert "passes a new value to check_window(order_id): 22 cases" in annotations(showcase())[0]
+
+
 def test_markdown_opens_with_the_verdict(markdown):
     text = markdown(showcase())
     assert text.startswith("## ❌ SOP results: Regressed\n\n244 of 300 cases passed, 56 wrong.\n")

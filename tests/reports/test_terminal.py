@@ -76,7 +76,8 @@ def test_a_gate_that_was_not_applied_is_never_ok():
 
 def test_replay_is_claimed_only_for_model_calls_of_this_execution():
     used = results("PPP", usage=Usage(calls=2), rerun="pytest x")
-    assert "replayed 2 of 3" in shown(run_of(used[:2], [replace(used[2], live_calls=1)]))
+    assert "replayed 2 of 3, 1 live" in shown(run_of(used[:2], [replace(used[2], live_calls=1)]))
+    assert "function-calling 3 live" in shown(run_of([replace(trial, live_calls=1) for trial in used]))
     assert "replayed" not in shown(run_of(results("PP", rerun="pytest x")))
     assert "replayed" not in shown(run_of(results("PP", usage=Usage(calls=2))))
 
@@ -103,12 +104,53 @@ def test_variants_and_repeats():
     assert "pass^1 pass^2 flaky cases\nrefunds 75.0% 50.0% 1: C-001" in shown(run_of(results(["PP", "PW"])))
 
 
-def test_a_comparison_names_the_step():
+def test_a_comparison_names_the_changed_behaviour():
     text = shown(showcase())
     assert "regressed (12 lost, 0 gained, p < 0.001)" in text
-    assert "22 cases first differ at step 3, check_window(order_id): 12 now fail, 8 still pass" in text
+    assert "passes a new value to check_window(order_id): 22 cases, 12 of them lost (p = 0.00" in text
+    assert "with 150 cases, only a drop of 7 points or more can be detected" in text
     assert "see one: sopbench show refunds ORD-0007" in text
+    assert "first differ" not in text
     assert "against the reference" not in text
+
+
+def skipping_the_check(replies, trials=1):
+    """Two of eight cases skip a call and are lost."""
+    old = results(["P" * trials] * 8, calls=[call("check"), call("pay")])
+    new = results("WW", replies, calls=[call("pay")]) + results("P" * 8, replies, calls=old[0].calls)[2:]
+    return Policy(baseline=run_of(old)).judge(run_of(new))
+
+
+def test_a_replayed_comparison_names_the_step():
+    text = shown(skipping_the_check("old"))
+    assert "2 cases first differ at step 1, check not called: 2 now fail, 0 still pass" in text
+    assert "noise" not in text
+
+
+def test_what_may_be_noise_is_marked_and_repeats_are_advised():
+    text = shown(skipping_the_check("new"))
+    assert "no behaviour changed by more than chance" in text
+    assert "possibly noise: stops calling check: 2 cases, 2 of them lost" in text
+    assert "write the baseline with --sop-repeat=3" in text
+    assert "--sop-repeat" not in shown(skipping_the_check("new", trials=3))
+
+
+def test_an_older_report_does_not_claim_that_behaviours_were_tested():
+    run = skipping_the_check("new")
+    older = replace(run.comparisons[0], changes=(), baseline_trials=0)
+    text = shown(replace(run, comparisons=(older,)))
+    assert "possibly noise:\n2 cases first differ at step 1" in text
+    assert "by more than chance" not in text
+
+
+def test_no_rate_stands_alone_when_most_cases_were_not_judged():
+    stale = results(["PP", "SS", "SS"])
+    text = shown(run_of(stale, results("PW", model="b"), results("PEE", variant="noise")), width=200)
+    assert "4 only 2 of 6 judged" in text
+    assert "100.0%* (only 2 of 6 judged)" in text
+    assert "100.0% (only 2 of 6 judged) 100.0% (only 1 of 3 judged)" in text
+    assert "refunds (model-a) (only 2 of 6 judged) 100.0% 100.0%" in text
+    assert "judged" not in shown(run_of(results("PPS")))
 
 
 def test_cases_and_suites_outside_a_comparison_are_listed():

@@ -50,7 +50,7 @@ def bars(run: JudgedRun) -> list[Bar]:
     for row, results in run.by_row.items():
         now, before = summarize(results), summarize(old.get(row, ()))
         if now.judged:
-            name, earlier = row_name(row, run), before if before.judged else None
+            name, earlier = now.qualify(row_name(row, run)), before if before.judged else None
             drawn.append(Bar(len(drawn) + 1, name, now, earlier, gates.get(row), row in failing))
     return drawn
 

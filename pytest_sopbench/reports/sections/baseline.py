@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pytest_sopbench.core import formatting
 from pytest_sopbench.core.formatting import counted, listed, p_text, row_name, setup_name, show_command
 from pytest_sopbench.core.results import Row, Run
+from pytest_sopbench.gates.changes import Change
 from pytest_sopbench.gates.comparison import RULE_TEXTS, Comparison
 from pytest_sopbench.gates.failures import full_name
 from pytest_sopbench.gates.judged import JudgedRun
@@ -18,10 +19,11 @@ _TONES: dict[str, Tone] = {
     "unchanged": "good",
 }
 _IN_FULL = 6
+_ENOUGH_TRIALS = 3
 
 
 def baseline(run: JudgedRun) -> Iterator[Block]:
-    """Each row's verdict against the baseline, the worst first, and the steps that changed."""
+    """Each row's verdict against the baseline, the worst first, and what changed."""
     if not run.comparisons:
         return
     worst_first = sorted(run.comparisons, key=lambda comparison: list(_TONES).index(comparison.verdict))
@@ -31,7 +33,8 @@ def baseline(run: JudgedRun) -> Iterator[Block]:
             yield Line(f"rule {comparison.rule}: {RULE_TEXTS[comparison.rule]}", indent=True)
         if position < _IN_FULL:
             yield from (Line(text, indent=True) for text in _particulars(comparison))
-            yield from _step_lines(run, comparison.row, comparison.steps, 4, outcomes=True)
+            yield from what_changed(comparison)
+            yield from _next_steps(comparison, run)
     if run.baseline is not None and (others := [row_name(row, run) for row in _uncompared(run)]):
         yield Line(f"not compared with the baseline: {listed(others)}", "warn")
     ran = {row.suite for row in run.by_row}
@@ -46,11 +49,46 @@ def reference(run: JudgedRun) -> Iterator[Block]:
     shown, rest = first_few(largest_first, 4, "rows with misses")
     for row in shown:
         yield Line(f"{row_name(row, run)}: misses against the reference agent's calls")
-        yield from _step_lines(run, row, groups[row], 3, outcomes=False)
+        yield from _step_lines(groups[row], 3, outcomes=False)
+        yield Line("see one:", indent=True, command=show_command(run, row, groups[row][0].cases[0]))
     yield from rest
 
 
-def step_text(group: StepGroup, outcomes: bool = True) -> str:
+def what_changed(comparison: Comparison) -> list[Line]:
+    """The changed behaviours; or the first differences, where the replies are the same."""
+    if comparison.replayed:
+        return _step_lines(comparison.steps, 4, outcomes=True)
+    if not comparison.baseline_trials:
+        # An older report has only first differences, which were not tested.
+        lines = _step_lines(comparison.steps, 4, outcomes=True)
+        return [Line("these differences are possibly noise:", indent=True), *lines] if lines else []
+    findings = [_change_line(change) for change in comparison.changes if change.significant]
+    lines = first_lines(findings, 8, "changed behaviours", indent=True)
+    if not findings:
+        lines.append(Line("no behaviour changed by more than chance", indent=True))
+    return lines + [_change_line(change) for change in comparison.changes if not change.significant]
+
+
+def _change_line(change: Change) -> Line:
+    text = f"{change.text}: {len(change.cases):,} cases, {len(change.lost) or 'none'} of them lost"
+    if len(change.cases) == 1:
+        text = f"{change.text}: 1 case, {'lost' if change.lost else 'not lost'}"
+    if change.significant:
+        return Line(f"{text} (p {p_text(change.p_value, '= ')})", "warn", indent=True)
+    return Line(f"possibly noise: {text}", indent=True)
+
+
+def _next_steps(comparison: Comparison, run: Run) -> Iterator[Line]:
+    """The command that shows a changed case, and whether repeats would settle what is in doubt."""
+    if groups := comparison.changes or comparison.steps:
+        yield Line("see one:", indent=True, command=show_command(run, comparison.row, groups[0].cases[0]))
+    in_doubt = comparison.lost and not any(change.significant for change in comparison.changes)
+    if in_doubt and not comparison.replayed and 0 < comparison.baseline_trials < _ENOUGH_TRIALS:
+        advice = "repeats would help to tell a change from noise: write the baseline with"
+        yield Line(advice, indent=True, command=f"--sop-repeat={_ENOUGH_TRIALS}")
+
+
+def _step_text(group: StepGroup, outcomes: bool) -> str:
     """Where a group of cases first differs, and with ``outcomes`` how they fare."""
     cases, differ = counted(len(group.cases), "case"), "differs" if len(group.cases) == 1 else "differ"
     text = f"{cases} first {differ} at step {group.step}, {group.label}"
@@ -63,13 +101,9 @@ def step_text(group: StepGroup, outcomes: bool = True) -> str:
     return text
 
 
-def _step_lines(run: Run, row: Row, groups: Sequence[StepGroup], limit: int, outcomes: bool) -> list[Line]:
-    """The largest groups, and the command that shows one of their cases."""
-    lines = [Line(step_text(group, outcomes), indent=True) for group in groups]
-    lines = first_lines(lines, limit, "groups", indent=True)
-    if groups:
-        lines.append(Line("see one:", indent=True, command=show_command(run, row, groups[0].cases[0])))
-    return lines
+def _step_lines(groups: Sequence[StepGroup], limit: int, outcomes: bool) -> list[Line]:
+    lines = [Line(_step_text(group, outcomes), indent=True) for group in groups]
+    return first_lines(lines, limit, "groups", indent=True)
 
 
 def _uncompared(run: JudgedRun) -> list[Row]:
@@ -98,9 +132,10 @@ def _headline(comparison: Comparison, run: Run) -> str:
 def _particulars(comparison: Comparison) -> Iterator[str]:
     if comparison.paired and not comparison.replayed:
         cases = counted(comparison.paired, "case")
-        power = f"{cases} cannot show a drop reliably"
+        power = f"with {cases}, no drop can be detected reliably"
         if comparison.detectable is not None:
-            power = f"{cases} show drops of {comparison.detectable * 100:.1f} points or more"
+            drop = counted(max(round(comparison.detectable * 100), 1), "point")
+            power = f"with {cases}, only a drop of {drop} or more can be detected"
         interval = formatting.points_interval(comparison.interval)
         yield f"{formatting.points(comparison.difference)} points, 95% interval {interval}; {power}"
     groups = {

@@ -53,7 +53,7 @@ def _by_tag(title: str, tag: str, results: Sequence[CaseResult]) -> Iterator[Blo
         groups.setdefault(result.tags.get(tag) or "(none)", []).append(result)
     summaries = {value: summary for value in sorted(groups) if (summary := summarize(groups[value])).judged}
     if summaries and all(summary.tsr == summary.score == 1 for summary in summaries.values()):
-        yield Line(f"{title}: TSR 100% in {listed(list(summaries))}")
+        yield Line(summarize(results).qualify(f"{title}: TSR 100% in {listed(list(summaries))}"))
         return
     lines = []
     for value, summary in sorted(summaries.items(), key=lambda item: item[1].tsr or 0):
@@ -67,7 +67,7 @@ def checks(run: Run) -> Iterator[Block]:
     for row, results in run.by_row.items():
         means = [_mean(results, "tool_precision"), _mean(results, "tool_recall")]
         if any(mean not in (None, 1) for mean in means):
-            measured.append([row_name(row, run), *map(percent, means)])
+            measured.append([summarize(results).qualify(row_name(row, run)), *map(percent, means)])
         counts = Counter(check for result in results for check in result.failed_checks)
         # Where only answers are wrong, the table of rates has said it all.
         if counts.keys() - {"answer"}:
@@ -183,7 +183,7 @@ def _kinds_line(name: str, counts: Counter[str]) -> list[str]:
 
 
 def coverage(run: Run) -> Iterator[Block]:
-    """The clauses that no case reaches, and those where the agent does worst."""
+    """The clauses that no case reaches, those where misses left the path, and the weakest."""
     gaps = []
     for suite in sorted(run.suites):
         if names := [clause.id for clause in unreached_in(run, suite)]:
@@ -197,8 +197,9 @@ def coverage(run: Run) -> Iterator[Block]:
         label = words if words.startswith(covered.clause.id) else f"{covered.clause.id}: {words}"
         figures = [str(covered.judged), percent(covered.rate), str(covered.left)]
         lines.append([row_name(row, run), *figures, shorten(label, 44)])
+    title = "clauses where misses left the right path, or with the lowest pass rates"
     header = ["suite", "cases", "passed", "left here", "clause"]
-    yield from short_table(Table(header, lines, "clauses with the lowest pass rates", left=(0, 4)))
+    yield from short_table(Table(header, lines, title, left=(0, 4)))
 
 
 def _weakest_clauses(run: Run, row: Row) -> list[ClauseCoverage]:
@@ -210,10 +211,12 @@ def _weakest_clauses(run: Run, row: Row) -> list[ClauseCoverage]:
     for covered in row_coverage(run, row):
         # A heading only sums up its steps, and a step on every path only repeats the row's rate.
         telling = covered.clause.id in missed and covered.reached < len(results)
-        if (telling or covered.left) and covered.judged:
+        if telling or covered.left:
             found.append(covered)
-    return sorted(found, key=_worst_first)[:3]
+    departures = sum(covered.left > 0 for covered in found)
+    return sorted(found, key=_worst_first)[: max(departures, 3)]
 
 
-def _worst_first(covered: ClauseCoverage) -> tuple[float, int]:
-    return covered.passed / covered.judged, -covered.left
+def _worst_first(covered: ClauseCoverage) -> tuple[int, float]:
+    """Every clause after a wrong turn has a low rate, so the turns themselves come first."""
+    return -covered.left, covered.rate or 0

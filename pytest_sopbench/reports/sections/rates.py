@@ -13,6 +13,10 @@ from pytest_sopbench.gates.thresholds import GateVerdict
 from pytest_sopbench.reports.blocks import Block, Cell, Line, Table, Tone, first_lines, short_table
 
 _USAGES_SHOWN = 24
+_TERMS = (
+    "TSR is the share of judged cases that passed. ECR is the share that finished, and C-TSR the share of "
+    "those that passed. The floor is what the best constant answer would score."
+)
 
 
 def rates(run: JudgedRun) -> Iterator[Block]:
@@ -24,6 +28,8 @@ def rates(run: JudgedRun) -> Iterator[Block]:
     if len(run.by_row) == 1 or {result.status for result in run.results} != {"error"}:
         for setup in sorted(setups, key=row_order):
             yield _table(run, setups[setup])
+        if setups:
+            yield Line(_TERMS, "quiet")
     notes: dict[str, list[str]] = {}
     for suite, text in sorted(run.suites.items()):
         for note in text.notes:
@@ -37,10 +43,12 @@ def _table(run: JudgedRun, rows: Sequence[Row]) -> Table:
     lines = []
     for row, summary in zip(rows, summaries, strict=True):
         gates = [gate for gate in run.gates if gate.row == row]
-        lines.append({"suite": Cell(row.suite), **_figures(summary, gates), "gate": _remark(run, row, gates)})
+        remark = _remark(run, row, summary, gates)
+        lines.append({"suite": Cell(row.suite), **_figures(summary, gates), "gate": remark})
     if len(rows) > 1:
-        total = _figures(summarize(results), ())
-        lines.append({"suite": Cell("all"), **total, "floor": Cell(""), "gate": Cell("")})
+        total = summarize(results)
+        remark = Cell(total.caveat, "warn" if total.caveat else None)
+        lines.append({"suite": Cell("all"), **_figures(total, ()), "floor": Cell(""), "gate": remark})
     wanted = {
         "trials": any(summary.trials > 1 for summary in summaries),
         "score": any(percent(summary.score) != percent(summary.tsr) for summary in summaries),
@@ -75,7 +83,7 @@ def _figures(summary: Summary, gates: Sequence[GateVerdict]) -> dict[str, Cell]:
     }
 
 
-def _remark(run: Run, row: Row, gates: Sequence[GateVerdict]) -> Cell:
+def _remark(run: Run, row: Row, summary: Summary, gates: Sequence[GateVerdict]) -> Cell:
     words = []
     tone: Tone = None
     for gate in gates:
@@ -93,6 +101,9 @@ def _remark(run: Run, row: Row, gates: Sequence[GateVerdict]) -> Cell:
         words.append("partial")
     if ran < plan.planned:
         words.append(f"{ran} of {plan.planned} ran")
+    if summary.caveat:
+        words.append(summary.caveat)
+    if ran < plan.planned or summary.caveat:
         tone = "bad" if tone == "bad" else "warn"
     return Cell("; ".join(words), tone)
 
@@ -101,9 +112,13 @@ def _replayed(run: Run, results: Sequence[CaseResult]) -> str:
     # A stored report has no commands to run again, and does not say which calls were live.
     has_commands = any(plan.rerecord for plan in run.rows.values())
     is_fresh = has_commands or any(result.rerun or result.live_calls for result in results)
-    called = [trial for trial in results if trial.usage.calls or trial.user_usage.calls or trial.live_calls]
-    replayed = sum(not trial.live_calls and trial.status not in UNJUDGED for trial in called)
-    return f"replayed {replayed} of {len(results)}" if called and is_fresh else ""
+    called = [trial for trial in results if trial.usage.calls or trial.user_usage.calls]
+    words = []
+    if replayed := sum(not trial.live_calls and trial.status not in UNJUDGED for trial in called):
+        words.append(f"replayed {replayed} of {len(results)}")
+    if live := sum(trial.live_calls > 0 for trial in results):
+        words.append(f"{live} live")
+    return ", ".join(words) if is_fresh else ""
 
 
 def matrix(run: Run) -> Iterator[Block]:
@@ -145,7 +160,7 @@ def _matrix_cell(summary: Summary, best: float) -> Cell:
     text = percent(summary.tsr).rjust(6) + ("*" if summary.tsr == best else " ")
     if summary.usage.calls:
         text += f" {duration(summary.usage.seconds)}, {dollars(summary.usage.cost)}"
-    return Cell(text, "title" if summary.tsr == best else None)
+    return Cell(summary.qualify(text), "title" if summary.tsr == best else None)
 
 
 def usage(run: Run) -> Iterator[Block]:
@@ -180,6 +195,7 @@ def repeats(run: Run) -> Iterator[Block]:
     lines = []
     for row, summary in summaries.items():
         flaky = f"{len(summary.flaky)}: {listed(summary.flaky)}" if summary.flaky else "none"
-        lines.append([row_name(row, run), *(percent(summary.pass_k.get(k)) for k in ks), flaky])
+        name = summary.qualify(row_name(row, run))
+        lines.append([name, *(percent(summary.pass_k.get(k)) for k in ks), flaky])
     header = ["repeats", *(f"pass^{k}" for k in ks), "flaky cases"]
     return short_table(Table(header, lines, left=(0, len(ks) + 1)))

@@ -29,7 +29,7 @@ def variants(run: Run) -> Iterator[Block]:
         plain = run.by_row.get(row._replace(variant=None))
         if row.variant is not None and plain:
             paired = paired_difference(pair_up(plain, results))
-            rates = [percent(summarize(side).tsr) for side in (plain, results)]
+            rates = [side.qualify(percent(side.tsr)) for side in (summarize(plain), summarize(results))]
             change = [points(paired.difference), points_interval(paired.interval)]
             counts = map(str, (paired.paired, len(paired.lost), len(paired.gained)))
             lines.append([row_name(row, run), *rates, *change, *counts])
