@@ -6,12 +6,14 @@ import enum
 import hashlib
 import json
 import math
+import re
 from collections.abc import Callable, Container, Iterator, Mapping
 from typing import Any
 
 import jiter
 
 _PLAIN = frozenset({str, int, bool, type(None)})
+_ADDRESS = re.compile(r"<.* at 0x[0-9a-fA-F]+>")
 
 
 canonical_json = json.JSONEncoder(check_circular=False, sort_keys=True, separators=(",", ":")).encode
@@ -19,26 +21,35 @@ compact_json = json.JSONEncoder(check_circular=False, ensure_ascii=False, separa
 readable_json = json.JSONEncoder(check_circular=False, ensure_ascii=False, default=str).encode
 
 
-def plain(value: Any) -> Any:
-    """A deep copy made of dicts, lists, text, numbers, booleans and ``None``."""
+class NoDataError(TypeError):
+    """An object shows nothing of itself but its address. The message is the name of its type."""
+
+
+def plain(value: Any, strict: bool = False) -> Any:
+    """A deep copy made of dicts, lists, text, numbers, booleans and ``None``.
+
+    Any other object becomes its text. If that is only its address, ``strict`` raises ``NoDataError``.
+    """
     kind = type(value)
     if kind in _PLAIN:
         return value
     if kind is dict or isinstance(value, Mapping):
         return {
-            key if type(key) is str else str(plain(key)): item if type(item) in _PLAIN else plain(item)
+            key if type(key) is str else str(plain(key)): item
+            if type(item) in _PLAIN
+            else plain(item, strict)
             for key, item in value.items()
         }
     if isinstance(value, (list, tuple, Iterator)):
-        return [plain(item) for item in value]
+        return [plain(item, strict) for item in value]
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if isinstance(value, (set, frozenset)):
-        return sorted((plain(item) for item in value), key=canonical_json)
-    return _plain_object(value)
+        return sorted((plain(item, strict) for item in value), key=canonical_json)
+    return _plain_object(value, strict)
 
 
-def _plain_object(value: Any) -> Any:
+def _plain_object(value: Any, strict: bool) -> Any:
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
     if isinstance(value, enum.Enum):
@@ -48,12 +59,18 @@ def _plain_object(value: Any) -> Any:
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     if dataclasses.is_dataclass(value):
-        return {field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        return {field.name: plain(getattr(value, field.name), strict) for field in dataclasses.fields(value)}
     # pydantic, pandas and numpy, without importing them.
     for method in ("model_dump", "to_dict", "tolist"):
         if callable(getattr(value, method, None)):
-            return plain(getattr(value, method)())
-    return str(value)
+            return plain(getattr(value, method)(), strict)
+    text = str(value)
+    if _ADDRESS.fullmatch(text):
+        if hasattr(value, "keys") and hasattr(value, "__getitem__"):  # such as sqlite3.Row
+            return plain(dict(value), strict)
+        if strict:
+            raise NoDataError(type(value).__qualname__)
+    return text
 
 
 def map_texts(value: Any, change: Callable[[str], str], spare: Container[str] = ()) -> Any:

@@ -16,6 +16,8 @@ SERVER = '''
     import os, pathlib, uuid
     from mcp.server.mcpserver import MCPServer
     from mcp.server.mcpserver.exceptions import ToolError
+    from mcp.types import BlobResourceContents as Blob, EmbeddedResource as Embedded
+    from mcp.types import TextResourceContents as Text
 
     server, notes = MCPServer("shop"), []
     with open("started", "a") as file:
@@ -37,6 +39,14 @@ SERVER = '''
     def crash() -> str:
         os.write(2, b"out of memory")
         os._exit(1)
+
+    @server.tool(structured_output=False)
+    def read_policy():
+        return [
+            Embedded(resource=Text(uri="file:///a.md", text="Refund in 30 days.")),
+            Embedded(resource=Blob(uri="file:///b", blob="YSxi", mime_type="text/csv")),
+            Embedded(resource=Blob(uri="file:///c", blob="YSxi", mime_type="image/png")),
+        ]
 
     server.run()
 '''
@@ -83,6 +93,7 @@ def test_threads_errors_and_a_crash(project):
     assert len(second.call("notes_add", {"text": "shared"})) == 21
     assert "no such order" in first.call("get_order", {"order_id": "B"})["error"]
     assert "order_id" in first.call("get_order", {})["error"]
+    assert first.call("read_policy") == "Refund in 30 days.\na,b\n(resource)"
     with pytest.raises(
         InfrastructureError, match=r"stopped during a call of crash.*out of memory.*server\.py"
     ):

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypeVar, cast
 
 from pytest_sopbench.core.json_data import plain
 from pytest_sopbench.core.messages import ToolSpec
-from pytest_sopbench.core.tools.declare import Tool
+from pytest_sopbench.core.tools.declare import Tool, documented
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Log = Callable[[Mapping[str, Any], Any, Exception | None], Any]
@@ -50,7 +50,7 @@ def typed_function(tool: Tool, call: Callable[[str, Mapping[str, Any]], Any]) ->
         return call(tool.spec.name, arguments)
 
     function.__name__ = function.__qualname__ = tool.spec.name
-    function.__doc__ = (tool.function and tool.function.__doc__) or tool.spec.description
+    function.__doc__ = (tool.function and documented(tool.function).__doc__) or tool.spec.description
     function.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     function.__signature__ = signature  # type: ignore[attr-defined]
     return function

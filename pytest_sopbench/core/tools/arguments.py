@@ -3,6 +3,7 @@
 What this says of bad arguments goes into recorded requests, so the wording is ours and must not change.
 """
 
+import datetime
 import inspect
 import typing
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
@@ -31,7 +32,7 @@ class Parameters:
         self._types = {parameter.name: parameter.annotation for parameter in declared}
         self._required = [parameter.name for parameter in declared if _is_required(parameter)]
         self._field_defaults = {p.name: p.default for p in declared if hasattr(p.default, "is_required")}
-        self._adapters: dict[str, Any] = {}
+        self._converters: dict[tuple[str, type], Any] = {}
 
     def check(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """The arguments in the types that the function declares, or a ``ToolError``."""
@@ -75,21 +76,24 @@ class Parameters:
             raise ValueError(name)
         if annotation is float and type(value) is int:
             return float(value)
-        if name not in self._adapters:
-            from pydantic import TypeAdapter
+        # freezegun replaces the class of dates, and a converter holds for one of the two.
+        key = name, datetime.date
+        if key not in self._converters:
+            from pytest_sopbench.core.tools.conversion import Converter
 
-            self._adapters[name] = TypeAdapter(annotation)
-        return self._adapters[name].validate_python(value)
+            self._converters[key] = Converter(annotation)
+        return self._converters[key].convert(value)
 
 
 def defaults_of(parameters: Iterable[inspect.Parameter], given: Container[str]) -> dict[str, Any]:
     """For the arguments that were left out. A default of ``None`` says no more than leaving it out."""
-    return {
-        each.name: plain(each.default)
-        for each in parameters
-        if each.name not in given
-        and not (each.default is None or each.default is each.empty or hasattr(each.default, "is_required"))
-    }
+    defaults = {}
+    for parameter in parameters:
+        default = parameter.default
+        is_a_value = not (default is None or default is parameter.empty or hasattr(default, "is_required"))
+        if is_a_value and parameter.name not in given:
+            defaults[parameter.name] = plain(default)
+    return defaults
 
 
 def _differ(one: object, other: object) -> bool:
@@ -108,7 +112,7 @@ def _plainly_fits(annotation: Any, value: Any) -> bool:
     origin, parts = typing.get_origin(annotation), typing.get_args(annotation)
     if origin is typing.Literal:
         return type(value) is str and value in parts
-    if origin is list:
+    if origin is list and parts:
         return type(value) is list and all(_plainly_fits(parts[0], item) for item in value)
     if origin is typing.Annotated:
         return all(type(note) is str for note in parts[1:]) and _plainly_fits(parts[0], value)

@@ -84,7 +84,7 @@ def tool(
     """
 
     def declare(function: Callable[..., Any]) -> Tool:
-        return _declare(function, name or function.__name__, volatile, succeeded)
+        return _declare(_undeclared(function), name or name_of(function), volatile, succeeded)
 
     return declare if function is None else declare(function)
 
@@ -97,24 +97,60 @@ def _declare(
             f"providers refuse the tool name {name!r}. Use 1 to 64 ASCII letters, digits, _ or -, "
             "or give one with @tool(name=...)."
         )
-    hints = hints_of(function)
-    named = [
-        parameter.replace(annotation=hints.get(parameter.name, Any))
-        for parameter in inspect.signature(function).parameters.values()
-        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-    ]
+    named = _named_parameters(function)
+    positional = [parameter for parameter in named if parameter.kind is parameter.POSITIONAL_ONLY]
     hidden = [parameter.name for parameter in named if _is_context(parameter)]
     parameters = Parameters([parameter for parameter in named if parameter.name not in hidden])
-    description, notes = split_docstring(inspect.getdoc(function) or "")
+    description, notes = split_docstring(inspect.getdoc(documented(function)) or "")
 
     is_ours = str(function.__module__).startswith("pytest_sopbench.")
 
     def run(context: Context, arguments: Mapping[str, Any]) -> Any:
-        call = partial(function, **parameters.check(arguments), **dict.fromkeys(hidden, context))
+        values = parameters.check(arguments) | dict.fromkeys(hidden, context)
+        leading = [values.pop(parameter.name, parameter.default) for parameter in positional]
+        call = partial(function, *leading, **values)
         return call() if is_ours else run_tool_code(call)
 
     spec = ToolSpec(name, description or name, object_schema(name, parameters.declared, notes))
     return Tool(spec, run, volatile, succeeded, function, parameters)
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    """A function's name; for a partial that of its function, and for a callable object that of its class."""
+    if hasattr(function, "__name__"):
+        return function.__name__
+    if isinstance(function, Tool):
+        return function.spec.name
+    return name_of(function.func) if isinstance(function, partial) else type(function).__name__
+
+
+def _undeclared(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A partial of a ``@tool`` as a partial of its function, which has the signature."""
+    if isinstance(function, partial) and isinstance(function.func, Tool) and function.func.function:
+        return partial(function.func.function, *function.args, **function.keywords)
+    return function
+
+
+def documented(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The callable whose docstring describes a tool."""
+    if isinstance(function, partial) and "__doc__" not in vars(function):
+        return documented(function.func)
+    return function
+
+
+def _named_parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    """With their annotations. What a partial has bound is no parameter, so a model cannot override it."""
+    annotated: Any = function
+    bound: set[str] = set()
+    while isinstance(annotated, partial) and not hasattr(annotated, "__wrapped__"):
+        bound.update(annotated.keywords)
+        annotated = annotated.func
+    hints = hints_of(annotated if hasattr(annotated, "__name__") else annotated.__call__)
+    named = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        if name not in bound and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            named.append(parameter.replace(annotation=hints.get(name, Any)))
+    return named
 
 
 def run_tool_code(call: Callable[[], Any]) -> Any:

@@ -25,11 +25,11 @@ from pytest_sopbench.core.errors import (
     own_code,
     raised_at,
 )
-from pytest_sopbench.core.json_data import plain, readable_json
+from pytest_sopbench.core.json_data import NoDataError, plain, readable_json
 from pytest_sopbench.core.messages import ToolSpec
 from pytest_sopbench.core.tools import adapters
 from pytest_sopbench.core.tools.arguments import defaults_of
-from pytest_sopbench.core.tools.declare import Context, Tool, tool
+from pytest_sopbench.core.tools.declare import Context, Tool, name_of, tool
 from pytest_sopbench.core.transcript import Transcript
 from pytest_sopbench.core.truth import truth
 
@@ -122,7 +122,7 @@ class ToolRegistry:
         ``succeeded`` and ``volatile`` are as in ``@tool``. A volatile tool returns JSON values.
         """
         with self._own_code():
-            name = name or function.__name__
+            name = name or name_of(function)
             parameters = inspect.signature(function).parameters.values()
 
             def as_run(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -146,7 +146,7 @@ class ToolRegistry:
             given = _as_object(arguments)
             started = self._started(name, plain(given or {}))
             try:
-                call = _returned(started, self._invoke(name, given), self._success_test(name))
+                call = _returned(started, self._invoke(name, given), self._success_test(name), strict=True)
             except ToolError as error:
                 call = _failed(started, error)
                 if isinstance(error, ToolCrash) and self.tools[name].function and not _is_meant(error.error):
@@ -230,9 +230,15 @@ class ToolRegistry:
         return self.clauses[-1] if self.clauses else None
 
 
-def _returned(started: Call, value: Any, test: Callable[[Any], object] | None) -> Call:
+def _returned(started: Call, value: Any, test: Callable[[Any], object] | None, strict: bool = False) -> Call:
     is_json = not isinstance(value, str)
-    text = readable_json(plain(value)) if is_json else value
+    try:
+        text = readable_json(plain(value, strict)) if is_json else value
+    except NoDataError as error:
+        raise SuiteError(
+            f"the tool {started.tool} returned an object of the type {error}, of which a model would see "
+            "only the address. Return its data: a dict, a list, a dataclass or a pydantic model."
+        ) from None
     succeeded = _holds(test, value, started.tool) if test else not reports_an_error(text)
     return replace(started, text=text, is_json=is_json, succeeded=succeeded)
 

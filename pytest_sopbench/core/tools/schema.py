@@ -86,18 +86,19 @@ def schema_of(annotation: Any, inside: tuple[Any, ...] = ()) -> Schema:
 
 
 def _class_schema(kind: type, parts: tuple[Any, ...], inside: tuple[Any, ...]) -> Schema:
-    if kind in _TYPES:
-        return {"type": _TYPES[kind]}
     if issubclass(kind, enum.Enum):
         return _choices([member.value for member in kind])
-    if kind.__name__ in _FORMATS:
-        return {"type": "string", "format": _FORMATS[kind.__name__]}
+    base = scalar_base(kind) or kind
+    if base in _TYPES:
+        return {"type": _TYPES[base]}
+    if base.__name__ in _FORMATS:
+        return {"type": "string", "format": _FORMATS[base.__name__]}
     if kind.__name__ == "Decimal":
         return {"type": "number"}
-    if (fields := _fields(kind)) is not None:
+    if (fields := fields_of(kind)) is not None:
         return {"type": "object"} if kind in inside else _record(fields, (*inside, kind))
     if issubclass(kind, collections.abc.Mapping):
-        values = schema_of(parts[1], inside) if parts else {}
+        values = schema_of(parts[1], inside) if len(parts) == 2 else {}
         return {"type": "object", **({"additionalProperties": values} if values else {})}
     if issubclass(kind, collections.abc.Iterable) and kind is not bytes:
         items = [schema_of(part, inside) for part in dict.fromkeys(parts) if part is not ...] or [{}]
@@ -105,7 +106,15 @@ def _class_schema(kind: type, parts: tuple[Any, ...], inside: tuple[Any, ...]) -
     raise TypeError(f"{kind.__name__} has no JSON form")
 
 
-def _fields(kind: Any) -> list[tuple[str, Any, bool]] | None:
+def scalar_base(kind: type) -> type | None:
+    """The built-in scalar that a class is or derives from, as freezegun's ``FakeDate`` does from ``date``."""
+    for base in kind.__mro__:
+        if base in _TYPES or (base.__module__ == "datetime" and base.__name__ in _FORMATS):
+            return base
+    return None
+
+
+def fields_of(kind: Any) -> list[tuple[str, Any, bool]] | None:
     """The name, annotation and need of each field, if this is a kind of record."""
     if hasattr(kind, "model_fields"):
         return [
@@ -135,7 +144,7 @@ def _record(fields: list[tuple[str, Any, bool]], inside: tuple[Any, ...]) -> Sch
 def _choices(values: Iterable[Any]) -> Schema:
     choices = plain(list(values))
     kinds = {_TYPES.get(type(choice)) for choice in choices}
-    return {**({"type": kinds.pop()} if len(kinds) == 1 else {}), "enum": choices}
+    return {**({"type": kinds.pop()} if len(kinds) == 1 and None not in kinds else {}), "enum": choices}
 
 
 def _annotate(schema: Schema, notes: Iterable[Any]) -> Schema:

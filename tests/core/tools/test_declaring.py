@@ -2,6 +2,8 @@ import dataclasses
 import datetime
 import decimal
 import enum
+import functools
+import sqlite3
 from typing import Annotated, Literal
 
 import jsonschema
@@ -11,6 +13,7 @@ import pydantic
 import pytest
 
 from pytest_sopbench import Context, SuiteError, ToolRegistry, tool
+from pytest_sopbench.core.errors import InfrastructureError
 
 
 class Speed(enum.Enum):
@@ -131,3 +134,76 @@ def test_the_log_is_a_snapshot_and_knows_failure():
 def test_a_name_that_providers_refuse_is_refused():
     with pytest.raises(SuiteError, match="1 to 64"):
         tool(name="look up")(lambda: None)
+
+
+def look_up(database: sqlite3.Connection, table: str, order_id: int, region: str = "eu"):
+    """Look an order up."""
+    return [database, table, order_id, region]
+
+
+@pytest.mark.parametrize("declare", [lambda function: function, tool], ids=["given", "declared"])
+def test_a_partial_is_a_tool_without_what_it_binds(declare):
+    registry = ToolRegistry([declare(functools.partial(look_up, "db", table="orders"))])
+    (spec,) = registry.specs
+    assert spec.name == "look_up"
+    assert spec.description == "Look an order up."
+    assert registry.functions[0].__doc__ == "Look an order up."
+    assert list(spec.schema["properties"]) == ["order_id", "region"]
+    assert registry.call("look_up", {"order_id": "7"}) == ["db", "orders", 7, "eu"]
+    assert "unknown argument table" in registry.call("look_up", {"order_id": 7, "table": "staff"})["error"]
+
+
+def test_a_partial_of_a_tool_and_a_callable_object_are_tools():
+    @tool(name="fee")
+    def charge(ctx: Context, rate: float, amount: int):
+        return rate * amount
+
+    class Doubler:
+        """Double a number."""
+
+        def __call__(self, number: int):
+            return 2 * number
+
+    registry = ToolRegistry([functools.partial(charge, rate=0.5), Doubler()])
+    assert registry.call("fee", {"amount": "4"}) == 2
+    assert registry.call("Doubler", {"number": "4"}) == 8
+    assert registry.specs[1].description == "Double a number."
+
+
+def test_a_partial_can_be_wrapped():
+    registry = ToolRegistry()
+    registry.wrap(functools.partial(look_up, "db", "orders"))(7)
+    assert registry.log[0].tool == "look_up"
+    assert registry.log[0].arguments == {"order_id": 7}
+
+
+def test_parameters_may_be_positional_only():
+    def add(ctx: Context, first: int, second: int = 2, /, third: int = 3):
+        return [first, second, third]
+
+    assert ToolRegistry([add]).call("add", {"first": 1, "third": 4}) == [1, 2, 4]
+
+
+@pytest.mark.parametrize("fetch", [sqlite3.Cursor.fetchall, iter])
+def test_database_rows_are_given_as_objects(fetch):
+    database = sqlite3.connect(":memory:")
+    database.row_factory = sqlite3.Row
+
+    def orders():
+        return {"found": fetch(database.execute("select 7 as id, 'paid' as status"))}
+
+    assert ToolRegistry([orders]).call("orders") == {"found": [{"id": 7, "status": "paid"}]}
+    database.close()
+
+
+class Order:
+    pass
+
+
+@pytest.mark.parametrize("result", [Order(), {"orders": [Order()]}, Box(1, Order())])
+def test_a_result_that_would_show_only_an_address_is_an_error(result):
+    registry = ToolRegistry([tool(name="find")(lambda: result)])
+    with pytest.raises(InfrastructureError, match="the tool find returned an object of the type Order"):
+        registry.call("find")
+    # The agent words the result of a tool of its own, so that may be anything.
+    assert registry.wrap(lambda: result)() is result

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import base64
 import gc
 import json
 import os
@@ -245,9 +246,17 @@ def _why_not_started(error: BaseException, launch: Launch) -> str:
     return f"did not list its tools ({shorten(str(error))})"
 
 
+def _text_of(block: Any) -> str:
+    """A block's text, or that of the resource that it embeds. Any other block is only named."""
+    content = getattr(block, "resource", block)
+    if hasattr(content, "blob") and re.match(r"text/|application/json", content.mime_type or ""):
+        return base64.b64decode(content.blob).decode(errors="replace")
+    return str(getattr(content, "text", f"({block.type})"))
+
+
 def _value(result: Any) -> Any:
     """JSON values where the server gave any, so that a reference agent can read them; else its text."""
-    text = "\n".join(getattr(block, "text", f"({block.type})") for block in result.content)
+    text = "\n".join(map(_text_of, result.content))
     if result.is_error:
         raise ToolError(text or "The tool failed")
     written = None
