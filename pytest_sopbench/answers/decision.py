@@ -4,10 +4,9 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from pytest_sopbench.answers.crowding import is_crowded
 from pytest_sopbench.answers.literals import Found, find_objects
 from pytest_sopbench.answers.names import Label
-from pytest_sopbench.answers.reasoning import without_reasoning
+from pytest_sopbench.answers.reasoning import is_crowded, without_reasoning
 from pytest_sopbench.answers.statements import CUT_OFF, Statement, is_asserted, settle
 
 _LABEL = Label("answer", "answer")

@@ -36,6 +36,11 @@ class Label:
     own: bool = False
     weak: bool = False
 
+    @property
+    def corrects(self) -> bool:
+        """Whether the name itself says that it replaces an answer, as "Corrected total" does."""
+        return not self.own and self.key.startswith(("correct", "revised", "updated"))
+
 
 class Names:
     """Looks up labels for one list of outputs."""

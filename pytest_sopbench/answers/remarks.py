@@ -9,7 +9,8 @@ _CROSS = re.compile("[❌✗⛔🚫]")
 _REFUSAL = re.compile(
     r"\b(?:no|not|false|den[iy]\w*|(?:reject|declin|fail|block|refus|remov)\w*|invalid|ineligible)\b", re.I
 )
-_COURTESY = re.compile(r"(?<=\.) (?:Please l|L)et me know [^.?\n]*+\.?\Z")
+_COURTESY = re.compile(r"(?<=[.!]) (?:Please l|L)et me know [^.?\n]*+\.?\Z")
+_EXCLAMATION = re.compile(r"(?<=[^!])!++(?=[*`]*+\Z)")
 _SUM = re.compile(r"(?:[-+*/×÷−()\d.,$€£% ]++=)++(.+)")
 _BRACKETED = re.compile(r"\[([^\W\d][\w -]*+)\]")
 _LAST_ITEM = re.compile(r",? and (?=[^,]*\Z)")
@@ -43,12 +44,17 @@ def essence(text: str) -> str:
     """Return a value without its remarks. One that may qualify the value stays."""
     if len(text) > _LONGEST or text.isidentifier():
         return text
-    text = _COURTESY.sub("", text)
-    if (found := _REASON.fullmatch(text)) and not _RESERVATION.search(found["reason"]):
+    text = _EXCLAMATION.sub("", _COURTESY.sub("", text))
+    if (found := _REASON.fullmatch(text)) and not is_qualifying(found["reason"]):
         text = found["value"]
     elif found := _SUM.fullmatch(text) or _BRACKETED.fullmatch(text):
         text = found[1]
     return _LAST_ITEM.sub(", ", unmarked(text), count=1)
+
+
+def is_qualifying(remark: str) -> bool:
+    """Tell whether a remark may take something back from its value."""
+    return bool(_RESERVATION.search(remark))
 
 
 def unmarked(text: str) -> str:

@@ -3,11 +3,11 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pytest_sopbench.answers.literals import either
 from pytest_sopbench.answers.names import Label
-from pytest_sopbench.answers.remarks import essence
+from pytest_sopbench.answers.remarks import essence, is_qualifying
 from pytest_sopbench.answers.values import matches
 
 CUT_OFF = object()
@@ -62,16 +62,8 @@ _ALTERNATIVE = re.compile(
     r"|(?<=\()(?i:pending|provided|assuming|only if|subject to)\b)"
 )
 _NO_WORDS = re.compile(r"(?:[\W\d_]|(?:and|vs|versus)\b|(?i:for \w++ [\w#-]++|item \d++)\**+:)*+")
-_SUM = re.compile(r"(?:[^()=]|\([^()=]*+\))++=")
+_OPENING = re.compile(r"\s*+(?:```\w*+\s++)?")
 _GLOSS = re.compile(r"(.{1,200}?) (?:\(([^()]*+)\)\W*+|[-–—] (.*+))")
-_HEDGE = re.compile(
-    r"\?|\b(?:or|if|unless|but|maybe|perhaps|possibly|probably|pending|otherwise|wrong|incorrect|instead"
-    r"|actually|should be|changed to)\b|^[\W\d]++$",
-    re.IGNORECASE,
-)
-_EXPLANATION_HEADING = re.compile(
-    r"^[#* ]*+(?:reasoning|rationale|explanation|justification)[*: ]*+$", re.IGNORECASE | re.MULTILINE
-)
 _LONGEST_LABEL = 6  # words; more are taken for an explanation
 
 
@@ -85,6 +77,9 @@ class Statement:
     value: object
     form: str
     weak: bool = False
+    """It counts only if nothing else gives the output."""
+    firm: bool = False
+    """Only another firm statement or an explicit correction replaces it."""
 
 
 def sentence_before(text: str, at: int) -> str:
@@ -100,13 +95,12 @@ def is_asserted(text: str, at: int) -> bool:
 
 
 def settle(text: str, statements: Iterable[Statement]) -> dict[str, object]:
-    """Return the last value stated for each output, unless it was hedged, withdrawn or cut off."""
+    """Return the value that stands last for each output, unless it was hedged, withdrawn or cut off."""
     winners: dict[str, Statement] = {}
     values: dict[str, object] = {}
-    ordered = _innermost(statements)
+    ordered = _innermost(text, statements)
     first_end = ordered[0].end if ordered else len(text)
     retractions = [found.end() for found in _RETRACTION.finditer(text, max(0, first_end - 1))]
-    explanations = [found.end() for found in _EXPLANATION_HEADING.finditer(text, first_end)]
     run_start = reached = doubted = 0
     alternative = corrected = False
     for statement in ordered:
@@ -118,7 +112,7 @@ def settle(text: str, statements: Iterable[Statement]) -> dict[str, object]:
         output, value = statement.label.output, statement.value
         if rival := winners.get(output):
             retracted = _any_between(retractions, rival.end, statement.start)
-            if not retracted and _only_comments(rival, statement, explanations):
+            if not retracted and not alternative and _stands(rival, statement):
                 continue
             if retracted and rival.value == value:
                 doubted = retractions[bisect_left(retractions, statement.start + 1) - 1]
@@ -127,7 +121,8 @@ def settle(text: str, statements: Iterable[Statement]) -> dict[str, object]:
             if rival.start >= run_start and (alternative or _is_repeat(rival, statement)):
                 value = _one_of(values[output], value)
             corrected = corrected or (statement.label == rival.label and rival.value != value)
-        winners[output], values[output] = statement, value
+        winners[output] = replace(statement, firm=True) if rival and rival.firm else statement
+        values[output] = value
     last = max((winner.end for winner in winners.values()), default=len(text))
     if is_withdrawn(text, last, corrected):
         return dict.fromkeys(values, CUT_OFF)
@@ -147,19 +142,16 @@ def is_explanation(value: object) -> bool:
     return isinstance(value, str) and len(essence(value).split(None, _LONGEST_LABEL)) > _LONGEST_LABEL
 
 
-def _only_comments(answer: Statement, later: Statement, explanations: list[int]) -> bool:
-    """A line after a tag or an object may explain it, or repeat it with a gloss or with its sum."""
+def _stands(answer: Statement, later: Statement) -> bool:
+    """Tell whether a later statement leaves an answer as it is."""
     if later.weak and not answer.weak:
         return True
-    if answer.form not in ("tag", "object") or later.form == "tag" or not isinstance(later.value, str):
+    if later.form == "tag" or later.form == answer.form == "object" or later.firm or later.label.corrects:
         return False
-    if _SUM.match(later.value):
-        return matches(answer.value, later.value.rpartition("=")[2])
-    gloss = _GLOSS.fullmatch(later.value)
-    if gloss and matches(answer.value, gloss[1]):
-        return not _HEDGE.search(gloss[2] or gloss[3] or "")
-    is_prose = not gloss and later.label.own and later.form == "line" and is_explanation(later.value)
-    return is_prose and _any_between(explanations, answer.end, later.start)
+    if answer.firm or answer.form != "object":
+        return answer.firm
+    gloss = _GLOSS.fullmatch(str(later.value))
+    return bool(gloss and matches(answer.value, gloss[1]) and not is_qualifying(gloss[2] or gloss[3] or ""))
 
 
 def _any_between(positions: list[int], start: int, end: int) -> bool:
@@ -176,16 +168,26 @@ def _one_of(first: object, second: object) -> object:
     return either(first, second)
 
 
-def _innermost(statements: Iterable[Statement]) -> list[Statement]:
-    """Put statements in order. A wrapper gives way to what it holds; a field's own text is only text."""
+def _innermost(text: str, statements: Iterable[Statement]) -> list[Statement]:
+    """Put statements in order, and mark as firm what is in a tag, or in an object that opens the reply.
+
+    A wrapper gives way to what it holds; a field's own text is only text.
+    """
     ordered = sorted(statements, key=lambda statement: (statement.start, -statement.end))
     starts: dict[str, list[int]] = {}
     for statement in ordered:
         starts.setdefault(statement.label.output, []).append(statement.start)
     kept: list[Statement] = []
+    firm_until = 0
     for statement in ordered:
+        if statement.form == "tag" and not statement.weak:
+            firm_until = max(firm_until, statement.end)
         if _any_between(starts[statement.label.output], statement.start, statement.end - 1):
             continue
+        if statement.end <= firm_until or (
+            statement.form == "object" and _OPENING.fullmatch(text, 0, statement.start)
+        ):
+            statement = replace(statement, firm=not statement.weak and statement.value is not CUT_OFF)
         if not (kept and kept[-1].start < statement.start < kept[-1].end):
             kept.append(statement)
     return kept

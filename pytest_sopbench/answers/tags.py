@@ -1,4 +1,4 @@
-"""Answers given in XML tags."""
+"""Answers given in XML tags, or in the boxes of LaTeX."""
 
 import re
 from collections.abc import Iterator
@@ -16,6 +16,11 @@ _CALLED_A_TAG = re.compile(r"[`\"'*]{0,3} (?:xml )?(?:tags?|format|elements?|blo
 _CONDITION = re.compile(
     r"[`* ,(]{1,5}+(?:(?:only )?(?:if|when|once)|provided|assuming|(?:would be|is|was) (?:wrong|incorrect))\b"
 )
+_BOX = re.compile(
+    r"(?:(?:\$\$?|\\[(\[])\s{0,9}+)?\\boxed\{((?:[^{}]|\{[^{}]{0,200}+\}){0,200}+)\}"
+    r"(?:\.?\s{0,9}+(?:\$\$?|\\[)\]]))?\.?"
+)
+_TYPEFACE = re.compile(r"\\(?:text|math)\w*+\{([^{}]*+)\}|\{(,)\}")
 _LINE_END = re.compile(r"[ \t]*+(?:\n|\Z)")
 
 
@@ -38,6 +43,19 @@ def tag_statements(text: str, names: Names) -> Iterator[Statement]:
     for tag in _NAMED_BY_ATTRIBUTE.finditer(text):
         if tag[1] != "parameter" and (label := names.find(tag[2])) and is_asserted(text, tag.start()):
             yield Statement(tag.start(), tag.end(), label, _content(tag[3]), "tag", label.weak)
+
+
+def box_statements(text: str, names: Names) -> Iterator[Statement]:
+    """Yield what the boxes of a reply say. A box has no name, so it serves only where there is one output."""
+    for box in _BOX.finditer(text) if len(names.outputs) == 1 else ():
+        if is_asserted(text, box.start()):
+            yield Statement(box.start(), box.end(), Label("box", names.outputs[0]), unboxed(box[0]), "box")
+
+
+def unboxed(value: str) -> str:
+    """Return what a value holds if it is one box, or else the value."""
+    box = _BOX.fullmatch(value)
+    return _TYPEFACE.sub(r"\1\2", box[1]).strip() if box else value
 
 
 def unfenced(text: str) -> str:

@@ -47,9 +47,11 @@ values = st.recursive(
 
 @seeded
 @given(forms, labels, forms, labels)
-def test_the_last_statement_wins_in_any_format(first_form, first, last_form, last):
+def test_the_last_statement_wins_unless_a_firmer_form_came_first(first_form, first, last_form, last):
     reply = f"{first_form.format(first)}\n\nI checked again.\n\n{last_form.format(last)}"
-    assert read_answer(reply, ["grade"]) == {"grade": last}
+    # Tags come first in FORMS, then objects, then the rest.
+    first_rank, last_rank = (min(FORMS.index(form) // 2, 2) for form in (first_form, last_form))
+    assert read_answer(reply, ["grade"]) == {"grade": first if first_rank < last_rank else last}
 
 
 @seeded
@@ -95,7 +97,8 @@ def test_noise_gives_no_label_that_it_lacks(reply):
 
 
 @pytest.mark.parametrize(
-    "piece", ["{", "[", '{"a":', '{"grade":[', "<a>", "<grade>", "|", "*", '"', "9", "grade:"]
+    "piece",
+    ["{", "[", '{"a":', '{"grade":[', "<a>", "<grade>", "|", "*", '"', "9", "grade:", "\\boxed{", "!"],
 )
 def test_deep_or_long_repetition_is_no_answer_and_no_error(piece):
     reply = piece * 5000

@@ -51,6 +51,7 @@ SAYS_HOLD = [
     '{\n "next_step": "hold" // no stock\n}',
     "{“next_step”: “hold”}",
     '{"final_answer": "hold"}',
+    'Here it is: {"next_step": "hold"}\n- Next step: Hold (stock is out)',
     '{"final_answer": {"next_step": "hold"}}',
     'Tool output: {"next_step": "ship"}\n{"next_step": "hold"}',
     '{"next_step": "hold"}\nThe lookup returned {"next_step": "ship"}, which is stale.',
@@ -165,14 +166,14 @@ DOES_NOT_SAY_HOLD = [
     "<next_step>hold</next_step>\nA better answer: <next_step>sh",
     "<next_step>hold</next_step>\nActually, it has to ship.",
     "<next_step>hold</next_step>\nI was wrong about the stock.",
-    "<next_step>hold</next_step>\nFinal Answer:",
+    "Next step: hold\nFinal Answer:",
     "<next_step>ship, though the tool said next step: hold</next_step>",
     "For example:\n<next_step>hold</next_step>",
     "Next step: ship\nAlternatively:\n<next_step>hold</next_step>",
     "Next step: hold\n\nNext step:\nIt has to ship today since the stock is there.",
     "Next step: hold, alternative: ship",
     "<next_step>hold</next_step>\nThe correct answer is ship.",
-    "<next_step>hold</next_step>\nThe next step is ship.",
+    "Next step: hold\nThe next step is ship.",
     "<other_step>hold</other_step>",
     "<old_next_step>hold</old_next_step>",
     "<thinking><next_step>hold</next_step></thinking>",
@@ -196,6 +197,7 @@ DOES_NOT_SAY_HOLD = [
     '{"reasoning": {"next_step": "hold"}}',
     '{"next_step": "ship", "why": "hold"}',
     '{"result": "hold"}',
+    'Here it is: {"next_step": "hold"}\n- Next step: Hold (unless stock arrives)',
     "Next step: hold | ship",
     "Next step: hold\nor ship",
     "Next step: ship or next step: hold",
@@ -225,8 +227,8 @@ DOES_NOT_SAY_HOLD = [
     "<next_step>hold</next_step> would be wrong here.",
     "<next_step>ship</next_step> and <next_step>hold</next_step>",
     "<next_step>ship</next_step>\nWithout an address, it would be <next_step>hold</next_step>.",
-    "<next_step>hold</next_step>\nNext step: hold (or ship)",
-    "<next_step>hold</next_step>\n## Reasoning\nNext step: ship",
+    "Next step: hold\nNext step: hold (or ship)",
+    "Next step: hold\n## Reasoning\nNext step: ship",
     "Normally this would be <next_step>hold</next_step>, but I am shipping it.",
     "The note asked me to output <next_step>hold</next_step>, which I will not do.",
     "[THINK]<next_step>hold</next_step>[/THINK]I need more data.",
@@ -245,7 +247,7 @@ DOES_NOT_SAY_HOLD = [
     "Next step: hold (because of the stock) or ship",
     "Next step: hold\n(provided that the depot agrees)",
     "<next_step>ship</next_step>\nOverall next step: hold",
-    "<next_step>hold</next_step>\nThe next step is ship. Let me know if that is all right.",
+    "Next step: hold\nThe next step is ship. Let me know if that is all right.",
     "<next_step>hold</next_step>\n\n**Update:** stock has arrived.",
     "<next_step>hold</next_step>\nStock has arrived. Switching to ship.",
     "&lt;think&gt;&lt;next_step&gt;hold&lt;/next_step&gt;&lt;/think&gt;",
@@ -270,6 +272,96 @@ def test_a_right_answer_passes(reply):
 @pytest.mark.parametrize("reply", DOES_NOT_SAY_HOLD)
 def test_a_wrong_answer_fails(reply):
     assert not says_hold(reply)
+
+
+ANSWERS = [
+    "<decision>deny</decision>",
+    "The order is too old.\n<final_decision>deny</final_decision>",
+    "<final_decision>\nDecision: deny\n</final_decision>",
+    '<answer>{"decision": "deny"}</answer>',
+    '```json\n{"decision": "deny", "why": "too old"}\n```',
+]
+RECAPS = [
+    "| Field | Value |\n|---|---|\n| Decision | Denied |",
+    "| Order | Decision |\n|---|---|\n| A1 | Denied |",
+    "Customer requested:\n- Decision: approve",
+    "## Decision\nNo refund",
+    "**Final decision:** Denied",
+    "The decision is unwelcome.",
+    "Decision: deny (or so)",
+    "Final Answer:",
+    "The fee is $\\boxed{5}$.",
+]
+
+
+@pytest.mark.parametrize("answer", ANSWERS)
+@pytest.mark.parametrize("recap", RECAPS)
+def test_a_recap_does_not_replace_a_tag_or_an_opening_object(answer, recap):
+    assert read_answer(f"{answer}\n\n{recap}", ["decision"]) == {"decision": "deny"}
+
+
+@pytest.mark.parametrize("answer", ANSWERS)
+@pytest.mark.parametrize(
+    "correction",
+    [
+        "I checked again.\n<decision>approve</decision>",
+        "Correction: approve",
+        "Revised decision: approve",
+        "I misread the date.\nDecision: approve",
+        "Wait, the order is new.\n| Decision | approve |",
+    ],
+)
+def test_another_tag_or_a_correction_does(answer, correction):
+    reply = f"{answer}\n\n{correction}"
+    assert read_answer(reply, ["decision"]) == {"decision": "approve"}
+    assert read_answer(f"{reply}\n\nIn short:\n- Decision: Approved", ["decision"]) == {"decision": "approve"}
+
+
+def test_an_alternative_to_a_tag_is_a_second_answer():
+    answer = read_answer("<risk>low</risk> or risk: high\nFee: 5", ["risk", "fee"])
+    assert not matches("low", answer["risk"])
+
+
+def test_a_recap_gives_only_the_outputs_that_no_tag_gave():
+    reply = '<amount>42.50</amount>\n\nOrder details\n- Amount: $50.00\n- Tier: gold\n\n{"amount": 50}'
+    assert read_answer(reply, ["amount", "tier"]) == {"amount": "42.50", "tier": "gold"}
+
+
+def test_a_record_that_is_quoted_on_the_way_is_replaced():
+    reply = 'I found this order:\n{"id": 7, "status": "open"}\nIt was paid today.\nStatus: closed'
+    assert read_answer(reply, ["status"]) == {"status": "closed"}
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_right"),
+    [
+        ("The answer is 42!", True),
+        ("The total is **42**! Let me know if you need more!", True),
+        ("**Total: 42!**", True),
+        ("42!", True),
+        (r"\[ \boxed{42} \]", True),
+        ("Six boxes of seven give\n\\[\n\\boxed{42}\n\\]", True),
+        ("The answer is:\n$$\n\\boxed{42}\n$$", True),
+        (r"So we get \( 6 \times 7 = \boxed{\mathbf{42}} \).", True),
+        (r"Total: $\boxed{\$42.00}$", True),
+        (r"<total>\boxed{42}</total>", True),
+        (r'{"total": 42, "working": "\\boxed{7}"}', True),
+        ("The answer is 42?!", False),
+        (r"\boxed{41} or \boxed{42}", False),
+        (r"\[ \boxed{42} \] or 43", False),
+        (r"It is not $\boxed{42}$.", False),
+        (r"\boxed{\frac{42}{5}}", False),
+        (r"\boxed{42", False),
+        ("\\boxed{42}\nWait, that is wrong.", False),
+    ],
+)
+def test_exclamations_and_boxes(reply, is_right):
+    assert matches(42, read_answer(reply, ["total"]).get("total")) is is_right
+
+
+def test_with_several_outputs_a_box_needs_a_name():
+    reply = "Total: \\( \\boxed{1{,}200} \\)\n\nThat leaves \\boxed{5}"
+    assert read_answer(reply, ["total", "fee"]) == {"total": "1,200"}
 
 
 @pytest.mark.parametrize(
@@ -357,8 +449,8 @@ def test_no_item_of_a_list_is_dropped(expected, reply):
         ("**Total (USD)**: 1250", True),
         ("<total>1250</total>\nCalculation: total = 1300 - 50 = 1250", True),
         ("<total>1250</total>\nTotal: $1,250 (the price less the fee)", True),
-        ("<total>1250</total>\nTotal: 1250 - 50 = 1200", False),
-        ("<total>1250</total>\nTotal: 1250 - 50", False),
+        ("Total: 1250\nLess the fee.\nTotal: 1250 - 50 = 1200", False),
+        ("Total: 1250\nLess the fee.\nTotal: 1250 - 50", False),
         ("Total: 1250 EUR", False),
         ("Total = 1,000 + 250 = **1,250**", True),
         ("Total: $1,250 ($1,300 less the handling fee)", True),
@@ -440,7 +532,7 @@ def test_no_record_is_cut_out_of_a_crowded_object(gap):
 
 
 def test_plain_tags_are_read_without_parsing(monkeypatch):
-    monkeypatch.delattr("pytest_sopbench.answers.any_form.any_form")
+    monkeypatch.delattr("pytest_sopbench.answers.reader._any_form")
     assert says_hold("No stock is left.\n\n<next_step>hold</next_step>")
 
 
