@@ -73,7 +73,7 @@ def _plain_object(value: Any, strict: bool) -> Any:
     return text
 
 
-def map_texts(value: Any, change: Callable[[str], str], spare: Container[str] = ()) -> Any:
+def map_texts(value: Any, change: Callable[[str], Any], spare: Container[str] = ()) -> Any:
     """A copy of JSON data with every text changed, apart from keys and the values of spared keys."""
     if isinstance(value, str):
         return change(value)

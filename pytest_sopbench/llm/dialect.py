@@ -53,6 +53,9 @@ class Dialect(ABC):
     history_key = "messages"
     prompt_keys: tuple[str, ...] = ("system", "tools")
     """The keys of a request, beside the history, that are not settings."""
+    call_id_keys: tuple[str, ...] = ("id",)
+    cache_key = ""
+    """The key that marks where a cached prefix ends. Frameworks put it on whichever block comes last."""
     opaque_keys: tuple[str, ...] = ()
     """Keys whose text the provider checks byte for byte, so that no pattern may change it."""
     opaque_blocks: tuple[str, ...] = ()

@@ -9,6 +9,7 @@ from pytest_sopbench.core.errors import CaseEnded, InfrastructureError, Overflow
 from pytest_sopbench.core.json_data import compact_json, shorten
 from pytest_sopbench.core.messages import Message, ToolSpec
 from pytest_sopbench.llm.cassettes.cassette import Interaction, damaged
+from pytest_sopbench.llm.cassettes.quotes import quoted_in, requoted
 from pytest_sopbench.llm.dialect import Reply, Tokens
 from pytest_sopbench.llm.dialects import read_request
 from pytest_sopbench.llm.faults import error_message, refusal, unreachable
@@ -84,12 +85,17 @@ class Exchange:
             raise fault
         stored = received.changed(lambda data: self._redactor.conceal(data, self._request))
         interaction = Interaction(masked.method, masked.uri, "", stored, seconds, role=self._role)
-        if masked.is_model_call:
+        is_a_reply = masked.is_model_call and not received.is_redirect
+        if is_a_reply:
             interaction.cost = gateway.charge(masked.model, reply.tokens if reply else Tokens())
+        if values := self._redactor.masked_values(self._request):
+            # Of the reply as it is stored, so that nothing redacted gets into the file this way.
+            as_stored = stored.reply(masked.dialect) if is_a_reply else None
+            interaction.quoted = quoted_in(as_stored.message, values) if as_stored else None
         gateway.retrying.discard(masked.digest)
         gateway.player.add(masked, interaction)
         self._play(interaction)
-        if not masked.is_model_call:
+        if not is_a_reply:
             # Another service may hand out a token, which the live run needs.
             self.response = received
         return None
@@ -99,7 +105,7 @@ class Exchange:
         self.response = interaction.response
         if self._redactor.has_placeholder(self.response):
             self.response = self.response.changed(lambda data: self._redactor.reveal(data, request))
-        if not request.is_model_call:
+        if not request.is_model_call or self.response.is_redirect:
             return
         self.reply = self.response.reply(request.dialect)
         is_stored_unread = request.dialect is not None and request.dialect.stored_unread
@@ -115,6 +121,10 @@ class Exchange:
         if cost is None:
             cost = interaction.cost
         self._gateway.calls.append(ModelCall(self._role, model, message, tokens, cost, interaction.seconds))
+        if interaction.quoted:
+            values = self._redactor.masked_values(request)
+            self.response = requoted(self.response, interaction.quoted, values)
+            self.reply = self.response.reply(request.dialect)
         if self._role == "agent":
             self._add_to_transcript(self.response)
 
@@ -134,8 +144,10 @@ class Exchange:
 
     def _fault(self, received: Response, reply: Reply | None) -> CaseEnded | None:
         request = self._request
+        if received.is_redirect:
+            return None
         if not request.is_model_call:
-            if received.status < 300 or received.status in _ANSWERS:
+            if received.status < 400 or received.status in _ANSWERS:
                 return None
             return InfrastructureError(
                 f"{request.path.partition('?')[0]} answered {received.status}, which is never recorded. "

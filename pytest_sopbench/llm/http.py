@@ -28,7 +28,25 @@ _SECRET_FIELD = re.compile(
 _CONTENT = frozenset({"messages", "input", "contents", "system", "properties"})
 # A signature is new for each request and opens nothing, so only the key's id is taken.
 _SCHEME = re.compile(r"AWS4-\S+ Credential=([^/]+).*|(?:Bearer|Basic|Token|Api-?Key|Key) +(.+)", re.I)
+# OpenTelemetry and OpenAI's tracing, LangSmith, Langfuse and Sentry.
+_TELEMETRY = re.compile(
+    r"(/v1/(traces|logs|metrics)(/ingest)?|/runs/(batch|multipart)|/api/public/ingestion|/api/\d+/envelope)/?$"
+)
 _BOUNDARY = re.compile(r'boundary="?([^";\s]+)')
+
+
+def is_telemetry(url: str) -> bool:
+    """Whether a request uploads traces. Exporters send those when they please, so no recording holds one."""
+    return _TELEMETRY.search(urlsplit(url).path) is not None
+
+
+def secrets_in_links(text: str) -> set[str]:
+    """Return the credentials in the URLs of a header, such as the signature of a download."""
+    return {
+        secret
+        for url in re.findall(r"[^\s<>]*\?[^\s<>]+", text)
+        for secret in from_http("GET", url, {}, "")[1]
+    }
 
 
 def from_http(method: str, uri: str, headers: Mapping[str, Any], content: Any) -> tuple[Request, set[str]]:

@@ -114,6 +114,10 @@ class Redactor:
         values = _matches(request.body, self._hidden)
         return _changed(data, lambda text: _put_back(text, values))
 
+    def masked_values(self, request: Request) -> list[str]:
+        """Return every match of the masks in a request, in order."""
+        return _every_match(request.body, self._masks) if self._masks else []
+
     def conceal_result(self, text: str) -> str:
         """A volatile tool's result as it is stored."""
         return self.scrub(_numbered(text, self._redactions, _matches(text, self._redactions)))
@@ -166,14 +170,18 @@ def _compiled(option: str, pattern: str) -> re.Pattern[str]:
 
 def _matches(body: Any, patterns: Sequence[re.Pattern[str]]) -> list[str]:
     """The distinct matches in a request, in order."""
-    found: dict[str, None] = {}
+    return list(dict.fromkeys(_every_match(body, patterns)))
+
+
+def _every_match(body: Any, patterns: Sequence[re.Pattern[str]]) -> list[str]:
+    found: list[str] = []
 
     def note(text: str) -> str:
-        found.update((match[0], None) for pattern in patterns for match in pattern.finditer(text))
+        found.extend(match[0] for pattern in patterns for match in pattern.finditer(text))
         return text
 
     _changed(body, note)
-    return list(found)
+    return found
 
 
 def _numbered(text: str, patterns: Sequence[re.Pattern[str]], values: list[str]) -> str:

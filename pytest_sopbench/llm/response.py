@@ -11,6 +11,7 @@ from pytest_sopbench.llm.dialect import Dialect, Json, Reply
 from pytest_sopbench.llm.streams import events_of, is_stream, with_events
 
 JSON = "application/json"
+LINK_HEADERS = ("location", "link")
 _STREAMED_KEYS = frozenset(key for dialect in dialects.DIALECTS for key in dialect.streamed_keys)
 _PIECE_KEYS = frozenset(dialect.piece_key for dialect in dialects.DIALECTS)
 _INDEX_KEYS = sorted({key for dialect in dialects.DIALECTS for key in dialect.index_keys})
@@ -22,6 +23,8 @@ class Response(NamedTuple):
     content: str | bytes
     content_type: str = JSON
     status: int = 200
+    links: tuple[tuple[str, str], ...] = ()
+    """The headers that tell a client where to go next. No other is kept."""
 
     @classmethod
     def from_http(cls, status: int, headers: Mapping[str, str], body: bytes) -> "Response":
@@ -31,10 +34,20 @@ class Response(NamedTuple):
         # Clients read text/* by its charset, and everything else the same without it.
         if not content_type.startswith("text/"):
             content_type = content_type.partition(";")[0].strip()
+        links = tuple((name, headers[name]) for name in LINK_HEADERS if name in headers)
         if "eventstream" not in content_type:
             with suppress(UnicodeDecodeError):
-                return cls(body.decode(), content_type, status)
-        return cls(body, content_type, status)
+                return cls(body.decode(), content_type, status, links)
+        return cls(body, content_type, status, links)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        # SDKs will not parse a reply without its type.
+        return {"content-type": self.content_type, **dict(self.links)}
+
+    @property
+    def is_redirect(self) -> bool:
+        return 300 <= self.status < 400 and "location" in self.headers
 
     @property
     def body(self) -> bytes:

@@ -52,5 +52,6 @@ class Patching:
             )
             return
         hosts = options.values(settings.config, "unrecorded_host")
-        recorder = Recorder(self._cases, hosts, overlapping=settings.concurrency > 1 and settings.is_live)
+        overlapping = settings.concurrency > 1 and settings.is_live
+        recorder = Recorder(self._cases, hosts, overlapping, offline=not settings.is_live)
         self._interception = Interception(self._cases, recorder, skipped, offline=not settings.is_live)

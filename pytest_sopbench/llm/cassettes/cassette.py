@@ -13,7 +13,7 @@ from pytest_sopbench.core.json_data import canonical_json, compact_json, digest,
 from pytest_sopbench.files.atomic import write_atomically
 from pytest_sopbench.llm.cassettes.store import CassetteStore
 from pytest_sopbench.llm.request import HOST
-from pytest_sopbench.llm.response import JSON, Response
+from pytest_sopbench.llm.response import JSON, LINK_HEADERS, Response
 
 FORMAT = 1
 
@@ -29,6 +29,8 @@ class Interaction:
     seconds: float = 0.0
     cost: float | None = None
     role: str = "agent"
+    quoted: dict[str, list[int]] | None = None
+    """The masked values that the reply quotes, each with its places among those of the request."""
 
     @property
     def digest(self) -> str:
@@ -124,14 +126,17 @@ def _interaction(stored: dict[str, Any]) -> Interaction:
     if not isinstance(request["uri"], str) or not isinstance(body["string"], str):
         raise TypeError("a request or a response is not text")
     content = base64.b64decode(body["string"]) if body.get("encoding") == "base64" else body["string"]
+    headers = response.get("headers") or {}
+    links = tuple((name, headers[name][0]) for name in LINK_HEADERS if name in headers)
     return Interaction(
         method=request["method"],
         uri=request["uri"],
         body=request["body"],
-        response=Response(content, own.get("type", JSON), response["status"]["code"]),
+        response=Response(content, own.get("type", JSON), response["status"]["code"], links),
         seconds=float(own["seconds"]),
         cost=None if own["cost"] is None else float(own["cost"]),
         role=str(own.get("party", "agent")),
+        quoted=own.get("quoted"),
     )
 
 
@@ -154,7 +159,7 @@ def write_cassette(path: Path, cassette: Cassette) -> None:
 
 
 def _lines(interaction: Interaction) -> str:
-    content, content_type, status = interaction.response
+    content, content_type, status, _ = interaction.response
     if isinstance(content, str):
         body = {"string": content}
     else:
@@ -162,8 +167,7 @@ def _lines(interaction: Interaction) -> str:
     request = {"method": interaction.method, "uri": interaction.uri, "headers": {}, "body": interaction.body}
     response = {
         "status": {"code": status, "message": "OK"},
-        # Made from the kind of body, not copied: SDKs will not parse a reply without it.
-        "headers": {"content-type": [content_type]},
+        "headers": {name: [value] for name, value in interaction.response.headers.items()},
         "body": body,
     }
     own: dict[str, Any] = {"seconds": interaction.seconds, "cost": interaction.cost}
@@ -171,5 +175,7 @@ def _lines(interaction: Interaction) -> str:
         own["type"] = content_type
     if interaction.role != "agent":
         own["party"] = interaction.role
+    if interaction.quoted:
+        own["quoted"] = interaction.quoted
     parts = {"request": request, "response": response, "sopbench": own}
     return "{" + ",\n ".join(f'"{key}":{compact_json(part)}' for key, part in parts.items()) + "}"

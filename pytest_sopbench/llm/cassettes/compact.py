@@ -6,7 +6,9 @@ transcript. docs/recordings.md lists the short forms.
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,8 @@ _HISTORY_KEYS = tuple(dict.fromkeys(dialect.history_key for dialect in DIALECTS)
 
 _REFERENCE = re.compile(r"\{\{shared:([0-9a-f]{12})\}\}")
 _WORTH_SHARING = 120
+_LONG = 500
+_LONG_TEXTS_KEPT = 16
 _ENCODED = re.compile(r"(data:[\w/+.-]+;base64,)?[A-Za-z0-9+/=]{200,}")
 
 
@@ -39,6 +43,7 @@ class Compactor:
         self._histories: list[list[Any]] = []
         self._settings: list[Any] = []
         self._replies: list[Any] = []
+        self._long_texts: deque[str] = deque(maxlen=_LONG_TEXTS_KEPT)
 
     def shorten(self, body: Any, response: Response) -> str:
         key = history_key(body)
@@ -52,6 +57,7 @@ class Compactor:
             short = {name: self._value(value) for name, value in body.items() if name != key}
             short[key] = self._history(body[key])
         self._settings.append(settings)
+        self._long_texts += [text for text in _long_texts(body) if text not in self._long_texts]
         self._replies.append(sent_back(response.data()))
         return compact_json(short)
 
@@ -78,7 +84,20 @@ class Compactor:
     def _texts(self, value: Any) -> Any:
         return map_texts(value, self._text, spare=("signature",))
 
-    def _text(self, text: str) -> str:
+    def _text(self, text: str) -> Any:
+        """A prompt that grows with each step is stored as what it adds to an earlier one."""
+        if len(text) < _LONG or not self._long_texts or _ENCODED.fullmatch(text):
+            return self._with_shared(text)
+        ends = {earlier: _common_ends(earlier, text) for earlier in self._long_texts}
+        earlier = max(ends, key=lambda candidate: sum(ends[candidate]))
+        head, tail = ends[earlier]
+        whole = self._with_shared(text)
+        middle = self._with_shared(text[head : len(text) - tail])
+        if len(whole) - len(middle) < _LONG:
+            return whole
+        return {"$from": digest(earlier, 12), "$head": head, "$middle": middle, "$tail": tail}
+
+    def _with_shared(self, text: str) -> str:
         if len(text) <= _WORTH_SHARING:
             return text
         for known in [text] if _ENCODED.fullmatch(text) else self._known:
@@ -94,6 +113,22 @@ class Compactor:
         return name
 
 
+def _long_texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str) and len(value) >= _LONG:
+        yield value
+    elif isinstance(value, (dict, list)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _long_texts(item)
+
+
+def _common_ends(old: str, new: str) -> tuple[int, int]:
+    """Return how many characters two texts share at their start, and then at their end."""
+    most = min(len(old), len(new))
+    head = bisect_left(range(1, most + 1), True, key=lambda size: not new.startswith(old[:size]))
+    tail = bisect_left(range(1, most - head + 1), True, key=lambda size: not new.endswith(old[-size:]))
+    return head, tail
+
+
 def common_length(first: Sequence[Any], second: Sequence[Any]) -> int:
     for index, (one, other) in enumerate(zip(first, second, strict=False)):
         if one != other:
@@ -102,34 +137,69 @@ def common_length(first: Sequence[Any], second: Sequence[Any]) -> int:
 
 
 def expand(interactions: Sequence[Interaction], folder: Path) -> list[Any]:
-    """The whole bodies again. Raises ``OSError``, ``ValueError`` or the like if a part is lost."""
-    texts: dict[str, str] = {}
+    """Return the whole bodies again. Raise ``OSError``, ``ValueError`` or the like if a part is lost."""
+    expander = _Expander(interactions, folder)
+    for interaction in interactions:
+        expander.add(json.loads(interaction.body))
+    return expander.bodies
 
-    def shared(name: str) -> str:
-        if name not in texts:
-            texts[name] = (folder / f"{Path(name).name}.txt").read_text(encoding="utf-8")
-        return texts[name]
 
-    def whole(value: Any) -> Any:
-        if isinstance(value, dict) and "$reply" in value:
-            return sent_back(interactions[value["$reply"]].response.data())
-        if isinstance(value, dict) and "$shared" in value:
-            value = json.loads(shared(value["$shared"]))
-        return map_texts(value, lambda text: _REFERENCE.sub(lambda found: shared(found[1]), text))
+class _Expander:
+    """Undoes the short forms of one recording's requests, in order."""
 
-    expanded: list[Any] = []
-    for body in (json.loads(interaction.body) for interaction in interactions):
-        key = history_key(body)
+    def __init__(self, interactions: Sequence[Interaction], folder: Path) -> None:
+        self.bodies: list[Any] = []
+        self._interactions = interactions
+        self._folder = folder
+        self._shared: dict[str, str] = {}
+        self._long_texts: dict[str, str] = {}
+
+    def add(self, short: Any) -> None:
+        key = history_key(short)
         if key is None:
-            expanded.append(whole(body))
-            continue
-        messages = [whole(message) for message in body[key]]
-        if messages and isinstance(messages[0], dict) and "$as" in messages[0]:
-            source = expanded[messages[0]["$as"]]
-            messages[:1] = source[history_key(source)][: messages[0]["$first"]]
-        settings = expanded[body["$like"]] if "$like" in body else {name: whole(body[name]) for name in body}
-        expanded.append({**settings, key: messages})
-    return expanded
+            body = self._whole(short)
+        else:
+            messages = [self._whole(message) for message in short[key]]
+            if messages and isinstance(messages[0], dict) and "$as" in messages[0]:
+                source = self.bodies[messages[0]["$as"]]
+                messages[:1] = source[history_key(source)][: messages[0]["$first"]]
+            if "$like" in short:
+                body = self.bodies[short["$like"]] | {key: messages}
+            else:
+                body = {name: messages if name == key else self._whole(short[name]) for name in short}
+        self.bodies.append(body)
+
+    def _whole(self, value: Any) -> Any:
+        if isinstance(value, dict) and "$reply" in value:
+            return sent_back(self._interactions[value["$reply"]].response.data())
+        if isinstance(value, dict) and "$shared" in value:
+            value = json.loads(self._read_shared(value["$shared"]))
+        return self._with_texts(value)
+
+    def _with_texts(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return _REFERENCE.sub(lambda found: self._read_shared(found[1]), value)
+        if isinstance(value, list):
+            return [self._with_texts(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        if value.keys() == {"$from", "$head", "$middle", "$tail"}:
+            earlier = self._earlier_text(value["$from"])
+            tail = earlier[len(earlier) - value["$tail"] :]
+            return earlier[: value["$head"]] + self._with_texts(value["$middle"]) + tail
+        return {key: self._with_texts(item) for key, item in value.items()}
+
+    def _earlier_text(self, name: str) -> str:
+        for body in reversed(self.bodies):
+            if name in self._long_texts:
+                break
+            self._long_texts |= {digest(text, 12): text for text in _long_texts(body)}
+        return self._long_texts[name]
+
+    def _read_shared(self, name: str) -> str:
+        if name not in self._shared:
+            self._shared[name] = (self._folder / f"{Path(name).name}.txt").read_text(encoding="utf-8")
+        return self._shared[name]
 
 
 def shared_names(text: str) -> set[str]:

@@ -6,7 +6,9 @@ import json
 import threading
 from collections import defaultdict, deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from pytest_sopbench.core.episode import Call
@@ -15,8 +17,10 @@ from pytest_sopbench.core.json_data import canonical_json, digest, shorten
 from pytest_sopbench.llm.cassettes.cassette import Cassette, Interaction, write_cassette
 from pytest_sopbench.llm.cassettes.changes import Origins, what_changed
 from pytest_sopbench.llm.cassettes.compact import Compactor, expand, history_key
+from pytest_sopbench.llm.cassettes.matching import loose_digest
 from pytest_sopbench.llm.cassettes.store import CassetteStore
-from pytest_sopbench.llm.cassettes.volatile import same_shape
+from pytest_sopbench.llm.cassettes.volatile import renamed_values, same_shape
+from pytest_sopbench.llm.digest import request_digest
 from pytest_sopbench.llm.redactor import Redactor
 from pytest_sopbench.llm.request import Request
 
@@ -41,6 +45,8 @@ class Player:
         self.recorded = recorded
         self.used: list[tuple[Request, Interaction]] = []
         self.live_calls = 0
+        self.recorded_values: dict[str, str] = {}
+        """For each new id that a volatile tool made, the recorded one that the agent got in its place."""
         self._context = context
         self._lock = threading.RLock()
         self._unplayed: dict[str, deque[Interaction]] = defaultdict(deque)
@@ -65,7 +71,7 @@ class Player:
     def replay(self, request: Request) -> Interaction | None:
         """The next recorded answer to this request. Raises the ending that was recorded at this point."""
         with self._lock:
-            if waiting := self._unplayed.get(request.digest):
+            if waiting := self._unplayed.get(request.digest) or self._loosely_equal(request):
                 self.used.append((request, waiting[0]))
                 return waiting.popleft()
             ending = self._recorded_ending()
@@ -74,6 +80,28 @@ class Player:
             self._stop_where_time_ran_out()
             self._diverged, self._last_missed = True, request.digest
             return None
+
+    def _loosely_equal(self, request: Request) -> deque[Interaction] | None:
+        if not request.is_model_call or not any(self._unplayed.values()):
+            return None
+        wanted = loose_digest(request.method, request.path, request.body)
+        for exact in self._by_loose_digest.get(wanted, ()) if wanted else ():
+            if waiting := self._unplayed[exact]:
+                return waiting
+        return None
+
+    @cached_property
+    def _by_loose_digest(self) -> dict[str | None, list[str]]:
+        interactions = self.recorded.interactions if self.recorded else []
+        found: dict[str | None, list[str]] = defaultdict(list)
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            for recorded, body in zip(
+                interactions, expand(interactions, self._context.store.shared), strict=True
+            ):
+                # A search and replace over the repository can have changed the stored text.
+                if request_digest(recorded.method, recorded.path, body) == recorded.digest:
+                    found[loose_digest(recorded.method, recorded.path, body)].append(recorded.digest)
+        return found
 
     def add(self, request: Request, interaction: Interaction) -> None:
         with self._lock:
@@ -123,8 +151,10 @@ class Player:
         if self._diverged or not self._old_results.get(name):
             return None
         result = self._old_results[name].popleft()
-        stale = self._why_result_is_stale(self._with_result(call, result), call)
+        recorded = self._with_result(call, result)
+        stale = self._why_result_is_stale(recorded, call)
         if stale is None:
+            self.recorded_values.update(renamed_values(_value(call), _value(recorded)))
             return result
         if not self._context.allow_live:
             raise stale
@@ -222,7 +252,9 @@ class Player:
                 body = compactor.shorten(
                     self._context.redactor.scrub_data(request.body), interaction.response
                 )
-                interactions.append(replace(interaction, uri=uri, body=body))
+                links = tuple((name, scrub(value)) for name, value in interaction.response.links)
+                response = interaction.response._replace(links=links)
+                interactions.append(replace(interaction, uri=uri, body=body, response=response))
             whole = replace(
                 cassette,
                 interactions=interactions,

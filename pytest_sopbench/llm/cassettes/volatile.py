@@ -3,10 +3,13 @@
 import datetime
 import decimal
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pytest_sopbench.core.json_data import digest
+
+_AMOUNT = re.compile(r"\W?[\d,]*\.?\d*\W?")
 
 
 def data_digest(columns: Mapping[str, Any], state: object) -> str:
@@ -54,3 +57,31 @@ def _fields(value: dict[str, Any]) -> dict[str, Any]:
 
 def _kind(value: Any) -> type:
     return float if type(value) is int else type(value)
+
+
+def renamed_values(new: Any, old: Any) -> Iterator[tuple[str, str]]:
+    """Yield each text of a result that looks like an id or a time, with the other that stood in its place."""
+    if isinstance(new, dict) and isinstance(old, dict):
+        for key in new.keys() & old.keys():
+            yield from renamed_values(new[key], old[key])
+    elif isinstance(new, list) and isinstance(old, list):
+        for pair in zip(new, old, strict=False):
+            yield from renamed_values(*pair)
+    elif isinstance(new, str) and isinstance(old, str) and len(new.split()) == len(old.split()):
+        for new_word, old_word in zip(new.split(), old.split(), strict=True):
+            if new_word != old_word and _is_made_up(new_word) and _is_made_up(old_word):
+                yield new_word.rstrip(".,"), old_word.rstrip(".,")
+
+
+def _is_made_up(word: str) -> bool:
+    """A word or a plain amount that has changed may be a real change, which the state must still show."""
+    return len(word) >= 6 and any(map(str.isdigit, word)) and not _AMOUNT.fullmatch(word)
+
+
+def with_values(data: Any, values: Mapping[str, str]) -> Any:
+    """Return JSON data with these texts replaced, as keys and as values."""
+    if isinstance(data, dict):
+        return {values.get(key, key): with_values(item, values) for key, item in data.items()}
+    if isinstance(data, list):
+        return [with_values(item, values) for item in data]
+    return values.get(data, data) if isinstance(data, str) else data

@@ -37,6 +37,8 @@ _STOPS: dict[str, Stop] = {
 class AnthropicDialect(Dialect):
     name = "anthropic"
     path_pattern = re.compile(r"/v1/messages$")
+    call_id_keys = ("id", "tool_use_id")
+    cache_key = "cache_control"
     opaque_keys = ("signature", "tool_use_id")
     opaque_blocks = ("message", "tool_use", "base64", "redacted_thinking")
     streamed_keys = ("text", "partial_json", "thinking")

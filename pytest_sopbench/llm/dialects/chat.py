@@ -81,6 +81,7 @@ class ChatDialect(OpenAIDialect):
     name = "openai"
     path_pattern = re.compile(r"(/deployments/[^/]+)?/chat/completions$")
     prompt_keys = ("tools", "functions")
+    call_id_keys = ("id", "tool_call_id")
     opaque_keys = ("tool_call_id",)
     opaque_blocks = ("function",)
     streamed_keys = ("content", "arguments", "reasoning_content")

@@ -48,6 +48,7 @@ class ConverseDialect(Dialect):
     name = "bedrock"
     path_pattern = re.compile(r"/model/(.+)/(converse|converse-stream|invoke|invoke-with-response-stream)$")
     prompt_keys = ("system", "toolConfig")
+    call_id_keys = ("toolUseId",)
     opaque_keys = ("signature", "toolUseId", *_BINARY_FIELDS)
     streamed_keys = ("text", "input")
     index_keys = ("contentBlockIndex",)

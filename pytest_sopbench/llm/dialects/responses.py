@@ -20,6 +20,7 @@ class ResponsesDialect(OpenAIDialect):
     path_pattern = re.compile(r"(/deployments/[^/]+)?/responses$")
     history_key = "input"
     prompt_keys = ("instructions", "tools")
+    call_id_keys = ("call_id",)
     opaque_keys = ("encrypted_content",)
     opaque_blocks = ("message", "function_call")
     streamed_keys = ("delta",)

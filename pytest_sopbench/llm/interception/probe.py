@@ -55,7 +55,7 @@ class _ProbeRecorder(Recorder):
     """Is its own exchange, and keeps what passes through it."""
 
     def __init__(self, offline: bool) -> None:
-        super().__init__(CurrentCase(), (), overlapping=False)
+        super().__init__(CurrentCase(), (), overlapping=False, offline=offline)
         self.recorded = HttpResponse(200, {"content-type": "text/plain"}, _RECORDED) if offline else None
         self.sent: object = None
         self.received: bytes | None = None

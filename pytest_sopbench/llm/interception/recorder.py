@@ -14,7 +14,7 @@ from pytest_sopbench.core.tools.registry import unrecorded
 from pytest_sopbench.llm.current_case import CurrentCase
 from pytest_sopbench.llm.exchange import Exchange
 from pytest_sopbench.llm.gateway import Gateway
-from pytest_sopbench.llm.http import from_http
+from pytest_sopbench.llm.http import from_http, is_telemetry, secrets_in_links
 from pytest_sopbench.llm.interception.hosts import UnrecordedHosts
 from pytest_sopbench.llm.response import Response
 
@@ -52,10 +52,11 @@ class Recorder:
     """Hands each request to the case that made it."""
 
     def __init__(
-        self, cases: CurrentCase[Gateway], unrecorded_hosts: Collection[str], overlapping: bool
+        self, cases: CurrentCase[Gateway], unrecorded_hosts: Collection[str], overlapping: bool, offline: bool
     ) -> None:
         self._cases = cases
         self._overlapping = overlapping
+        self._offline = offline
         self.hosts = UnrecordedHosts(unrecorded_hosts)
         self.callers: WeakSet[threading.Thread] = WeakSet()
         self.left_out: ContextVar[bool] = ContextVar("left_out", default=False)
@@ -75,6 +76,8 @@ class Recorder:
         """Look the request up in the recording. Return ``None`` if it is to be sent unrecorded."""
         if unrecorded.get() or self.left_out.get() or self.hosts.has_url(request.url):
             return None
+        if is_telemetry(request.url):
+            return DroppedUpload() if self._offline else None
         self.callers.add(threading.current_thread())
         gateway = self._cases.current()
         if gateway is None and self._overlapping:
@@ -87,6 +90,15 @@ class Recorder:
             return HttpExchange(gateway, request)
 
 
+class DroppedUpload:
+    """In replay, an exporter is told that its traces have arrived."""
+
+    recorded: HttpResponse | None = HttpResponse(200, {"content-type": "application/json"}, b"{}")
+
+    def finish(self, received: HttpResponse) -> None:
+        return None
+
+
 class HttpExchange:
     """An exchange with an HTTP client."""
 
@@ -97,13 +109,14 @@ class HttpExchange:
         self._exchange = Exchange(gateway, request, role="agent", route="client")
         self.recorded: HttpResponse | None = None
         if response := self._exchange.response:
-            self.recorded = HttpResponse(
-                response.status, {"content-type": response.content_type}, response.body
-            )
+            self.recorded = HttpResponse(response.status, response.headers, response.body)
 
     def finish(self, received: HttpResponse) -> HttpResponse | None:
         with self._gateway:
-            self._exchange.finish(Response.from_http(*received))
+            live = Response.from_http(*received)
+            for _, links in live.links:
+                self._gateway.limits.redactor.learn(secrets_in_links(links))
+            self._exchange.finish(live)
         response = self._exchange.response
         if response is None or response.body == received.body:
             return None

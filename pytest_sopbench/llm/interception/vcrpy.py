@@ -59,10 +59,12 @@ class _Cassette(Cassette):  # type: ignore[misc]
             return _for_vcrpy(request.exchange.recorded)
 
     def append(self, request: Any, response: dict[str, Any]) -> None:
-        exchange: PendingRequest | None = getattr(request, "exchange", None)
-        if exchange is None:
-            return
         with self.recorder.own_code():
+            # aiohttp follows redirects by itself, and vcrpy reports each hop only afterwards.
+            self.can_play_response_for(request)
+            exchange: PendingRequest | None = request.exchange
+            if exchange is None or exchange.recorded is not None:
+                return
             headers = {name: values[0] for name, values in response["headers"].items()}
             body = response["body"].get("string", b"")
             rewritten = exchange.finish(HttpResponse(response["status"]["code"], headers, body))
@@ -70,6 +72,10 @@ class _Cassette(Cassette):  # type: ignore[misc]
                 # The stubs for http.client answer from this dict. Those for httpx need the variable.
                 response.update(_for_vcrpy(rewritten))
                 self.rewritten.set(rewritten)
+
+    def find_requests_with_most_matches(self, request: Any) -> list[tuple[Any]]:
+        """Asked for where aiohttp follows a recorded redirect."""
+        return [(request,)]
 
     # The one private name: the stubs for http.client call it in place of append.
     _append_filtered_request = append

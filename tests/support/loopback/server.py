@@ -125,14 +125,15 @@ class Provider:
         }
 
     def answer_with(self, path, answer):
-        """Serve this path from a function of the request's body, which returns the JSON to send."""
+        """Serve this path from a function of the request's body, which returns JSON or a ``Response``."""
         self._own_routes[path] = answer
 
     def _handle(self, path, headers, raw):
         request = _route(path, headers, raw)
         if answer := self._own_routes.get(path):
             self.requests.append(request)
-            return wire.Response(wire.encode(answer(request.body)))
+            answered = answer(request.body)
+            return answered if isinstance(answered, wire.Response) else wire.Response(wire.encode(answered))
         with self._counted():
             response = self._respond(replace(request, call_ids=self.call_ids), raw)
         if response is None:
