@@ -40,6 +40,8 @@ class Call:
     """The number of the model's reply that asked for the call; ``None`` if no model asked for it."""
     parameters: tuple[str, ...] | None = field(default=None, repr=False, compare=False)
     """The arguments that a wrapped tool takes; ``None`` for any other tool, or if it takes any."""
+    exception: BaseException | None = field(default=None, repr=False, compare=False)
+    """What the tool raised, if it is unlikely to have been on purpose; for debugging."""
 
     @property
     def as_run(self) -> Mapping[str, Any]:
@@ -83,6 +85,8 @@ class Episode:
     """Why the model's traffic does not show which calls it asked for, if it does not."""
     known_tools: frozenset[str] | None = field(default=None, repr=False, compare=False)
     """Every tool of the suite or the agent; ``None`` if they are not known."""
+    exception: BaseException | None = field(default=None, repr=False, compare=False)
+    """What the agent raised, if it did; for debugging."""
 
     @property
     def finished(self) -> bool:

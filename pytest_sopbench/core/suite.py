@@ -39,6 +39,8 @@ class Case:
     """What only checks and the simulated user may read."""
     place: str = ""
     """Where the case stands in its file, for messages."""
+    state: Mapping[str, Any] | None = None
+    """The first state of a trial, if ``sop_state`` read it. It replaces the suite's."""
 
 
 Check = Callable[[Case, Episode], Verdict | Iterable[Verdict] | None]
@@ -58,7 +60,7 @@ def own_copy(cells: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def context_of(case: Case) -> Context:
-    return Context(own_copy(case.inputs), own_copy(case.data))
+    return Context(own_copy(case.inputs), own_copy(case.data), plain(case.state) if case.state else {})
 
 
 def _no_tools(case: Case) -> ToolRegistry:

@@ -26,7 +26,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "sop(*suites): one item for each case of these SOP suites")
+    config.addinivalue_line("markers", "sop(*suites, label=None): one item for each case of these SOP suites")
     # Again, for a conftest.py that loads the plugin or sets its options.
     startup.clear_report_paths(config)
     if options.is_selected(config):

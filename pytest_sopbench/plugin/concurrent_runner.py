@@ -7,6 +7,7 @@ from collections.abc import Callable, Container, Iterator, Sequence
 import pytest
 
 from pytest_sopbench.plugin.manifest import Key
+from pytest_sopbench.plugin.overrides import Overrides
 from pytest_sopbench.plugin.plan import Job, Outcome, Plan
 from pytest_sopbench.plugin.progress import Progress, say
 from pytest_sopbench.plugin.settings import Settings
@@ -22,8 +23,8 @@ class ConcurrentRunner:
         self._warned = False
 
     def run(self, first: Job, kept: Container[Key], run: Callable[[Job], Outcome]) -> dict[Key, Outcome]:
-        if first.overrides.case_dependent:
-            self._warn(first)
+        if obstacle := _obstacle(first.overrides):
+            self._warn(obstacle)
             return {}
         batch = self._batch(first, kept)
         outcomes: dict[Key, Outcome] = {}
@@ -51,15 +52,21 @@ class ConcurrentRunner:
                 by_key[job.trial.key] = job
         return [job for key, job in by_key.items() if key not in kept and key not in self._started]
 
-    def _warn(self, job: Job) -> None:
+    def _warn(self, obstacle: str) -> None:
         if not self._warned:
             self._warned = True
-            name = job.overrides.case_dependent[0]
-            say(
-                self._settings.config,
-                f"Cases run one at a time, because {name} is made anew for each. "
-                'Give that fixture scope="session", or use -n.',
-            )
+            say(self._settings.config, f"Cases run one at a time, because {obstacle}")
+
+
+def _obstacle(overrides: Overrides) -> str | None:
+    """Why cases with these fixtures cannot overlap, and what to do about it."""
+    if overrides.has("sop_state"):
+        return "they would share the database that sop_state reads. Use -n, with a database for each worker."
+    if overrides.async_fixtures:
+        return f"they would share the event loop of {overrides.async_fixtures[0].name}. Use -n."
+    if names := overrides.case_dependent:
+        return f'{names[0]} is made anew for each. Give that fixture scope="session", or use -n.'
+    return None
 
 
 def _may_skip(item: pytest.Item) -> bool:

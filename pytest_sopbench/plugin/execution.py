@@ -1,7 +1,7 @@
 """Runs each item's case, once, in the process that runs the items."""
 
-from collections.abc import Generator, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Generator, Mapping
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,8 @@ from pytest_sopbench.llm.cassettes.store import CassetteStore, row_folder
 from pytest_sopbench.llm.gateway import RunLimits
 from pytest_sopbench.llm.prices import Prices
 from pytest_sopbench.llm.redactor import Redactor
-from pytest_sopbench.plugin import options, pytest_adapter, xdist_adapter
+from pytest_sopbench.plugin import debugging, options, pytest_adapter, xdist_adapter
+from pytest_sopbench.plugin.async_fixtures import AsyncFixtures
 from pytest_sopbench.plugin.concurrent_runner import ConcurrentRunner
 from pytest_sopbench.plugin.factory import Factory
 from pytest_sopbench.plugin.manifest import Key, result_to_json
@@ -43,10 +44,12 @@ class Execution:
         self._scratch = scratch
         self.factory = Factory(config)
         self.guard = Guard(scratch, settings.budget, self._confirm_cost) if scratch else None
-        redactor = Redactor(options.values(config, "mask"), options.values(config, "redact"))
+        self._redactor = Redactor(options.values(config, "mask"), options.values(config, "redact"))
         self._patching = Patching(settings, self.factory)
         self.runner = Runner(
-            RunLimits(self.guard, redactor, Prices(options.values(config, "price")), settings.max_steps),
+            RunLimits(
+                self.guard, self._redactor, Prices(options.values(config, "price")), settings.max_steps
+            ),
             self.factory.cases,
             self._patching.active,
             self.factory.model(options.value(config, "user_model")),
@@ -54,6 +57,7 @@ class Execution:
             settings=repr(tuple(vars(settings.sampling).values())),
             transcripts=settings.path("html") is not None,
         )
+        self.async_fixtures = AsyncFixtures(plan)
         self._concurrent_runner = ConcurrentRunner(settings, plan)
         self._kept: dict[Key, Outcome] = {}
         """The outcomes that an item has yet to read."""
@@ -64,7 +68,7 @@ class Execution:
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         if self._current is None:
             # A conftest.py or an agent may have loaded keys from a file by now.
-            self.runner.limits.redactor.learn_environment()
+            self._redactor.learn_environment()
         self._current = item
         if credentials := self._config.stash.get(CREDENTIALS, None):
             if JOB in item.stash:
@@ -82,13 +86,13 @@ class Execution:
         __tracebackhide__ = True
         job = self.current_job
         values = pytest_adapter.fixture_values(job.item)
-        _, result = self._outcome(job, {name: values[name] for name in OVERRIDABLE if name in values})
+        episode, result = self._outcome(job, {name: values[name] for name in OVERRIDABLE if name in values})
         # Otherwise the report is failed afterwards, since an exception costs more than a replay does.
         if result.status != "passed" and job.item.get_closest_marker("xfail"):
-            pytest.fail(explain(result), pytrace=False)
+            pytest.fail(debugging.failure_text(job.item, result, episode, self._redactor), pytrace=False)
 
-    def episode_or_fail(self, **fixtures: Any) -> Episode:
-        episode, result = self._outcome(self.current_job, fixtures)
+    def episode_or_fail(self, value_of: Callable[[str], Any]) -> Episode:
+        episode, result = self._outcome(self.current_job, {name: value_of(name) for name in OVERRIDABLE})
         return episode or pytest.fail(explain(result), pytrace=False)
 
     def tools_or_fail(self, suite: Suite, case: Case) -> ToolRegistry:
@@ -96,7 +100,7 @@ class Execution:
             return suite.tools(case)
         except SopError as error:
             job = self.current_job
-            job.result = self.runner.unjudged(job.trial, error)
+            job.outcome = None, self.runner.unjudged(job.trial, error)
             raise pytest.fail.Exception(str(error), pytrace=False) from None
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -108,14 +112,20 @@ class Execution:
         if job and call.excinfo and not is_a_skip(call.excinfo.value):
             # An xfail mark would make this look like a skip.
             vars(report)["sop_raised"] = True
-        if job is None or job.result is None or (report.when == "setup" and report.passed):
+        if job is None or job.outcome is None or (report.when == "setup" and report.passed):
             return report
-        result, job.result = job.result, None
+        episode, result = job.outcome
+        job.outcome = None
         # A hand-written test judges for itself, but it cannot pass on an episode that never finished.
         fails = result.status != "passed" if job.is_generated else result.status == "incomplete"
         is_decided = result.status in UNJUDGED or (fails and report.passed)
         if fails and report.passed:
-            report.outcome, report.longrepr = "failed", explain(result)
+            report.outcome = "failed"
+            report.longrepr = debugging.failure_text(item, result, episode, self._redactor)
+        elif report.failed and episode and (text := debugging.traceback_text(item, episode, self._redactor)):
+            report.sections.append(("Raised in the SOP case", text))
+        if report.failed and self._config.getoption("usepdb", False):
+            debugging.aim_debugger(call, job.trial.case, episode, result)
         vars(report).update(sop_result=result, sop_decided=is_decided)
         return report
 
@@ -144,10 +154,10 @@ class Execution:
             self._kept.pop(key, None)
         if result.status != "passed":
             command = self._plan.command(job.item.nodeid)
-            result = replace(result, rerun=self.runner.limits.redactor.scrub(command))
+            result = replace(result, rerun=self._redactor.scrub(command))
         if result.status == "error" and result.reason == self._stopped and not self._kept:
             pytest_adapter.stop_after_this_item(job.item.session, "the SOP run was stopped")
-        job.result = result
+        job.outcome = episode, result
         return episode, result
 
     @property
@@ -170,11 +180,15 @@ class Execution:
             return self._concurrent_runner.run(first, self._kept, lambda job: self._run(job, shared))
 
     def _run(self, job: Job, fixtures: Mapping[str, Any]) -> Outcome:
-        trial = job.trial
         try:
             parts = self.factory.parts(job, fixtures)
+            loop = self.async_fixtures.loop_for(job)
         except SopError as error:
-            return None, self.runner.unjudged(trial, error)
+            return None, self.runner.unjudged(job.trial, error)
+        with loop.preferred() if loop else nullcontext():
+            return self._run_trial(job.trial, parts)
+
+    def _run_trial(self, trial: Trial, parts: Parts) -> Outcome:
         mode = self._settings.record
         if self._scratch and self._plan.readers[trial.key] > 1 and xdist_adapter.is_worker(self._config):
             return self._run_for_all_workers(trial, parts, self._scratch)

@@ -18,6 +18,7 @@ from pytest_sopbench.plugin.plan import Job
 from pytest_sopbench.runner.agents.function_calling import function_calling
 from pytest_sopbench.runner.agents.loading import as_agent, built_in_agent, import_agent
 from pytest_sopbench.runner.agents.react import react
+from pytest_sopbench.runner.database import Database
 from pytest_sopbench.runner.runner import Parts
 from pytest_sopbench.runner.trial import Setup
 
@@ -69,12 +70,32 @@ class Factory:
         else:
             tools = suite.tools(case)
         model = fixtures["sop_model"] if "sop_model" in fixtures else self.model(job.selected.model)
-        if job.uses_agent_fixture and job.overrides.has("sop_agent"):
+        wraps_ours = job.overrides.has("sop_agent") and not job.overrides.replaces("sop_agent")
+        if job.agent == "fixture" or wraps_ours:
             agent, is_reference = as_agent(fixtures["sop_agent"]), False
         else:
             agent, is_reference = self.agent(job.selected), job.selected.agent == "reference"
         is_built_in = is_reference or agent in (function_calling, react)
-        return Parts(suite, case, tools, model, agent, is_users_agent=not is_built_in)
+        return Parts(
+            suite,
+            case,
+            tools,
+            model,
+            agent,
+            is_users_agent=not is_built_in,
+            database=_database(fixtures.get("sop_state")),
+        )
+
+
+def _database(read: object) -> Database | None:
+    if read is None:
+        return None
+    if not callable(read):
+        raise SopError(
+            f"the sop_state fixture returned a {type(read).__name__}. "
+            "Return a function that reads the database, so that it can be read before and after the case."
+        )
+    return Database(read)
 
 
 def _registry(job: Job, given: object, suite: Suite, case: Case) -> ToolRegistry:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, cast
 import pytest
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from pytest_sopbench.core.episode import Episode
     from pytest_sopbench.core.messages import Model
     from pytest_sopbench.core.suite import Case, Suite
@@ -61,6 +63,12 @@ def sop_agent(_sop_setup: Setup, pytestconfig: pytest.Config) -> Agent:
     return _execution(pytestconfig).factory.agent_for_a_fixture(_sop_setup)
 
 
+@pytest.fixture(scope="session")
+def sop_state() -> Callable[[], object] | None:
+    """None. An override returns a function that reads your own database as a dict of JSON values."""
+    return None
+
+
 @pytest.fixture
 def sop_case(_sop_trial: Trial) -> Case:
     """The case of this item: its id, inputs, expected outputs and data."""
@@ -83,8 +91,7 @@ def sop_run(
     sop_tools: ToolRegistry,
     sop_model: Model | None,
     sop_agent: Agent,
+    sop_state: Callable[[], object] | None,
 ) -> Episode:
     """The case's episode: its answer, outputs, calls() and state. The case runs once, for all tests."""
-    return _execution(request.config).episode_or_fail(
-        sop_suite=sop_suite, sop_case=sop_case, sop_tools=sop_tools, sop_model=sop_model, sop_agent=sop_agent
-    )
+    return _execution(request.config).episode_or_fail(request.getfixturevalue)

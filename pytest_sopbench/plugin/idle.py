@@ -8,7 +8,7 @@ from pytest_sopbench.plugin import options, pytest_adapter, xdist_adapter
 
 WHAT_TO_SELECT = "select a model or an agent: --sop-model=NAME, or --sop-agent=reference to run with no model"
 
-_NEED_A_SELECTION = ("suite", *options.GATES, "max_lost", *options.REPORTS, "variant", "shard")
+_NEED_A_SELECTION = ("suite", "label", *options.GATES, "max_lost", *options.REPORTS, "variant", "shard")
 
 
 class Idle:

@@ -30,6 +30,7 @@ CASE_OPTIONS = (
     Option(
         "agent", "NAME", "function-calling (default), react, reference, fixture or module:callable", "args"
     ),
+    Option("label", "NAME", "name the row and its recordings, in place of the agent's name"),
     Option("cassettes", "DIR", "keep recordings here instead of inside each suite"),
     Option("repeat", "K", "trials for each case"),
     Option("variant", "NAME[=ARG]", "a stress variant, run beside the plain suite", "args"),

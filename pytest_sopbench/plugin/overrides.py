@@ -10,11 +10,12 @@ from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.plugin import pytest_adapter
 from pytest_sopbench.plugin.pytest_adapter import FixtureDefinition
 
-OVERRIDABLE = ("sop_suite", "sop_case", "sop_tools", "sop_model", "sop_agent")
+OVERRIDABLE = ("sop_suite", "sop_case", "sop_tools", "sop_model", "sop_agent", "sop_state")
 
 _PATCHERS = frozenset({"monkeypatch", "mocker"})
 # Ours, and counters such as that of pytest-repeat.
 _NOT_PARAMETERS = ("_sop", "__")
+_ONE_FOR_EACH_WORKER = frozenset({"worker_id", "tmp_path", "tmp_path_factory"})
 _LONGEST_NAME = 40
 
 
@@ -65,6 +66,19 @@ class Overrides:
             if "sop_case" in fixture.requests or "sop_tools" in fixture.requests:
                 names.append(fixture.name)
         return names
+
+    @cached_property
+    def async_fixtures(self) -> list[FixtureDefinition]:
+        """The async ones of ``shaping``, starting from the agent."""
+        names = self._with_dependencies(["sop_agent"]) + self._with_dependencies(OVERRIDABLE)
+        return [fixture for fixture in self._users(dict.fromkeys(names)) if fixture.is_async]
+
+    @cached_property
+    def may_share_a_database(self) -> bool:
+        """Whether there is a ``sop_state``, and no sign that each xdist worker has a database of its own."""
+        return self.has("sop_state") and _ONE_FOR_EACH_WORKER.isdisjoint(
+            self._with_dependencies(["sop_state"])
+        )
 
     @cached_property
     def local_to(self) -> str:

@@ -18,7 +18,8 @@ from pytest_sopbench.plugin import options, pytest_adapter
 from pytest_sopbench.plugin.collection import SuiteFile
 from pytest_sopbench.plugin.manifest import Key, Manifest
 from pytest_sopbench.plugin.overrides import Overrides
-from pytest_sopbench.plugin.settings import Settings
+from pytest_sopbench.plugin.pytest_adapter import FixtureDefinition
+from pytest_sopbench.plugin.settings import Settings, parse_label
 from pytest_sopbench.runner.selection import shard
 from pytest_sopbench.runner.suite_digests import suite_digests
 from pytest_sopbench.runner.trial import Setup, Trial
@@ -28,17 +29,20 @@ Outcome = tuple[Episode | None, CaseResult]
 
 @dataclass(slots=True)
 class Job:
-    """One item's part in the run. ``selected`` is its set-up before any fixture renamed the row."""
+    """One item's part in the run. ``selected`` is its set-up before a fixture or a label renamed the row."""
 
     item: pytest.Function
     trial: Trial
     selected: Setup
     overrides: Overrides
+    agent: str
+    """The name of the agent that runs, whatever the row is called."""
+    label: str | None
     parameters: tuple[object, ...]
-    uses_agent_fixture: bool
     is_generated: bool
     runs_the_case: bool
-    result: CaseResult | None = None
+    outcome: Outcome | None = None
+    """Set when the item has read its trial, until its report is made."""
 
 
 JOB = pytest.StashKey[Job]()
@@ -52,6 +56,8 @@ class Plan:
         self.jobs: list[Job] = []
         self.readers: Counter[Key] = Counter()
         """How many items have yet to read each trial."""
+        self.async_fixtures: set[FixtureDefinition] = set()
+        """Those that are behind some case's agent, tools or state."""
         self._overrides: dict[int, Overrides] = {}
         self._renamed: dict[tuple[Setup, str | None, str], Setup] = {}
 
@@ -73,51 +79,62 @@ class Plan:
         key = pytest_adapter.fixtures_key(item)
         if key not in self._overrides:
             self._overrides[key] = Overrides(item)
+            self.async_fixtures.update(self._overrides[key].async_fixtures)
         overrides = self._overrides[key]
         is_generated = isinstance(item.parent, SuiteFile)
         parameters = overrides.parameters_of(item, is_generated) if len(given) > 2 else {}
-        setup, uses_agent_fixture = self._as_it_runs(selected, overrides, item, parameters)
+        agent = self._agent(selected, overrides, item)
+        label = (None if is_generated else _marked_label(item)) or self._settings.label
+        if label:
+            setup = self._named(selected, selected.model, label)
+        else:
+            setup = self._named_for_fixtures(selected, agent, overrides, item, parameters)
         return Job(
             item=item,
             trial=Trial(setup, setup.cases[trial.case], trial.number),
             selected=selected,
             overrides=overrides,
-            parameters=(*overrides.patches, *parameters.values()),
-            uses_agent_fixture=uses_agent_fixture,
+            agent=agent,
+            label=label,
+            parameters=(*parameters.values(), *(() if label else overrides.patches)),
             is_generated=is_generated,
             runs_the_case=is_generated or "sop_run" in item.fixturenames,
         )
 
-    def _as_it_runs(
-        self, setup: Setup, overrides: Overrides, item: pytest.Function, parameters: Mapping[str, object]
-    ) -> tuple[Setup, bool]:
-        """Name the row for what really runs, so that two different agents never share one.
-
-        Returns the set-up of that name, and whether the agent comes from the ``sop_agent`` fixture.
-        """
+    def _agent(self, setup: Setup, overrides: Overrides, item: pytest.Function) -> str:
         if setup.agent == "fixture" and not overrides.has("sop_agent"):
             raise SopError(
                 f"--sop-agent=fixture, but {item.nodeid} sees no sop_agent fixture. "
                 "Define it in a conftest.py."
             )
+        # An agent that --sop-agent names wins over the fixture of a conftest.py.
+        if overrides.replaces("sop_agent") and (overrides.local_to or not self._settings.named_agents):
+            return "fixture"
+        return setup.agent
+
+    def _named_for_fixtures(
+        self,
+        setup: Setup,
+        agent: str,
+        overrides: Overrides,
+        item: pytest.Function,
+        parameters: Mapping[str, object],
+    ) -> Setup:
+        """Name the row for what really runs, so that two different agents never share one."""
         if not (overrides.own or parameters or overrides.patches):
-            return setup, False
-        model, agent, uses_fixture = setup.model, setup.agent, True
-        if overrides.replaces("sop_agent"):
-            # An agent that --sop-agent names wins over the fixture of a conftest.py.
-            if self._settings.named_agents and agent != "fixture" and not overrides.local_to:
-                uses_fixture = False
-            else:
-                agent = "fixture"
+            return setup
         if overrides.local_to:
             agent += f"@{overrides.local_to}"
         if parameters or overrides.patches:
             agent += f"[{overrides.name_of(item, parameters)}]"
-        if model is None and overrides.has("sop_model") and agent != "reference":
-            model = "fixture"
+        if setup.model is None and overrides.has("sop_model") and agent != "reference":
+            return self._named(setup, "fixture", agent)
+        return self._named(setup, setup.model, agent)
+
+    def _named(self, setup: Setup, model: str | None, agent: str) -> Setup:
         if (setup, model, agent) not in self._renamed:
             self._renamed[setup, model, agent] = replace(setup, model=model, agent=agent)
-        return self._renamed[setup, model, agent], uses_fixture
+        return self._renamed[setup, model, agent]
 
     def _own_shard(self, jobs: list[Job], items: list[pytest.Item]) -> list[Job]:
         if self._settings.shard is None:
@@ -139,7 +156,9 @@ class Plan:
         suites = {row.suite: job.trial.setup.suite for row, job in first_jobs.items()}
         manifest.suites = {name: self._suite_text(suite) for name, suite in suites.items()}
         if self._settings.shard:
-            manifest.selection = digest(repr(sorted(map(repr, selected))))
+            # Shards that ran different agents under one label must not be merged.
+            labelled = {(job.trial.setup.row, job.agent) for job in every if job.label}
+            manifest.selection = digest(repr(sorted(map(repr, [*selected, *labelled]))))
         return manifest
 
     def _suite_text(self, suite: Suite) -> SuiteText:
@@ -169,6 +188,16 @@ class Plan:
         return f"pytest {shlex.quote(node_id)} {self._settings.flags(*also)}".rstrip()
 
 
+def _marked_label(item: pytest.Function) -> str | None:
+    for mark in item.iter_markers("sop"):
+        if (label := mark.kwargs.get("label")) is not None:
+            try:
+                return parse_label(label)
+            except ValueError as error:
+                raise SopError(f"{item.nodeid} has label={label!r}: {error}") from None
+    return None
+
+
 def _suite_and_case(job: Job) -> tuple[str, str]:
     return job.trial.setup.suite.name, job.trial.case.id
 
@@ -188,7 +217,14 @@ def _check_rows_are_distinct(jobs: Iterable[Job]) -> None:
                 f"{one.path} and {other.path} are both named {one.name}. "
                 'Rename a folder, or set name = "..." in suite.toml.'
             )
-        if first.overrides.shaping != job.overrides.shaping:
+        has_other_fixtures = first.overrides.shaping != job.overrides.shaping
+        label = first.label or job.label
+        if label and (has_other_fixtures or first.agent != job.agent or first.parameters != job.parameters):
+            raise SopError(
+                f"{first.item.nodeid} and {job.item.nodeid} run {one.name} with different agents, fixtures "
+                f"or parameters, and both are named {label}. Give each its own label, or none."
+            )
+        if has_other_fixtures:
             raise SopError(
                 f"{first.item.nodeid} and {job.item.nodeid} run {one.name} with different sop_ fixtures. "
                 "Move the overrides to a conftest.py that both see, or into the test's own module."

@@ -1,10 +1,11 @@
 """Everything that we use of pytest and that pytest does not promise to keep. Each part has a test."""
 
+import inspect
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any
 
 import pytest
@@ -31,6 +32,11 @@ class FixtureDefinition:
         """Whether pytest made it up for an argument of ``parametrize``."""
         return self.module == "_pytest.python"
 
+    @property
+    def is_async(self) -> bool:
+        function = self._fixturedef.func
+        return inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+
     def param_values(self) -> list[object]:
         params = self._fixturedef.params or ()
         return [param.values[0] if isinstance(param, _ParameterSet) else param for param in params]
@@ -45,15 +51,30 @@ class FixtureDefinition:
         return ids[index] if ids else None
 
 
+def definition_of(raw: pytest.FixtureDef[Any]) -> FixtureDefinition:
+    return FixtureDefinition(raw.argname, raw.scope, raw.argnames, raw.baseid, raw.func.__module__, raw)
+
+
 def fixture_definitions(test: pytest.Function) -> dict[str, list[FixtureDefinition]]:
     """The definitions of each fixture that a test gets, the nearest last."""
-    definitions: dict[str, list[FixtureDefinition]] = {}
-    for name, fixturedefs in test._fixtureinfo.name2fixturedefs.items():
-        definitions[name] = [
-            FixtureDefinition(name, raw.scope, raw.argnames, raw.baseid, raw.func.__module__, raw)
-            for raw in fixturedefs
-        ]
-    return definitions
+    return {name: list(map(definition_of, raws)) for name, raws in test._fixtureinfo.name2fixturedefs.items()}
+
+
+@contextmanager
+def decorating(
+    fixturedef: Any, decorator: Callable[[Callable[..., Any]], Callable[..., Any]]
+) -> Iterator[None]:
+    """Have a fixture that is set up within this block run its function through a decorator."""
+    function = fixturedef.func
+    if inspect.ismethod(function):
+        # pytest binds a method anew to each test's instance.
+        fixturedef.func = MethodType(decorator(function.__func__), function.__self__)
+    else:
+        fixturedef.func = decorator(function)
+    try:
+        yield
+    finally:
+        fixturedef.func = function
 
 
 def fixtures_key(item: pytest.Function) -> int:
@@ -107,6 +128,11 @@ def stop_after_this_item(session: pytest.Session, reason: str) -> None:
 def crash_message(report: pytest.TestReport) -> str:
     crash = getattr(report.longrepr, "reprcrash", None)
     return str(crash.message if crash else report.longrepr)
+
+
+def debug_at(call: pytest.CallInfo[None], excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+    """Have ``--pdb`` open at this exception. Call it once the call's report has been made."""
+    call.excinfo = excinfo
 
 
 def capture_disabled(config: pytest.Config) -> AbstractContextManager[object]:

@@ -31,6 +31,7 @@ class Settings:
         self.config = config
         self.models = options.values(config, "model")
         self.named_agents = [_agent_name(name) for name in options.values(config, "agent")]
+        self.label = self._read("label", parse_label)
         self.variants = options.values(config, "variant")
         for variant in self.variants:
             check_variant(variant)
@@ -128,6 +129,13 @@ def _agent_name(name: str) -> str:
             f"--sop-agent={name} names no agent. Give {choices}, fixture or package.module:callable."
         )
     return name
+
+
+def parse_label(text: object) -> str:
+    # In the name of a folder of recordings, a + starts the variant.
+    if not isinstance(text, str) or not text.strip() or not text.isprintable() or "+" in text:
+        raise ValueError("give a name of one line, with no + in it.")
+    return text.strip()
 
 
 def _one_of(*choices: str) -> Callable[[str], str]:

@@ -13,6 +13,7 @@ from pytest_sopbench.plugin import options, xdist_adapter
 from pytest_sopbench.plugin.built_in import BuiltIn
 from pytest_sopbench.plugin.catalog import Catalog
 from pytest_sopbench.plugin.collection import Collection
+from pytest_sopbench.plugin.database_lock import DatabaseLock
 from pytest_sopbench.plugin.execution import EXECUTION, Execution
 from pytest_sopbench.plugin.manifest import WorkerReporter
 from pytest_sopbench.plugin.plan import Plan
@@ -38,10 +39,12 @@ def _register(config: pytest.Config, settings: Settings) -> None:
     policy = settings.policy()
     scratch = _scratch(settings)
     plan = Plan(settings)
-    execution = config.stash[EXECUTION] = Execution(settings, plan, scratch)
+    execution = config.stash[EXECUTION] = Execution(settings, plan, scratch if settings.is_live else None)
     results: WorkerReporter | ResultCollector
     if xdist_adapter.is_worker(config):
         results = WorkerReporter(config)
+        assert scratch is not None
+        register(DatabaseLock(scratch), "sopbench-database-lock")
     else:
         _check(settings, execution)
         results = ResultCollector(catalog, policy, execution.guard)
@@ -52,6 +55,7 @@ def _register(config: pytest.Config, settings: Settings) -> None:
     register(Collection(catalog, execution.run_current_item), "sopbench-collection")
     register(Selection(catalog, plan, execution.factory, policy, results.set_manifest), "sopbench-selection")
     register(execution, "sopbench-execution")
+    register(execution.async_fixtures, "sopbench-async-fixtures")
 
 
 def _check(settings: Settings, execution: Execution) -> None:
@@ -78,16 +82,16 @@ def _check(settings: Settings, execution: Execution) -> None:
 
 
 def _scratch(settings: Settings) -> Path | None:
-    """A folder for what the processes of one live run share."""
-    if not settings.is_live:
-        return None
+    """A folder for what the processes of one run share. A replay in one process needs none."""
     config = settings.config
+    if not (settings.is_live or xdist_adapter.has_workers(config) or xdist_adapter.is_worker(config)):
+        return None
     shared = xdist_adapter.from_controller(config)
     if shared.get("scratch"):
         if Path(shared["scratch"]).is_dir():
             config.stash[TTY] = shared["tty"]
             return Path(shared["scratch"])
-        if settings.budget is not None:
+        if settings.is_live and settings.budget is not None:
             raise SopError(
                 "--sop-budget cannot be shared with workers on other machines. "
                 "Use shards, each with a budget."

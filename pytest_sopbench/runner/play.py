@@ -54,6 +54,14 @@ class Played(NamedTuple):
     ending: CaseEnded | None
 
 
+class AgentCrash(Incomplete):
+    """The agent's own code raised."""
+
+    def __init__(self, error: BaseException) -> None:
+        super().__init__(f"the agent raised {shorten(error_text(error), 420)}{raised_at(error)}")
+        self.error = error
+
+
 def play(
     suite: Suite,
     case: Case,
@@ -113,6 +121,7 @@ def play(
         tool_names=tuple(tools.tools),
         transcript=tuple(transcript.messages),
         known_tools=frozenset((*tools.tools, *tools.wrapped, *suite.agent_tools)),
+        exception=ending.error if isinstance(ending, AgentCrash) else None,
     )
     return Played(episode, ending)
 
@@ -195,4 +204,4 @@ def _ending(error: BaseException) -> CaseEnded:
         )
     if not_its_doing := interruption(error) or missing_credentials(error):
         return not_its_doing
-    return Incomplete(f"the agent raised {shorten(error_text(error), 420)}{raised_at(error)}")
+    return AgentCrash(error)

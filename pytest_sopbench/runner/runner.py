@@ -28,6 +28,7 @@ from pytest_sopbench.llm.current_case import CurrentCase
 from pytest_sopbench.llm.gateway import Gateway, RunLimits
 from pytest_sopbench.llm.models import CaseModel, NoModel, SelectedModel
 from pytest_sopbench.llm.transcripts import replies_digest, steps_of
+from pytest_sopbench.runner.database import Database
 from pytest_sopbench.runner.own_agent import observed
 from pytest_sopbench.runner.play import ModelAccess, Played, play, reference_episode
 from pytest_sopbench.runner.remarks import detail_of_miss, warnings_on
@@ -45,6 +46,7 @@ class Parts(NamedTuple):
     model: Model | None
     agent: Agent
     is_users_agent: bool
+    database: Database | None = None
 
     @property
     def may_have_a_client(self) -> bool:
@@ -86,6 +88,8 @@ class Runner:
         try:
             with own_code():
                 gateway = self._open_gateway(trial, parts, recording)
+                if parts.database:
+                    parts = parts._replace(case=parts.database.start(parts.case, parts.tools))
                 episode, replies = self._play(trial, parts, recording, gateway)
                 result = evaluate(parts.suite, parts.case, episode, trial.setup.row, trial.number)
                 result = replace(
@@ -156,6 +160,10 @@ class Runner:
         self, trial: Trial, parts: Parts, recording: Recording, gateway: Gateway
     ) -> tuple[Episode, _Replies]:
         """Play the case and write its recording. Raise if it ended in a way that cannot be judged."""
+        reference = None
+        # With a database the reference goes first, since its tools may read it.
+        if parts.database and (reference := self._reference(parts)):
+            parts.database.require_unchanged()
         model = CaseModel(parts.model, gateway, "agent", parts.suite.is_over)
         episode, ending = self._run_agent(parts, gateway, model)
         if ending is not None and not isinstance(ending, Incomplete):
@@ -163,18 +171,24 @@ class Runner:
         said = gateway.recorded_replies("agent") or model.unrecorded_replies
         played = replies_digest(said or gateway.recorded_replies("user"))
         player = gateway.player
-        if recording.write:
-            inputs = self.input_digest(parts.suite, parts.case)
-            cassette = Cassette(trial.case.id, input_digest=inputs, replies_digest=played)
-            name = next(recording.store.names(trial.case.id, trial.number))
-            player.save(name, cassette, ending, len(parts.tools.log))
+        try:
+            if parts.database:
+                parts.database.finish(parts.tools, gateway)
+        finally:
+            if recording.write:
+                inputs = self.input_digest(parts.suite, parts.case)
+                cassette = Cassette(trial.case.id, input_digest=inputs, replies_digest=played)
+                cassette.changed_database = bool(parts.database and parts.database.was_changed)
+                name = next(recording.store.names(trial.case.id, trial.number))
+                player.save(name, cassette, ending, len(parts.tools.log))
 
         episode = replace(episode, messages=model.messages, model_calls=len(said))
         if player.recorded_values:
             episode = replace(episode, state=with_values(episode.state, player.recorded_values))
         if parts.is_users_agent:
             episode = observed(episode, gateway, parts.suite, parts.case, parts.tools, parts.model)
-        episode = self._with_reference(parts, episode)
+        if parts.suite.reference:
+            episode = replace(episode, reference=reference or self._reference(parts) or episode)
         if player.recorded and player.unplayed and not model.unrecorded_replies:
             return episode, _Replies(played, player.recorded.replies_digest)
         return episode, _Replies(played, "")
@@ -187,13 +201,11 @@ class Runner:
         with self.cases.connected(gateway), intercepting:
             return play(parts.suite, parts.case, parts.agent, parts.tools, models, gateway.time_limit)
 
-    def _with_reference(self, parts: Parts, episode: Episode) -> Episode:
-        suite = parts.suite
-        if suite.reference is None:
-            return episode
-        if parts.agent is suite.reference():
-            return replace(episode, reference=episode)
-        return replace(episode, reference=reference_episode(suite, parts.case, self.timeout))
+    def _reference(self, parts: Parts) -> Episode | None:
+        """Play the reference agent, if the suite has one and it is not the agent under test."""
+        if parts.suite.reference is None or parts.agent is parts.suite.reference():
+            return None
+        return reference_episode(parts.suite, parts.case, self.timeout)
 
     def _redacted(self, result: CaseResult) -> CaseResult:
         texts = {name: getattr(result, name) for name in _HOLD_USERS_TEXT if getattr(result, name)}

@@ -208,3 +208,44 @@ def test_the_limit_of_pytest_timeout_is_recognised(project):
     result = project.run("--sop-agent=app:agent", "-p", "pytest_timeout", "--timeout=60")
     assert result.statuses == {"A1": "error"}
     assert "pytest-timeout ended the case" in result.reasons["A1"]
+
+
+def test_a_fixtures_function_can_be_decorated_and_a_method_stays_bound(run):
+    @pytest.hookimpl(wrapper=True)
+    def setup(fixturedef):
+        if pytest_adapter.definition_of(fixturedef).name != "word":
+            return (yield)
+        with pytest_adapter.decorating(fixturedef, lambda function: lambda *args: [function(*args)]):
+            return (yield)
+
+    source = """
+        import pytest
+        @pytest.fixture
+        def word(): return "a"
+        def test_it(word): assert word == ["a"]
+        class TestIt:
+            @pytest.fixture
+            def word(self): return self
+            def test_it(self, word): assert word == [self]
+    """
+    run(source, pytest_fixture_setup=setup).assert_outcomes(passed=2)
+
+
+def test_the_debugger_can_be_sent_to_another_exception(run):
+    with pytest.raises(KeyError) as caught:
+        {}["absent"]
+    seen = []
+
+    @pytest.hookimpl(wrapper=True)
+    def makereport(call):
+        report = yield
+        if call.when == "call":
+            pytest_adapter.debug_at(call, caught)
+        return report
+
+    hooks = {
+        "pytest_runtest_makereport": makereport,
+        "pytest_exception_interact": lambda call: seen.append(call.excinfo),
+    }
+    run("def test_it(): pass", **hooks)
+    assert seen == [caught]

@@ -150,7 +150,8 @@ class ToolRegistry:
             except ToolError as error:
                 call = _failed(started, error)
                 if isinstance(error, ToolCrash) and self.tools[name].function and not _is_meant(error.error):
-                    call = replace(call, crash=type(error.error).__name__ + raised_at(error.error))
+                    crash = type(error.error).__name__ + raised_at(error.error)
+                    call = replace(call, crash=crash, exception=error.error)
             except Finished:
                 self._add(started)
                 raise
@@ -200,7 +201,7 @@ class ToolRegistry:
         started = replace(self._started(name, arguments), state_before=None, parameters=wrapped.parameters)
         if error is not None:
             message = error if isinstance(error, ToolError) else ToolError(error_text(error))
-            self._add(_failed(started, message))
+            self._add(replace(_failed(started, message), exception=None if _is_meant(error) else error))
             return None
         if isinstance(value, Iterator) and not wrapped.volatile:
             # Reading it for the log would leave the agent an empty one.

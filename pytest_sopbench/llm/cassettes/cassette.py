@@ -61,6 +61,8 @@ class Cassette:
     """Of the case's data, if a volatile tool ran."""
     checksum: str = ""
     """``content_checksum`` as it was when the file was written."""
+    changed_database: bool = False
+    """Whether the trial changed the database that ``sop_state`` reads."""
 
     def content_checksum(self) -> str:
         """A digest of all that is played back: the responses and the volatile tools' results."""
@@ -106,6 +108,7 @@ def read_cassette(path: str | Path) -> Cassette | None:
             replies_digest=str(own.get("replies", "")),
             data_digest=str(own.get("data", "")),
             checksum=str(own.get("checksum", "")),
+            changed_database=bool(own.get("changed_database")),
         )
     except (FileNotFoundError, NotADirectoryError):
         return None
@@ -146,6 +149,7 @@ def write_cassette(path: Path, cassette: Cassette) -> None:
         "replies": cassette.replies_digest,
         "checksum": cassette.content_checksum(),
         "data": cassette.data_digest,
+        "changed_database": cassette.changed_database,
         "ending": cassette.ending,
         "tools_version": cassette.tools_version,
         "tool_results": cassette.tool_results,

@@ -27,6 +27,8 @@ def extend(suite: Suite, source: Source) -> Suite:
         suite, overlay = made_private(suite, source, source.settings, "case_state", _object)
 
     def fresh_state(case: Case) -> dict[str, Any]:
+        if case.state is not None:
+            return overlaid({}, case.state)
         return overlaid(marshal.loads(packed), case.private[overlay] if overlay else {})
 
     def tools(case: Case) -> ToolRegistry:

@@ -1,0 +1,108 @@
+"""A team's own database as the state of a case: what the ``sop_state`` fixture reads."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
+
+from pytest_sopbench.core.awaiting import attempt
+from pytest_sopbench.core.errors import InfrastructureError, error_text, interruption, raised_at
+from pytest_sopbench.core.json_data import plain
+from pytest_sopbench.core.suite import Case
+from pytest_sopbench.core.tools.registry import ToolRegistry
+from pytest_sopbench.llm.gateway import Gateway
+
+
+class Database:
+    """Reads the database before and after one trial.
+
+    We can read it and never reset it. So the suite's tools, and through them the reference agent, get a
+    copy of the first state as ``ctx.state``.
+    """
+
+    def __init__(self, read: Callable[[], object]) -> None:
+        self._read = read
+        self._first: dict[str, Any] = {}
+        self.was_changed = False
+        """Whether the trial changed the database, now or by a request that is only replayed."""
+
+    def start(self, case: Case, tools: ToolRegistry) -> Case:
+        """Read the first state, and return the case with it."""
+        if not isinstance(tools.context.state, dict):
+            raise InfrastructureError("this suite has a state of its own. Have sop_state return None for it.")
+        self._first = self._snapshot()
+        _fill(tools.context.state, self._first)
+        return replace(case, state=self._first)
+
+    def require_unchanged(self) -> None:
+        """Call it after the reference agent has run, and before the agent does."""
+        if self._snapshot() != self._first:
+            raise InfrastructureError(
+                "the database that sop_state reads changed while the reference agent ran. Have reference.py "
+                "and the suite's tools change only ctx.state, which is a copy of it, or remove reference.py."
+            )
+
+    def finish(self, tools: ToolRegistry, gateway: Gateway) -> None:
+        """Leave the final state in ``ctx.state``: the database, unless the agent worked on the copy."""
+        last = self._snapshot()
+        self.was_changed = last != self._first or _replayed_a_change(gateway)
+        if not self.was_changed:
+            return
+        if last == self._first:
+            raise InfrastructureError(
+                "the recorded run changed the database that sop_state reads, and this one did not, perhaps "
+                "because its requests to a service were replayed. Name that service with "
+                "--sop-unrecorded-host, or record again with --sop-record=all."
+            )
+        if tools.context.state not in (self._first, last):
+            raise InfrastructureError(
+                "the case changed both ctx.state and the database that sop_state reads, so it has no one "
+                "final state. Have the agent's tools change only one of them."
+            )
+        _fill(tools.context.state, last)
+
+    def _snapshot(self) -> dict[str, Any]:
+        value, error = attempt(self._read)
+        if error is not None:
+            raise interruption(error) or InfrastructureError(
+                f"the function of sop_state raised {error_text(error)}{raised_at(error)}. Correct it."
+            )
+        try:
+            state = plain(json.loads(json.dumps(value, default=_json_value)))
+        except (TypeError, ValueError) as error:
+            raise InfrastructureError(
+                f"the function of sop_state must return JSON values: {error}."
+            ) from None
+        if not isinstance(state, dict):
+            raise InfrastructureError(
+                f"the function of sop_state returned a {type(value).__name__}. "
+                'Return a dict, such as {"orders": ...}.'
+            )
+        return state
+
+
+def _replayed_a_change(gateway: Gateway) -> bool:
+    """Whether the recorded run changed the database, and this one made requests to more than its models."""
+    player = gateway.player
+    return bool(
+        player.recorded and player.recorded.changed_database and len(player.used) > len(gateway.calls)
+    )
+
+
+def _fill(state: dict[str, Any], content: dict[str, Any]) -> None:
+    # In place, since a suite with deliverables keeps its workspace on this object.
+    state.clear()
+    state.update(plain(content))
+
+
+def _json_value(value: object) -> object:
+    if isinstance(value, Decimal):
+        return float(value)
+    converted = plain(value)
+    if converted == repr(value):
+        # Such a text need not change when the object does.
+        raise TypeError(
+            f"it holds a {type(value).__name__}; convert that to a dict, a list, text or a number"
+        )
+    return converted
