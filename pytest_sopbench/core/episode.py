@@ -42,6 +42,8 @@ class Call:
     """The arguments that a wrapped tool takes; ``None`` for any other tool, or if it takes any."""
     exception: BaseException | None = field(default=None, repr=False, compare=False)
     """What the tool raised, if it is unlikely to have been on purpose; for debugging."""
+    user_said: str | None = field(default=None, repr=False, compare=False)
+    """The user's last turn before the call: empty if there was none, ``None`` if that is not known."""
 
     @property
     def as_run(self) -> Mapping[str, Any]:
@@ -87,10 +89,21 @@ class Episode:
     """Every tool of the suite or the agent; ``None`` if they are not known."""
     exception: BaseException | None = field(default=None, repr=False, compare=False)
     """What the agent raised, if it did; for debugging."""
+    monologue: tuple[str, ...] = field(default=(), repr=False)
+    """What the agent passed to ``task.reply``, in a suite that has no user."""
 
     @property
     def finished(self) -> bool:
         return self.unfinished is None
+
+    @property
+    def replies(self) -> list[str]:
+        """What the agent said to the user, in order. An answer that is a dict says nothing."""
+        replies = [str(turn.text) for turn in self.dialogue if turn.role == "assistant"]
+        replies += self.monologue
+        if isinstance(self.answer, str) and self.answer.strip() and [self.answer] != replies[-1:]:
+            replies.append(self.answer)
+        return replies
 
     @cached_property
     def outputs(self) -> dict[str, Any]:

@@ -19,6 +19,7 @@ class AskedCall:
     result: Message | None = None
     logged: bool = False
     """The tool is a suite's or is wrapped, so the call has a ``Call`` of its own."""
+    user_said: str = ""
 
 
 class Transcript:
@@ -29,6 +30,8 @@ class Transcript:
         self.calls: list[Call | AskedCall] = []
         self.replies: list[Message] = []
         self.opening: Callable[[], str] = str
+        self.user_said = ""
+        """The last turn of the real user, which a message with the role "user" need not be."""
         self._waiting: list[AskedCall] = []
         self._known_ids: set[str] = set()
         self._not_yet_sent: list[str] = []
@@ -41,7 +44,7 @@ class Transcript:
             self.messages.append(reply)
             # A reply that was cut off can hold a call that looks valid.
             for request in reply.calls if reply.stop in ("end", "paused") else ():
-                asked = AskedCall(request, len(self.replies))
+                asked = AskedCall(request, len(self.replies), user_said=self.user_said)
                 self.calls.append(asked)
                 self._waiting.append(asked)
                 self._known_ids.add(request.id)
@@ -130,6 +133,7 @@ class Transcript:
         with self._lock:
             self.messages.append(Message("user", text))
             self._not_yet_sent.append(text)
+            self.user_said = text
 
     def _open(self) -> None:
         if not self.messages and (opening := self.opening()):

@@ -67,6 +67,7 @@ def _call_in_traffic(asked: AskedCall, spec: ToolSpec | None) -> Call:
     request, result = asked.request, asked.result
     arguments = request.arguments if isinstance(request.arguments, Mapping) else {}
     call = Call(request.name, arguments, "(never answered)", succeeded=False, reply=asked.reply)
+    call = replace(call, user_said=asked.user_said)
     if spec is not None:
         names = tuple(spec.schema.get("properties") or ())
         call = replace(call, completing=partial(with_defaults, spec.schema), parameters=names or None)

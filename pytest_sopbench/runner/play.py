@@ -37,6 +37,7 @@ from pytest_sopbench.core.transcript import Transcript
 from pytest_sopbench.llm.dialects import missing_credentials
 from pytest_sopbench.llm.gateway import Gateway
 from pytest_sopbench.llm.models import NoModel
+from pytest_sopbench.runner.users import result_reminder
 
 
 class ModelAccess(NamedTuple):
@@ -74,7 +75,9 @@ def play(
     gateway = models.gateway
     transcript = tools.transcript = gateway.transcript if gateway else Transcript()
     transcript.opening = lambda: opening(case.inputs, "", case.message)
-    dialogue = _Dialogue(suite.user(case, models.user_model) if suite.user else None, case, transcript)
+    transcript.user_said = case.message or ""
+    user = suite.user(case, models.user_model) if suite.user else None
+    dialogue = _Dialogue(user, case, transcript, result_reminder(suite))
     task = Task(
         sop=suite.sop_for(case),
         inputs=own_copy(case.inputs),
@@ -122,6 +125,7 @@ def play(
         transcript=tuple(transcript.messages),
         known_tools=frozenset((*tools.tools, *tools.wrapped, *suite.agent_tools)),
         exception=ending.error if isinstance(ending, AgentCrash) else None,
+        monologue=tuple(dialogue.monologue),
     )
     return Played(episode, ending)
 
@@ -150,22 +154,27 @@ def run_offline(
 class _Dialogue:
     """What the agent and the suite's user, if it has one, say to each other."""
 
-    def __init__(self, user: User | None, case: Case, transcript: Transcript) -> None:
+    def __init__(self, user: User | None, case: Case, transcript: Transcript, reminder: str) -> None:
         self.turns = [] if case.message is None else [Message("user", case.message)]
+        self.monologue: list[str] = []
         self.failure: CaseEnded | None = None
         self._user = user
         self._transcript = transcript
+        self._reminder = reminder
 
     def reply(self, text: str) -> str | None:
+        self._transcript.add_agents_words(str(text))
         if self._user is None:
+            self.monologue.append(str(text))
             return None
         try:
             self.turns.append(Message("assistant", text))
-            self._transcript.add_agents_words(str(text))
             answer = self._user(tuple(self.turns))
             if answer is not None:
                 self.turns.append(Message("user", answer))
                 self._transcript.add_users_words(answer)
+                # Our own request for the result is no word of the user's.
+                self._transcript.user_said = answer.removesuffix(self._reminder)
         except RunStopped:
             raise
         except (Exception, InfrastructureError, Overflow) as error:

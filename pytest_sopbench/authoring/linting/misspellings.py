@@ -7,6 +7,7 @@ from pytest_sopbench.checks.risks.work import among
 from pytest_sopbench.checks.rules.actions import Action, ActionCheck
 from pytest_sopbench.checks.rules.prerequisites import Prerequisite
 from pytest_sopbench.checks.rules.rule import Rule
+from pytest_sopbench.checks.rules.speech import NeverSays, Says
 from pytest_sopbench.core.formatting import counted
 from pytest_sopbench.core.suite import Suite
 from pytest_sopbench.loaders.anchors import format_of
@@ -40,9 +41,9 @@ def _prerequisites(suite: Suite) -> Iterator[Prerequisite]:
 
 
 def idle_rules(suite: Suite) -> Iterator[Problem]:
-    rules: list[Rule | Action] = []
+    rules: list[Rule | Says | NeverSays | Action] = []
     for check in suite.checks:
-        if isinstance(check, Rule):
+        if isinstance(check, Rule | Says | NeverSays):
             rules.append(check)
         elif isinstance(check, ActionCheck):
             rules += check.actions

@@ -8,7 +8,7 @@ from typing import Any
 from pytest_sopbench.checks.constraints import AllOf, AnyOf, Chain, Constraint, Predicate
 from pytest_sopbench.checks.reference import reference_calls
 from pytest_sopbench.checks.rules.conditions import CallPattern, LoggedCall, Scope, calls_to
-from pytest_sopbench.checks.rules.prerequisites import Prerequisites
+from pytest_sopbench.checks.rules.prerequisites import Moment, Prerequisites
 from pytest_sopbench.checks.rules.rule import (
     InitialState,
     RuleInfo,
@@ -109,9 +109,8 @@ class Action:
             if not holds:
                 # A login that is turned down is how one learns that the password is wrong.
                 seen = [replace(call, succeeded=not call.error) for call in seen]
-            return self.evidence.get(node.name, Prerequisites()).missing(
-                case, situation.arguments, seen, reply
-            )
+            evidence = self.evidence.get(node.name, Prerequisites())
+            return evidence.missing(case, Moment(situation.arguments, seen, reply))
         one_child_decides = isinstance(node, AnyOf if holds else (AllOf, Chain))
         children = _decisive(node, holds, situation) if one_child_decides else node.children
         missing = []

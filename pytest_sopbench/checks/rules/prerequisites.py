@@ -1,14 +1,26 @@
-"""The calls that must come before another, as an and/or graph."""
+"""The calls and the user's words that must come before a call, as an and/or graph."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_sopbench.answers import matches
 from pytest_sopbench.checks.rules.conditions import CallPattern, Conditions, result_fits
+from pytest_sopbench.checks.rules.phrases import Phrases, excerpt
 from pytest_sopbench.core.episode import Call
+from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.json_data import shorten
 from pytest_sopbench.core.suite import Case
+
+
+class Moment(NamedTuple):
+    """A call that is about to be made, and what came before it."""
+
+    arguments: Mapping[str, Any]
+    before: Sequence[Call]
+    reply: int | None = None
+    """The model reply that asked for the call. Its other calls do not count."""
+    user_said: str | None = None
 
 
 @dataclass(frozen=True)
@@ -24,17 +36,12 @@ class Prerequisite:
     def leaves(self) -> tuple["Prerequisite", ...]:
         return (self,)
 
-    def missing(
-        self, case: Case, arguments: Mapping[str, Any], before: Sequence[Call], reply: int | None
-    ) -> str | None:
-        """What is missing before a call with these arguments, in words; ``None`` if nothing is.
-
-        ``reply`` is the model reply that asked for that call. Its other calls do not count.
-        """
+    def missing(self, case: Case, moment: Moment) -> str | None:
+        """What is missing at this moment, in words; ``None`` if nothing is."""
         text = self.pattern.text(case)
-        for call in before:
+        for call in moment.before:
             if call.tool == self.pattern.tool:
-                fault = self._fault(case, arguments, call, reply)
+                fault = self._fault(case, moment.arguments, call, moment.reply)
                 if fault is None:
                     return None
                 text = f"{self.pattern.text(case)} ({fault})"
@@ -61,10 +68,31 @@ class Prerequisite:
 
 
 @dataclass(frozen=True)
+class UserSays:
+    """Phrases that the user's last turn before a call must hold."""
+
+    phrases: Phrases
+
+    @property
+    def leaves(self) -> tuple[Prerequisite, ...]:
+        return ()
+
+    def missing(self, case: Case, moment: Moment) -> str | None:
+        said = moment.user_said
+        if said is None:
+            raise SopError("user_says cannot be checked: it is not known what the user said before the call.")
+        unsaid = self.phrases.missing(case, [said] if said else [])
+        if unsaid is None:
+            return None
+        instead = f"the user's last turn was {excerpt(said)}" if said else "no user had spoken"
+        return f"the user says {unsaid} ({instead})"
+
+
+@dataclass(frozen=True)
 class Prerequisites:
     """Prerequisites of which all must be met, or any one."""
 
-    parts: tuple["Prerequisite | Prerequisites", ...] = ()
+    parts: tuple["Prerequisite | UserSays | Prerequisites", ...] = ()
     any_one: bool = False
 
     @property
@@ -72,15 +100,23 @@ class Prerequisites:
         return tuple(leaf for part in self.parts for leaf in part.leaves)
 
     @property
+    def users_words(self) -> tuple[UserSays, ...]:
+        found: list[UserSays] = []
+        for part in self.parts:
+            if isinstance(part, UserSays):
+                found.append(part)
+            elif isinstance(part, Prerequisites):
+                found += part.users_words
+        return tuple(found)
+
+    @property
     def tools(self) -> tuple[str, ...]:
         return tuple(leaf.pattern.tool for leaf in self.leaves)
 
-    def missing(
-        self, case: Case, arguments: Mapping[str, Any], before: Sequence[Call], reply: int | None
-    ) -> str | None:
+    def missing(self, case: Case, moment: Moment) -> str | None:
         unmet = []
         for part in self.parts:
-            if text := part.missing(case, arguments, before, reply):
+            if text := part.missing(case, moment):
                 unmet.append(text)
             elif self.any_one:
                 return None

@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_sopbench.checks.constraints import Constraint, Outcome
 from pytest_sopbench.checks.rules.conditions import CallPattern, LoggedCall, Scope
-from pytest_sopbench.checks.rules.prerequisites import Prerequisite, Prerequisites
+from pytest_sopbench.checks.rules.prerequisites import Moment, Prerequisite, Prerequisites
 from pytest_sopbench.core.episode import Call, Episode, Verdict
 from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.core.suite import Case
@@ -95,7 +95,8 @@ class Rule:
     def _too_early(self, after: Prerequisites, case: Case, log: Sequence[Call]) -> Iterator[str]:
         for attempt in self.pattern.attempts(case, log):
             reply = None if self.same_reply else attempt.call.reply
-            if missing := after.missing(case, attempt.call.as_run, attempt.before, reply):
+            moment = Moment(attempt.call.as_run, attempt.before, reply, attempt.call.user_said)
+            if missing := after.missing(case, moment):
                 yield f"{attempt} must come after {missing}"
 
     def _only_if(self, constraint: Constraint, case: Case, log: Sequence[Call]) -> Verdict:

@@ -179,6 +179,7 @@ class ToolRegistry:
             state_before=copy.deepcopy(self.context.state) if declared and declared.keeps_state else None,
             completing=known.as_run if known else dict,
             reply=self.transcript.start_call(name, arguments),
+            user_said=self.transcript.user_said,
         )
 
     def _invoke(self, name: str, arguments: Mapping[str, Any] | None) -> Any:

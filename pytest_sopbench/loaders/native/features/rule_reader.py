@@ -17,7 +17,8 @@ from pytest_sopbench.checks.rules.conditions import (
     Scope,
     as_number,
 )
-from pytest_sopbench.checks.rules.prerequisites import Prerequisite, Prerequisites
+from pytest_sopbench.checks.rules.phrases import Phrase, Phrases, normalised
+from pytest_sopbench.checks.rules.prerequisites import Prerequisite, Prerequisites, UserSays
 from pytest_sopbench.checks.rules.rule import RuleInfo
 from pytest_sopbench.core.clauses import clauses_of, ids_by_name
 from pytest_sopbench.core.json_data import plain
@@ -25,7 +26,8 @@ from pytest_sopbench.core.suite import Suite
 from pytest_sopbench.loaders.native.settings import TomlTable, nearest
 from pytest_sopbench.loaders.native.source import Source
 
-SHARED_KEYS = ("call", "arguments", "when", "unless", "name", "clause", "critical", "same_reply")
+COMMON_KEYS = ("when", "unless", "name", "clause", "critical")
+SHARED_KEYS = ("call", "arguments", *COMMON_KEYS, "same_reply")
 
 
 class RuleReader:
@@ -91,6 +93,15 @@ class RuleReader:
         parts = (self._prerequisite(table, key, at, item, later) for at, item in enumerate(items, 1))
         return Prerequisites(tuple(parts), any_one=key == "any")
 
+    def phrases(self, table: TomlTable, key: str) -> Phrases:
+        """Text, ``{regex = ...}``, ``{column = ...}``, ``{any = [...]}``, or a list, which means all."""
+        value = table.values[key]
+        items = value if isinstance(value, list) else [value]
+        if not items:
+            raise table.error(key, "the list is empty", "Write a phrase, or remove the key.")
+        parts = (self._phrase(table, key, at, item) for at, item in enumerate(items, 1))
+        return Phrases(tuple(parts), any_one=key == "any")
+
     def constraint(self, table: TomlTable, key: str) -> Constraint:
         found = self.python(table, key, table.text(key, ""))
         tree = found if isinstance(found, Constraint) else predicate(found)
@@ -112,9 +123,25 @@ class RuleReader:
             raise table.error(key, f"the suite has no {file}.py", 'Add it, or write "FILE.NAME".')
         return self.source.modules.load(file)
 
+    def _phrase(self, table: TomlTable, key: str, at: int, item: Any) -> Phrase | Phrases:
+        if isinstance(item, str):
+            if not normalised(item).strip():
+                raise table.error(key, "a phrase is empty", "Write the words, or remove it.")
+            return Phrase(item)
+        if not isinstance(item, dict) or len(item) != 1:
+            fix = 'Write text in quotes, {regex = "..."}, {column = "NAME"} or {any = ["a", "b"]}.'
+            raise table.error(key, f"{item!r} is the wrong kind of value", fix)
+        inner = TomlTable(table.path, item, f"{table.place}{key}[{at}].")
+        inner.allow("regex", "column", "any", "all")
+        if "regex" in inner:
+            return Phrase(_regex(inner))
+        if "column" in inner:
+            return Phrase(self._column(inner, "column", inner.text("column", "")))
+        return self.phrases(inner, next(iter(inner)))
+
     def _prerequisite(
         self, table: TomlTable, key: str, at: int, item: Any, later: str
-    ) -> Prerequisite | Prerequisites:
+    ) -> Prerequisite | UserSays | Prerequisites:
         if isinstance(item, str):
             return Prerequisite(CallPattern(self.tool(table, key, item)))
         if not isinstance(item, dict):
@@ -123,7 +150,10 @@ class RuleReader:
         inner = TomlTable(table.path, item, f"{table.place}{key}[{at}].")
         if len(item) == 1 and (word := next(iter(item))) in ("any", "all"):
             return self.prerequisites(inner, word, later)
-        inner.allow("call", "same", "arguments", "result")
+        if "user_says" in inner:
+            inner.allow("user_says")
+            return UserSays(self.phrases(inner, "user_says"))
+        inner.allow("call", "same", "arguments", "result", "user_says")
         inner.require("call")
         tool = self.tool(inner, "call", inner.text("call", ""))
         same = self._same(inner, tool, later) if "same" in inner else None
@@ -201,3 +231,16 @@ class RuleReader:
     def _check_clause(self, table: TomlTable, key: str, clause: str | None) -> None:
         if clause is not None:
             table.check_name(key, clause, self.clauses, "the procedure has no clause")
+
+
+def _regex(table: TomlTable) -> re.Pattern[str]:
+    text = table.text("regex", "")
+    if "\b" in text:
+        raise table.error("regex", r"TOML read \b as a backspace", "Put the pattern in single quotes.")
+    try:
+        pattern = re.compile(text)
+    except re.error as error:
+        raise table.error("regex", f"{text!r} is not a pattern ({error})", "Correct it.") from None
+    if pattern.search("") and pattern.search("\0"):
+        raise table.error("regex", f"{text!r} matches where nothing is said", "Make it ask for some text.")
+    return pattern

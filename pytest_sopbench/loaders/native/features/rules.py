@@ -14,15 +14,20 @@ from pytest_sopbench.checks.custom import custom_check
 from pytest_sopbench.checks.rules.actions import Action, ActionCheck
 from pytest_sopbench.checks.rules.conditions import Scope
 from pytest_sopbench.checks.rules.rule import InitialState, Rule
+from pytest_sopbench.checks.rules.speech import NeverSays, Says
 from pytest_sopbench.core.errors import is_users_module
+from pytest_sopbench.core.json_data import shorten
 from pytest_sopbench.core.suite import Case, Check, Suite
 from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.files.modules import public_functions
-from pytest_sopbench.loaders.native.features.rule_reader import SHARED_KEYS, RuleReader
+from pytest_sopbench.loaders.native.features.rule_reader import COMMON_KEYS, SHARED_KEYS, RuleReader
 from pytest_sopbench.loaders.native.settings import TomlTable, nearest
 from pytest_sopbench.loaders.native.source import Source
 
 _DEMANDS = ("after", "required", "forbidden", "at_most", "only_if")
+_SPEECH = ("says", "never_says")
+
+SpeechRule = Says | NeverSays
 
 
 def extend(suite: Suite, source: Source) -> Suite:
@@ -30,12 +35,17 @@ def extend(suite: Suite, source: Source) -> Suite:
         return suite.tools(case).context.state
 
     reader, settings = RuleReader(suite, source), source.settings
-    rules = [rule for table in settings.tables("rules") for rule in _rules(reader, table, initial_state)]
+    rules: list[Rule | SpeechRule] = []
+    for table in settings.tables("rules"):
+        if any(key in table for key in _SPEECH):
+            rules += _speech_rules(reader, table)
+        else:
+            rules += _rules(reader, table, initial_state)
     actions = [_action(reader, table, initial_state) for table in settings.tables("actions")]
     watched = {action.pattern.tool for action in actions}
-    watched |= {rule.pattern.tool for rule in rules if rule.only_if is not None}
+    watched |= {rule.pattern.tool for rule in rules if isinstance(rule, Rule) and rule.only_if is not None}
     checks: list[Check] = [*rules, ActionCheck(tuple(actions))] if actions else [*rules]
-    declared: list[Rule | Action] = [*rules, *actions]
+    declared: list[Rule | SpeechRule | Action] = [*rules, *actions]
     return replace(
         suite,
         checks=(*suite.checks, *checks, *_custom(reader, settings)),
@@ -45,7 +55,7 @@ def extend(suite: Suite, source: Source) -> Suite:
     )
 
 
-def _idle(rule: Rule | Action, suite: Suite) -> Iterator[str]:
+def _idle(rule: Rule | SpeechRule | Action, suite: Suite) -> Iterator[str]:
     if not rule.scope.reaches(suite.cases):
         yield f"The rule {rule.info.title} applies to no case. Check its conditions."
         return
@@ -55,8 +65,24 @@ def _idle(rule: Rule | Action, suite: Suite) -> Iterator[str]:
                 yield f"The rule {rule.info.title} names {condition.name} = {value!r}, which no case has."
 
 
+def _speech_rules(reader: RuleReader, table: TomlTable) -> Iterator[SpeechRule]:
+    if "call" in table:
+        cause = "a rule is about a call or about what is said, and not both"
+        raise table.error("call", cause, "Give each a [[rules]] table of its own.")
+    table.allow(*COMMON_KEYS, *_SPEECH)
+    info, scope = reader.label(table, ""), reader.scope(table)
+    for key, kind in (("says", Says), ("never_says", NeverSays)):
+        if key in table:
+            phrases = reader.phrases(table, key)
+            name = info.name or f"{key}:{shorten(phrases.leaves[0].title, 40)}"
+            yield kind(replace(info, name=name), scope, phrases)
+
+
 def _rules(reader: RuleReader, table: TomlTable, initial_state: InitialState) -> Iterator[Rule]:
-    table.allow(*SHARED_KEYS, *_DEMANDS)
+    if "user_says" in table:
+        fix = 'Write it as a prerequisite of a call: after = [{ user_says = "yes" }].'
+        raise table.error("user_says", "this is no rule by itself", fix)
+    table.allow(*SHARED_KEYS, *_DEMANDS, *_SPEECH)
     table.require("call")
     required, forbidden = table.flag("required", False), table.flag("forbidden", False)
     if not table.texts("call") or all(table.values.get(key, False) is False for key in _DEMANDS):
@@ -93,6 +119,9 @@ def _action(reader: RuleReader, table: TomlTable, initial_state: InitialState) -
         if name not in leaves:
             raise evidence.error(name, "the constraint has no such predicate", nearest(name, leaves))
     revealing = {name: reader.prerequisites(evidence, name, tool) for name in evidence}
+    for name, prerequisites in revealing.items():
+        if prerequisites.users_words:
+            raise evidence.error(name, "evidence comes from calls", "Ask for user_says in a rule's after.")
     label, scope = reader.label(table, tool), reader.scope(table)
     return Action(label, pattern, initial_state, scope, allowed, revealing, table.flag("same_reply", False))
 
