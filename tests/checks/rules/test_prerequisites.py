@@ -65,25 +65,25 @@ def in_replies(shop, calls, replies):
 )
 def test_a_result_counts_once_the_model_has_seen_it(shop, toml, policy, replies, status):
     shop.load(toml, policy=policy)
-    assert in_replies(shop, [FRAUD, SMALL_REFUND], replies)["status"] == status
+    assert in_replies(shop, [FRAUD, SMALL_REFUND], replies).status == status
 
 
 @pytest.mark.parametrize(("toml", "policy"), PREREQUISITES)
 def test_a_rule_may_accept_the_same_reply(shop, toml, policy):
     shop.load(toml + "\nsame_reply = true", policy=policy)
-    assert in_replies(shop, [FRAUD, SMALL_REFUND], (1, 1))["status"] == "passed"
+    assert in_replies(shop, [FRAUD, SMALL_REFUND], (1, 1)).status == "passed"
 
 
 def test_an_actions_constraint_reads_only_results_that_were_seen(shop):
     policy = "def allowed(now): return 'amount' not in now.arguments or len(now.calls) == 1"
     shop.load(BARE_ACTION, policy=policy)
-    assert in_replies(shop, [FRAUD, SMALL_REFUND], (1, 2))["status"] == "passed"
-    assert in_replies(shop, [FRAUD, SMALL_REFUND], (1, 1))["failed_checks"] == ["issue_refund:not_allowed"]
+    assert in_replies(shop, [FRAUD, SMALL_REFUND], (1, 2)).status == "passed"
+    assert in_replies(shop, [FRAUD, SMALL_REFUND], (1, 1)).failed_checks == ["issue_refund:not_allowed"]
 
 
 def test_a_limit_still_sees_the_calls_of_the_same_reply(shop):
     shop.load(RULE + 'only_if = "policy.allowed"', policy="def allowed(now): return not now.calls")
-    assert in_replies(shop, [SMALL_REFUND, SMALL_REFUND], (1, 1))["status"] == "wrong"
+    assert in_replies(shop, [SMALL_REFUND, SMALL_REFUND], (1, 1)).status == "wrong"
 
 
 def test_a_success_test_is_awaited():
