@@ -45,7 +45,7 @@ def main():
     gain, peak, label = floor / full.wall, full.megabytes, f"{args.cases} cases"
     seconds = f"{floor:.0f} / {full.wall:.2f} s = {gain:.2f}"
     rows = [
-        Row(f"{label}: waiting in sequence (computed) / at once", "", seconds, "at least 24", gain >= 24),
+        Row(f"{label}: waiting in sequence (computed) / at once", "", seconds, "at least 28", gain >= 28),
         Row(f"{label} at once, peak memory", f"{peak:.0f} MB", "", "under 400 MB", peak < 400),
         ratio(f"{args.small} cases: in sequence (measured) / at once", sequential, small),
     ]

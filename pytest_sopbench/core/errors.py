@@ -60,6 +60,12 @@ class InfrastructureError(CaseEnded):
     """The case cannot be judged, through no fault of the agent."""
 
 
+class Throttled(InfrastructureError):
+    """The provider asks for fewer calls. The run waits and sends this one again."""
+
+    retry_after: float | None = None
+
+
 class InternalError(InfrastructureError):
     """This package's own code raised. It is never the agent's miss, whoever wraps or swallows it."""
 

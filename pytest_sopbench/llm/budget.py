@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pytest_sopbench.core.errors import InfrastructureError, RunStopped
 from pytest_sopbench.files.atomic import write_atomically
+from pytest_sopbench.llm.limiter import DEFAULT_MAX_WAIT, Limiter
 
 BUDGET_SPENT = "the budget of ${:g} is spent. Finished cases are kept: run again to go on."
 
@@ -15,7 +16,14 @@ BUDGET_SPENT = "the budget of ${:g} is spent. Finished cases are kept: run again
 class Guard:
     """``announce`` is called once in a run, before its first live call; it may raise ``RunStopped``."""
 
-    def __init__(self, scratch: Path, budget: float | None, announce: Callable[[bool], None]) -> None:
+    def __init__(
+        self,
+        scratch: Path,
+        budget: float | None,
+        announce: Callable[[bool], None],
+        limiter: Limiter | None = None,
+    ) -> None:
+        self.limiter = limiter or Limiter(scratch, DEFAULT_MAX_WAIT, print)
         self._scratch, self.budget, self._announce = scratch, budget, announce
         self._announced = False
         self._lock = threading.Lock()

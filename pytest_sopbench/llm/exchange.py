@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 
-from pytest_sopbench.core.errors import CaseEnded, InfrastructureError, Overflow, RunStopped
+from pytest_sopbench.core.errors import CaseEnded, InfrastructureError, Overflow, RunStopped, Throttled
 from pytest_sopbench.core.json_data import compact_json, shorten
 from pytest_sopbench.core.messages import Message, ToolSpec
 from pytest_sopbench.llm.cassettes.cassette import Interaction, damaged
@@ -53,10 +53,20 @@ class Exchange:
         if is_a_retry:
             self.note_retry()
         gateway.unanswered[self._masked.digest] = unreachable("the connection failed")
+        self.wait_for_turn()
+
+    def wait_for_turn(self) -> None:
+        """Wait until the request may be sent, or sent again."""
+        if self._request.is_model_call:
+            self._gateway.wait_for_turn(self._masked.model)
         self.restart_clock()
 
     def restart_clock(self) -> None:
         self._started = time.monotonic()
+        self._sent_at = time.time()
+
+    def note_throttling(self, refusal: Throttled) -> None:
+        self._gateway.note_throttling(self._masked.model, refusal, self._sent_at)
 
     def note_retry(self) -> None:
         self._gateway.retrying.add(self._masked.digest)
@@ -65,11 +75,11 @@ class Exchange:
         """Give the request up, because its failure has ended the case."""
         self._gateway.unanswered.pop(self._masked.digest, None)
 
-    def finish(self, received: Response) -> CaseEnded | None:
+    def finish(self, received: Response, retry_after: float | None = None) -> CaseEnded | None:
         """Record a live response and set ``response``.
 
-        A fault that the client may retry is returned; if no answer ever comes, it ends the case. Any other
-        fault is raised.
+        A fault that the client may retry is returned; if no answer ever comes, it ends the case. After
+        ``Throttled``, make a new exchange, which waits its turn. Any other fault is raised.
         """
         gateway, masked = self._gateway, self._masked
         seconds = round(time.monotonic() - self._started, 3)
@@ -79,6 +89,9 @@ class Exchange:
             gateway.unanswered[masked.digest] = fault
             self.note_retry()
             self.response = received
+            if isinstance(fault, Throttled):
+                fault.retry_after = retry_after or fault.retry_after
+                self.note_throttling(fault)
             return fault
         self.abandon()
         if fault:

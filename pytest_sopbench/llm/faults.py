@@ -1,11 +1,20 @@
 """What a provider's refusal means for the case and for the run."""
 
 import re
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any
 
-from pytest_sopbench.core.errors import CaseEnded, InfrastructureError, Overflow, RunStopped, error_text
+from pytest_sopbench.core.errors import (
+    CaseEnded,
+    InfrastructureError,
+    Overflow,
+    RunStopped,
+    Throttled,
+    error_text,
+)
 from pytest_sopbench.core.json_data import shorten
 from pytest_sopbench.llm.dialect import Dialect
 
@@ -39,7 +48,9 @@ def refusal(status: int, message: str, model: str, dialect: Dialect | None) -> C
     if status == 404 or _NO_SUCH_MODEL.search(message):
         advice = dialect.advice_on_unknown_model(model) if dialect else "Check the id and the base URL."
         return RunStopped(f"the provider has no model {model} ({status}: {said}). {advice}")
-    if status in (408, 409, 424, 429) or status >= 500:
+    if status == 429:
+        return Throttled(f"the provider answers 429 ({said})")
+    if status in (408, 409, 424) or status >= 500:
         return InfrastructureError(
             f"the provider still answered {status} after its retries ({said}). Run again later."
         )
@@ -59,7 +70,10 @@ def retry_watchers() -> dict[str, list[Callable[[Any], None]]]:
             note_passing_fault()
 
     def on_response(response: Any) -> None:
-        if response.status_code >= 400:
+        if response.status_code == 429:
+            # The SDK would wait by itself, while the run's other calls went on.
+            response.headers["x-should-retry"] = "false"
+        elif response.status_code >= 400:
             note_passing_fault()
 
     return {"request": [on_request], "response": [on_response]}
@@ -93,7 +107,29 @@ def sdk_failure(error: Exception, model: str, dialect: Dialect) -> CaseEnded:
     status = getattr(error, "status_code", None)
     if status is None:
         return missing_key(error, [dialect]) or unreachable(error_text(error))
-    return refusal(status, error_message(getattr(error, "body", None) or str(error)), model, dialect)
+    message = error_message(getattr(error, "body", None) or str(error))
+    return with_wait(
+        refusal(status, message, model, dialect), getattr(getattr(error, "response", None), "headers", {})
+    )
+
+
+def with_wait(fault: CaseEnded, headers: Mapping[str, str]) -> CaseEnded:
+    if isinstance(fault, Throttled):
+        fault.retry_after = retry_after(headers) or fault.retry_after
+    return fault
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """Return the seconds that a response asks the client to wait."""
+    given = {name.lower(): value for name, value in headers.items()}
+    for name, unit in (("retry-after-ms", 0.001), ("x-amz-retry-after", 0.001), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            return max(0.0, float(given[name]) * unit)
+    from email.utils import parsedate_to_datetime
+
+    with suppress(KeyError, ValueError):
+        return max(0.0, parsedate_to_datetime(given["retry-after"]).timestamp() - time.time())
+    return None
 
 
 def error_message(body: object) -> str:

@@ -16,6 +16,7 @@ from pytest_sopbench.core.errors import (
     InfrastructureError,
     RunStopped,
     Stale,
+    Throttled,
     TimedOut,
     as_ending,
 )
@@ -150,12 +151,30 @@ class Gateway:
             guard.admit(self._is_unforeseen())
         self._admitted = True
 
+    def wait_for_turn(self, model: str) -> None:
+        """Wait while the run is throttled. That time is not the agent's."""
+        guard = self.limits.guard
+        if guard is None or not guard.limiter.is_pacing(model):
+            return
+
+        def check() -> None:
+            with self:
+                guard.check_not_stopped()
+
+        with self.time_limit.paused():
+            guard.limiter.wait_for_turn(model, check)
+
+    def note_throttling(self, model: str, refusal: Throttled, sent_at: float) -> None:
+        if self.limits.guard:
+            self.limits.guard.limiter.note_refusal(model, refusal, sent_at)
+
     def charge(self, model: str, tokens: Tokens) -> float | None:
         """Add a live call to what the run has spent, and return its cost."""
         with self.time_limit.paused():
             cost = self.limits.prices.cost(model, tokens)
         if self.limits.guard:
             self.limits.guard.charge(model, cost)
+            self.limits.guard.limiter.note_success(model)
         return cost
 
     def calls_of(self, role: str) -> list[ModelCall]:

@@ -6,7 +6,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from pytest_sopbench.core.errors import Finished, InfrastructureError, SopError, error_text, own_code
+from pytest_sopbench.core.errors import (
+    Finished,
+    InfrastructureError,
+    SopError,
+    Throttled,
+    error_text,
+    own_code,
+)
 from pytest_sopbench.core.json_data import compact_json
 from pytest_sopbench.core.messages import Message, Model, ToolSpec
 from pytest_sopbench.core.tools.registry import unrecorded
@@ -56,7 +63,13 @@ class RecordedModel:
             with self.gateway.time_limit.paused():
                 self._provider.prepare()
             exchange.restart_clock()
-            reply = self._provider.ask(body, *prompt)
+            while True:
+                try:
+                    reply = self._provider.ask(body, *prompt)
+                    break
+                except Throttled as refusal:
+                    exchange.note_throttling(refusal)
+                    exchange.wait_for_turn()
         finally:
             on_passing_fault.reset(listening)
             unrecorded.reset(not_the_agents)

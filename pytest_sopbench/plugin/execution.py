@@ -17,6 +17,7 @@ from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.llm.budget import Guard
 from pytest_sopbench.llm.cassettes.store import CassetteStore, row_folder
 from pytest_sopbench.llm.gateway import RunLimits
+from pytest_sopbench.llm.limiter import Limiter
 from pytest_sopbench.llm.prices import Prices
 from pytest_sopbench.llm.redactor import Redactor
 from pytest_sopbench.plugin import debugging, options, pytest_adapter, xdist_adapter
@@ -27,6 +28,7 @@ from pytest_sopbench.plugin.manifest import Key, result_to_json
 from pytest_sopbench.plugin.overrides import OVERRIDABLE
 from pytest_sopbench.plugin.patching import Patching
 from pytest_sopbench.plugin.plan import JOB, Job, Outcome, Plan
+from pytest_sopbench.plugin.progress import say
 from pytest_sopbench.plugin.settings import Settings
 from pytest_sopbench.plugin.startup import CREDENTIALS
 from pytest_sopbench.reports.miss import explain
@@ -43,7 +45,10 @@ class Execution:
         self._plan = plan
         self._scratch = scratch
         self.factory = Factory(config)
-        self.guard = Guard(scratch, settings.budget, self._confirm_cost) if scratch else None
+        self.guard = None
+        if scratch is not None:
+            limiter = Limiter(scratch, settings.max_wait, lambda line: say(config, line))
+            self.guard = Guard(scratch, settings.budget, self._before_first_call, limiter)
         self._redactor = Redactor(options.values(config, "mask"), options.values(config, "redact"))
         self._patching = Patching(settings, self.factory)
         self.runner = Runner(
@@ -216,9 +221,11 @@ class Execution:
                 done.touch()
         return outcome
 
-    def _confirm_cost(self, unforeseen: bool) -> None:
+    def _before_first_call(self, unforeseen: bool) -> None:
         from pytest_sopbench.plugin.cost_prompt import confirm_cost
+        from pytest_sopbench.plugin.outputs import check_outputs
 
+        check_outputs(self._settings, self._plan)
         confirm_cost(self._settings, self._plan, self.factory, self.runner, unforeseen)
 
 

@@ -60,6 +60,7 @@ RUN_OPTIONS = (
     Option("shard", "I/N", "run shard I of N and leave the gates to sopbench merge"),
     Option("concurrency", "N", "live cases at once in one process (default 1)"),
     Option("budget", "USD", "start no live case once this much is spent"),
+    Option("max_wait", "S", "give up after this long under throttling with no success (default 180)"),
     Option("price", "MODEL=IN,OUT", "a model's price in dollars per million tokens", "args"),
     Option("json", "FILE", "write the JSON report, which can serve as a baseline"),
     Option("markdown", "FILE", "write a Markdown report"),

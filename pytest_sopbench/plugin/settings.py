@@ -15,6 +15,7 @@ from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.rates import parse_limit, parse_rate
 from pytest_sopbench.gates.policy import Policy
 from pytest_sopbench.gates.thresholds import Threshold, parse_threshold
+from pytest_sopbench.llm.limiter import DEFAULT_MAX_WAIT
 from pytest_sopbench.llm.provider import Sampling
 from pytest_sopbench.loaders.variants import check_variant
 from pytest_sopbench.plugin import options, xdist_adapter
@@ -43,6 +44,7 @@ class Settings:
         self.concurrency = self._read("concurrency", _count) or 1
         self.budget = self._read("budget", lambda text: _amount(text.removeprefix("$")))
         self.max_steps = self._read("max_steps", _count) or 30
+        self.max_wait = self._read("max_wait", _seconds) or DEFAULT_MAX_WAIT
         self.timeout = self._read("timeout", _seconds)
         self.upstream = self._read("scoring", _one_of("upstream", "corrected")) == "upstream"
         self.oracle = self._read("tools", _one_of("full", "oracle")) == "oracle"

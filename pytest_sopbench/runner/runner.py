@@ -21,6 +21,7 @@ from pytest_sopbench.core.time_limit import TimeLimit
 from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.llm.cassettes.cassette import Cassette, find_cassette
 from pytest_sopbench.llm.cassettes.changes import Origins
+from pytest_sopbench.llm.cassettes.journal import Journal
 from pytest_sopbench.llm.cassettes.player import Player, ReplayContext
 from pytest_sopbench.llm.cassettes.store import CassetteStore
 from pytest_sopbench.llm.cassettes.volatile import data_digest, with_values
@@ -141,6 +142,10 @@ class Runner:
         texts = {suite.sop_name: suite.sop_for(case)}
         for name, text in suite.procedures.items():
             texts[f"{name}.md"] = text
+        journal = None
+        if recording.write:
+            path = recording.store.folder / next(recording.store.names(trial.case.id, trial.number))
+            journal = Journal(path, resume=recording.read)
         context = ReplayContext(
             store=recording.store,
             redactor=self.limits.redactor,
@@ -149,6 +154,7 @@ class Runner:
             timeout=self.timeout,
             tools_version=suite.tools_version() if suite.tools_version else "",
             data_digest=cache(lambda: data_digest(case.data, suite.tools(case).context.state)),
+            journal=journal,
         )
 
         def is_unforeseen() -> bool:

@@ -66,7 +66,7 @@ def test_a_passing_fault_is_retried_and_never_recorded(project, server, model):
 def test_a_lasting_outage_is_that_cases_error(project, server):
     project.suite(cases=2)
     server.script = unless(["A1"], Fault(429))
-    result = project.run(MODEL, "--sop-min-tsr=0")
+    result = project.run(MODEL, "--sop-min-tsr=0", "--sop-max-wait=0.05")
     assert result.ret == 1
     assert result.statuses == {"A1": "error", "A2": "passed"}
     assert len(project.cassettes()) == 1

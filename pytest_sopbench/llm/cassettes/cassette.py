@@ -89,7 +89,7 @@ def read_cassette(path: str | Path) -> Cassette | None:
                 f"{path} has format {own['format']}, and this release reads {FORMAT}. "
                 "Upgrade pytest-sopbench."
             )
-        interactions = [_interaction(entry) for entry in stored["interactions"]]
+        interactions = [read_interaction(entry) for entry in stored["interactions"]]
         results = [
             {key: result[key] for key in ("call", "text", "is_json", "error", "succeeded")}
             for result in own.get("tool_results", ())
@@ -123,7 +123,7 @@ def damaged(path: str | Path | None, cause: str) -> InfrastructureError:
     )
 
 
-def _interaction(stored: dict[str, Any]) -> Interaction:
+def read_interaction(stored: dict[str, Any]) -> Interaction:
     request, response, own = stored["request"], stored["response"], stored["sopbench"]
     body = response["body"]
     if not isinstance(request["uri"], str) or not isinstance(body["string"], str):
@@ -163,6 +163,11 @@ def write_cassette(path: Path, cassette: Cassette) -> None:
 
 
 def _lines(interaction: Interaction) -> str:
+    parts = [f'"{key}":{compact_json(part)}' for key, part in stored_interaction(interaction).items()]
+    return "{" + ",\n ".join(parts) + "}"
+
+
+def stored_interaction(interaction: Interaction) -> dict[str, Any]:
     content, content_type, status, _ = interaction.response
     if isinstance(content, str):
         body = {"string": content}
@@ -181,5 +186,4 @@ def _lines(interaction: Interaction) -> str:
         own["party"] = interaction.role
     if interaction.quoted:
         own["quoted"] = interaction.quoted
-    parts = {"request": request, "response": response, "sopbench": own}
-    return "{" + ",\n ".join(f'"{key}":{compact_json(part)}' for key, part in parts.items()) + "}"
+    return {"request": request, "response": response, "sopbench": own}

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import threading
 from collections import defaultdict, deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from pytest_sopbench.core.json_data import canonical_json, digest, shorten
 from pytest_sopbench.llm.cassettes.cassette import Cassette, Interaction, write_cassette
 from pytest_sopbench.llm.cassettes.changes import Origins, what_changed
 from pytest_sopbench.llm.cassettes.compact import Compactor, expand, history_key
+from pytest_sopbench.llm.cassettes.journal import Journal
 from pytest_sopbench.llm.cassettes.matching import loose_digest
 from pytest_sopbench.llm.cassettes.store import CassetteStore
 from pytest_sopbench.llm.cassettes.volatile import renamed_values, same_shape
@@ -36,6 +37,7 @@ class ReplayContext(NamedTuple):
     tools_version: str = ""
     data_digest: Callable[[], str] = str
     """Of the data that the case's tools read."""
+    journal: Journal | None = None
 
 
 class Player:
@@ -54,7 +56,7 @@ class Player:
         self._results: list[dict[str, Any]] = []
         self._tool_calls = 0
         self._diverged = False
-        self._has_new_results = False
+        self._has_news = False
         self._last_missed: str | None = None
         if recorded is None:
             return
@@ -74,6 +76,11 @@ class Player:
             if waiting := self._unplayed.get(request.digest) or self._loosely_equal(request):
                 self.used.append((request, waiting[0]))
                 return waiting.popleft()
+            journal = self._context.journal
+            if journal and (paid := journal.take_interaction(request.digest)):
+                self.used.append((request, paid))
+                self._diverged = self._has_news = True
+                return paid
             ending = self._recorded_ending()
             if ending and ending["request"] == request.digest:
                 raise Overflow() if ending["timeout"] is None else TimedOut(ending["timeout"])
@@ -109,6 +116,9 @@ class Player:
             self.live_calls += 1
             if self._last_missed == request.digest:
                 self._last_missed = None
+            if self._context.journal:
+                with self._writing():
+                    self._context.journal.add_interaction(self._as_stored(request, interaction, body=""))
 
     def before_tool(self) -> None:
         with self._lock:
@@ -128,15 +138,27 @@ class Player:
         """The call with its recorded result, or as it will be recorded."""
         name = f"{call.tool} {digest(canonical_json(call.arguments), 8)}"
         with self._lock:
-            result = self._recorded_result(name, call) or {
-                "call": name,
-                "text": self._context.redactor.conceal_result(call.text),
-                "is_json": call.is_json,
-                "error": call.error,
-                "succeeded": call.succeeded,
-            }
+            result = self._recorded_result(name, call) or self._new_result(name, call)
             self._results.append(result)
         return self._with_result(call, result)
+
+    def _new_result(self, name: str, call: Call) -> dict[str, Any]:
+        context = self._context
+        result = {
+            "call": name,
+            "text": context.redactor.conceal_result(call.text),
+            "is_json": call.is_json,
+            "error": call.error,
+            "succeeded": call.succeeded,
+        }
+        if context.journal is None:
+            return result
+        key = f"{name} {context.tools_version} {context.data_digest()}"
+        paid_for = context.journal.take_result(key)
+        if paid_for and same_shape(_value(self._with_result(call, paid_for)), _value(call)):
+            return paid_for
+        context.journal.add_result(key, result)
+        return result
 
     def _with_result(self, call: Call, result: dict[str, Any]) -> Call:
         return replace(
@@ -159,7 +181,7 @@ class Player:
         if not self._context.allow_live:
             raise stale
         self._old_results.clear()
-        self._has_new_results = True
+        self._has_news = True
         return None
 
     def _why_result_is_stale(self, old: Call, new: Call) -> Stale | None:
@@ -240,30 +262,40 @@ class Player:
     ) -> None:
         """Write the file if the case has anything new. Only a judged case gets here."""
         ended = self._ending_to_store(ending, tool_calls)
-        is_new = self.live_calls or self._has_new_results or (ended and self._last_missed)
+        is_new = self.live_calls or self._has_news or (ended and self._last_missed)
         if not is_new and not self._timed_out_before(ended):
             return
-        scrub = self._context.redactor.scrub
-        compactor = Compactor(self._context.store.shared, map(scrub, self._context.origins.texts.values()))
-        try:
+        context = self._context
+        compactor = Compactor(
+            context.store.shared, map(context.redactor.scrub, context.origins.texts.values())
+        )
+        with self._writing():
             interactions = []
             for request, interaction in self.used:
-                uri = replace(request, path=scrub(request.path)).uri
-                body = compactor.shorten(
-                    self._context.redactor.scrub_data(request.body), interaction.response
-                )
-                links = tuple((name, scrub(value)) for name, value in interaction.response.links)
-                response = interaction.response._replace(links=links)
-                interactions.append(replace(interaction, uri=uri, body=body, response=response))
+                body = compactor.shorten(context.redactor.scrub_data(request.body), interaction.response)
+                interactions.append(self._as_stored(request, interaction, body))
             whole = replace(
                 cassette,
                 interactions=interactions,
                 ending=ended,
                 tool_results=self._results,
-                tools_version=self._context.tools_version,
-                data_digest=self._context.data_digest() if self._results else "",
+                tools_version=context.tools_version,
+                data_digest=context.data_digest() if self._results else "",
             )
-            write_cassette(self._context.store.folder / name, whole)
+            write_cassette(context.store.folder / name, whole)
+            if context.journal:
+                context.journal.remove()
+
+    def _as_stored(self, request: Request, interaction: Interaction, body: str) -> Interaction:
+        scrub = self._context.redactor.scrub
+        links = tuple((name, scrub(value)) for name, value in interaction.response.links)
+        uri = replace(request, path=scrub(request.path)).uri
+        return replace(interaction, uri=uri, body=body, response=interaction.response._replace(links=links))
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
             raise RunStopped(
                 f"cannot write recordings in {self._context.store.folder} ({error.strerror}). "

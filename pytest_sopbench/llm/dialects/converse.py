@@ -24,7 +24,7 @@ from pytest_sopbench.llm.dialect import (
 )
 from pytest_sopbench.llm.dialects.anthropic import OPUS_4, OPUS_4_ALIAS, claude_advice, claude_thinking
 from pytest_sopbench.llm.digest import Part
-from pytest_sopbench.llm.faults import missing_key, note_passing_fault, refusal, unreachable
+from pytest_sopbench.llm.faults import missing_key, note_passing_fault, refusal, unreachable, with_wait
 from pytest_sopbench.llm.provider import Provider, Sampling, base64_of, or_empty
 
 OPUS_4_PROFILE = f"us.anthropic.{OPUS_4}-v1:0"
@@ -219,7 +219,7 @@ class BedrockProvider(Provider):
         config = Config(read_timeout=600, max_pool_connections=256, retries={"mode": "standard"})
         region = os.environ.get("AWS_DEFAULT_REGION") or os.environ.get("AWS_REGION")
         client = boto3.Session(region_name=region).client("bedrock-runtime", config=config)
-        client.meta.events.register("response-received", _watch_for_retries)
+        client.meta.events.register("response-received", self._watch_for_retries)
         return client
 
     def send(self, body: Json) -> Json:
@@ -237,17 +237,22 @@ class BedrockProvider(Provider):
         area = {"eu": "eu", "ap": "apac"}.get(self.client.meta.region_name[:2], "us")
         return area + self.model_id.removeprefix("us")
 
+    def _watch_for_retries(
+        self, response_dict: Json | None = None, parsed_response: Json | None = None, **_: object
+    ) -> None:
+        if response_dict is not None and response_dict["status_code"] == 429:
+            # botocore would wait by itself, while the run's other calls went on.
+            message = (parsed_response or {}).get("Error", {}).get("Message", "")
+            raise with_wait(refusal(429, message, self.model_id, self.dialect), response_dict["headers"])
+        if response_dict is None or response_dict["status_code"] >= 400:
+            note_passing_fault()
+
     def _failure(self, error: Exception) -> CaseEnded:
         response = getattr(error, "response", None)
         if not isinstance(response, dict):
             return missing_key(error, [self.dialect]) or unreachable(error_text(error))
         status = response["ResponseMetadata"]["HTTPStatusCode"]
         return refusal(status, response["Error"].get("Message", ""), self.model_id, self.dialect)
-
-
-def _watch_for_retries(response_dict: Json | None = None, **_: object) -> None:
-    if response_dict is None or response_dict["status_code"] >= 400:
-        note_passing_fault()
 
 
 def _recoded(value: Any, key: str = "") -> Any:

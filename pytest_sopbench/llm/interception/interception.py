@@ -68,45 +68,58 @@ class Interception:
                     self._patches.close()
 
     def _patch(self) -> ExitStack:
-        patches = [*_in_process_transports(), _only_models_of_boto3(self._recorder)]
+        unpatched = list(_in_process_transports())
         with ExitStack() as stack:
             stack.enter_context(vcrpy.patched(self._recorder, self.skipped, self._rewritten))
-            if self._offline:
-                patches += [*self._socket_guard.patches(), *self._certificates]
-            else:
-                patches += self._rewriting_patches()
-            for patch in patches:
+            for patch in (*unpatched, _only_models_of_boto3(self._recorder)):
+                stack.enter_context(mock.patch.object(*patch))
+            offline_patches = (*self._socket_guard.patches(), *self._certificates)
+            for patch in offline_patches if self._offline else self._live_patches():
                 stack.enter_context(mock.patch.object(*patch))
             return stack.pop_all()
 
-    def _rewriting_patches(self) -> Iterator[tuple[Any, str, Any]]:
-        """Give a live httpx client the response as it was stored, so that replay takes the same path."""
+    def _live_patches(self) -> Iterator[tuple[Any, str, Any]]:
+        """Send a throttled request again, and give httpx the response as it was stored."""
         for httpx in _httpx_modules():
             transport, async_transport = httpx.HTTPTransport, httpx.AsyncHTTPTransport
-            yield transport, "handle_request", self._rewriting(transport.handle_request)
-            yield (
-                async_transport,
-                "handle_async_request",
-                self._rewriting_async(async_transport.handle_async_request),
-            )
+            yield transport, "handle_request", self._sending(transport.handle_request, self._as_stored)
+            handle = self._sending_async(async_transport.handle_async_request)
+            yield async_transport, "handle_async_request", handle
+        for module, name in (
+            ("botocore.httpsession", "URLLib3Session"),
+            ("requests.adapters", "HTTPAdapter"),
+        ):
+            if module in sys.modules:
+                owner = getattr(sys.modules[module], name)
+                yield owner, "send", self._sending(owner.send, lambda response: response)
 
-    def _rewriting(self, handle: Callable[..., Any]) -> Callable[..., Any]:
-        def handle_request(transport: Any, request: Any) -> Any:
-            self._rewritten.set(None)
-            response = handle(transport, request)
-            with self._recorder.own_code():
-                return self._as_stored(response)
+    def _sending(self, send: Callable[..., Any], as_stored: Callable[[Any], Any]) -> Callable[..., Any]:
+        def send_until_let_through(*args: Any, **options: Any) -> Any:
+            while True:
+                with self._recorder.own_code():
+                    self._forget_last_request()
+                response = send(*args, **options)
+                with self._recorder.own_code():
+                    if not self._recorder.take_throttling():
+                        return as_stored(response)
 
-        return handle_request
+        return send_until_let_through
 
-    def _rewriting_async(self, handle: Callable[..., Any]) -> Callable[..., Any]:
-        async def handle_async_request(transport: Any, request: Any) -> Any:
-            self._rewritten.set(None)
-            response = await handle(transport, request)
-            with self._recorder.own_code():
-                return self._as_stored(response)
+    def _sending_async(self, send: Callable[..., Any]) -> Callable[..., Any]:
+        async def send_until_let_through(*args: Any) -> Any:
+            while True:
+                with self._recorder.own_code():
+                    self._forget_last_request()
+                response = await send(*args)
+                with self._recorder.own_code():
+                    if not self._recorder.take_throttling():
+                        return self._as_stored(response)
 
-        return handle_async_request
+        return send_until_let_through
+
+    def _forget_last_request(self) -> None:
+        self._rewritten.set(None)
+        self._recorder.take_throttling()
 
     def _as_stored(self, response: Any) -> Any:
         stored = self._rewritten.get()

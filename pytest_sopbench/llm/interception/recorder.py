@@ -9,10 +9,11 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple, Protocol
 from weakref import WeakSet
 
-from pytest_sopbench.core.errors import CaseEnded, InfrastructureError, RunStopped, own_code
+from pytest_sopbench.core.errors import CaseEnded, InfrastructureError, RunStopped, Throttled, own_code
 from pytest_sopbench.core.tools.registry import unrecorded
 from pytest_sopbench.llm.current_case import CurrentCase
 from pytest_sopbench.llm.exchange import Exchange
+from pytest_sopbench.llm.faults import retry_after
 from pytest_sopbench.llm.gateway import Gateway
 from pytest_sopbench.llm.http import from_http, is_telemetry, secrets_in_links
 from pytest_sopbench.llm.interception.hosts import UnrecordedHosts
@@ -59,6 +60,7 @@ class Recorder:
         self._offline = offline
         self.hosts = UnrecordedHosts(unrecorded_hosts)
         self.callers: WeakSet[threading.Thread] = WeakSet()
+        self._last: ContextVar[HttpExchange | None] = ContextVar("last_exchange", default=None)
         self.left_out: ContextVar[bool] = ContextVar("left_out", default=False)
         """True during a request that is never recorded, although replay bars it."""
 
@@ -87,7 +89,15 @@ class Recorder:
         with gateway:
             if self._overlapping:
                 raise RunStopped(NEEDS_XDIST)
-            return HttpExchange(gateway, request)
+            exchange = HttpExchange(gateway, request)
+        self._last.set(exchange)
+        return exchange
+
+    def take_throttling(self) -> bool:
+        """Whether the provider throttled the request that this thread or task has just made."""
+        exchange = self._last.get()
+        self._last.set(None)
+        return exchange is not None and exchange.was_throttled
 
 
 class DroppedUpload:
@@ -107,6 +117,8 @@ class HttpExchange:
         gateway.limits.redactor.learn(credentials)
         self._gateway = gateway
         self._exchange = Exchange(gateway, request, role="agent", route="client")
+        self.was_throttled = False
+        """If so, send the request again through a new exchange, rather than pass the refusal on."""
         self.recorded: HttpResponse | None = None
         if response := self._exchange.response:
             self.recorded = HttpResponse(response.status, response.headers, response.body)
@@ -116,7 +128,8 @@ class HttpExchange:
             live = Response.from_http(*received)
             for _, links in live.links:
                 self._gateway.limits.redactor.learn(secrets_in_links(links))
-            self._exchange.finish(live)
+            fault = self._exchange.finish(live, retry_after(received.headers))
+        self.was_throttled = isinstance(fault, Throttled)
         response = self._exchange.response
         if response is None or response.body == received.body:
             return None

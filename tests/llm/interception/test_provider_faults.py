@@ -31,7 +31,7 @@ def test_passing_faults_are_retried_and_not_recorded(project, server, agent):
 def test_a_lasting_fault_is_an_error_even_if_swallowed(project, server, fault):
     write_agent(project, SWALLOWING)
     server.script = unless(["A1"], fault)
-    result = project.run(AGENT, "--sop-min-tsr=0")
+    result = project.run(AGENT, "--sop-min-tsr=0", "--sop-max-wait=0.05")
     assert (result.ret, result.statuses) == (1, {"A1": "error", "A2": "passed"})
     assert [path.name for path in project.cassettes()] == ["A2.json"]
 
