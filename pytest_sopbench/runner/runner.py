@@ -144,8 +144,9 @@ class Runner:
             texts[f"{name}.md"] = text
         journal = None
         if recording.write:
-            path = recording.store.folder / next(recording.store.names(trial.case.id, trial.number))
-            journal = Journal(path, resume=recording.read)
+            journal = Journal(
+                recording.store.folder / next(recording.store.names(trial.case.id, trial.number))
+            )
         context = ReplayContext(
             store=recording.store,
             redactor=self.limits.redactor,

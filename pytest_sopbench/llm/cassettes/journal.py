@@ -19,15 +19,14 @@ SUFFIX = ".unfinished"
 
 
 class Journal:
-    """If ``resume`` is false, what an earlier run left is not used, and the first paid call replaces it."""
+    """Hands out what earlier attempts at one case paid for, and adds what this one does."""
 
-    def __init__(self, recording: Path, resume: bool) -> None:
+    def __init__(self, recording: Path) -> None:
         self._path = recording.with_suffix(SUFFIX)
-        self._mode = "a" if resume else "w"
         self._interactions: dict[str, deque[Interaction]] = defaultdict(deque)
         self._results: dict[str, deque[dict[str, Any]]] = defaultdict(deque)
         self._unwritten: list[dict[str, Any]] = []
-        if resume and self._path.is_file():
+        if self._path.is_file():
             self._read()
 
     def _read(self) -> None:
@@ -58,9 +57,8 @@ class Journal:
     def add_interaction(self, interaction: Interaction) -> None:
         entries, self._unwritten = [*self._unwritten, stored_interaction(interaction)], []
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        with self._path.open(self._mode, encoding="utf-8", errors="backslashreplace") as file:
+        with self._path.open("a", encoding="utf-8", errors="backslashreplace") as file:
             file.write("".join(f"\n{compact_json({'format': FORMAT} | entry)}" for entry in entries))
-        self._mode = "a"
 
     def remove(self) -> None:
         self._path.unlink(missing_ok=True)

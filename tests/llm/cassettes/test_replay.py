@@ -116,7 +116,7 @@ def test_a_failed_rerecord_leaves_the_old_recording(project, server):
     before = project.stored()
     server.script = lambda request: Fault(500) if request.results else careful(request)
     assert set(project.run(MODEL, "--sop-record=all").statuses.values()) == {"error"}
-    assert project.stored() == before
+    assert {path: data for path, data in project.stored().items() if path.suffix != ".unfinished"} == before
 
 
 @pytest.mark.parametrize(
