@@ -54,9 +54,11 @@ jobs:
         with:
           pattern: sop-reports-*
           path: shards
-      - run: >-
-          sopbench merge shards/*/report.json
-          -o merged/report.json --markdown merged/report.md --html merged/report.html
+      # Each artifact gets a folder of its own, unless it is the only one.
+      - run: |
+          shopt -s globstar
+          sopbench merge shards/**/report.json \
+            -o merged/report.json --markdown merged/report.md --html merged/report.html
       - if: ${{ !cancelled() && hashFiles('merged/report.md') != '' }}
         run: |
           cat merged/report.md >> "$GITHUB_STEP_SUMMARY"

@@ -37,6 +37,7 @@ def confirm_cost(settings: Settings, plan: Plan, factory: Factory, runner: Runne
 
 
 def _agrees(terminal: str) -> bool:
-    with open(terminal, "r+b", buffering=0) as device:
-        device.write(f"This may cost over ${ASK_ABOVE:g}, and no --sop-budget is set. Go on? [y/N] ".encode())
-        return device.readline().strip().lower() in (b"y", b"yes")
+    # The console of Windows opens for reading or for writing, but not for both.
+    with open(terminal, "wb", buffering=0) as screen, open(terminal, "rb") as keyboard:
+        screen.write(f"This may cost over ${ASK_ABOVE:g}, and no --sop-budget is set. Go on? [y/N] ".encode())
+        return keyboard.readline().strip().lower() in (b"y", b"yes")

@@ -5,7 +5,6 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import pytest
 
@@ -14,6 +13,7 @@ from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.json_data import digest
 from pytest_sopbench.core.results import CaseResult, Row, RowPlan, SuiteText
 from pytest_sopbench.core.suite import Suite
+from pytest_sopbench.files.paths import relative_path
 from pytest_sopbench.plugin import options, pytest_adapter
 from pytest_sopbench.plugin.collection import SuiteFile
 from pytest_sopbench.plugin.manifest import Key, Manifest
@@ -168,13 +168,13 @@ class Plan:
 
     def _row_plan(self, job: Job, selected: int, planned: int) -> RowPlan:
         setup = job.trial.setup
-        folder = os.path.relpath(setup.store.folder, self._settings.config.rootpath)
+        folder = relative_path(setup.store.folder, self._settings.config.rootpath)
         return RowPlan(
             planned=planned,
             partial=selected < len(setup.cases) * self._settings.repeat,
             min_tsr=setup.suite.min_tsr,
             min_ecr=setup.suite.min_ecr,
-            recordings=Path(folder).as_posix(),
+            recordings=folder.as_posix(),
             cassettes="".join(options.typed(self._settings.config, "cassettes")),
             rerecord=self.command(job.item.nodeid.partition("::")[0], "sample") + " --sop-record=missing",
         )
@@ -184,7 +184,7 @@ class Plan:
         root, start = self._settings.config.rootpath, self._settings.config.invocation_params.dir
         file, separator, rest = node_id.partition("::")
         if start != root and not os.path.isabs(file) and (root / file).exists():
-            node_id = Path(os.path.relpath(root / file, start)).as_posix() + separator + rest
+            node_id = relative_path(root / file, start).as_posix() + separator + rest
         return f"pytest {shlex.quote(node_id)} {self._settings.flags(*also)}".rstrip()
 
 

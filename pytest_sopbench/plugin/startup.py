@@ -18,6 +18,7 @@ TTY: pytest.StashKey[str] = pytest.StashKey()
 """The path of the terminal device, if a person is there to ask."""
 CREDENTIALS: pytest.StashKey[StandInCredentials] = pytest.StashKey()
 
+_WINDOWS_CONSOLE = "CON"
 _OPTIONS_THAT_ONLY_LIST = (
     "help",
     "version",
@@ -31,8 +32,8 @@ _OPTIONS_THAT_ONLY_LIST = (
 def prepare_run(config: pytest.Config) -> None:
     # Undoes a freeze of the items. Registered first, so that it runs after pytest's closing collections.
     config.add_cleanup(gc.unfreeze)
-    if hasattr(os, "ttyname") and os.isatty(0) and os.isatty(1):
-        config.stash[TTY] = os.ttyname(0)
+    if os.isatty(0) and os.isatty(1):
+        config.stash[TTY] = os.ttyname(0) if hasattr(os, "ttyname") else _WINDOWS_CONSOLE
     if options.record_mode(config) == "none":
         from pytest_sopbench.llm.credentials import StandInCredentials
 

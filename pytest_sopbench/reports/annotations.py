@@ -9,6 +9,8 @@ from pytest_sopbench.reports.verdict import headline
 
 _PER_LEVEL = 10
 """All that GitHub shows for one step."""
+_ROOM = 4000
+"""A runner cuts a message at 4,096 UTF-16 units. The rest is for the line that counts what is left out."""
 
 
 def annotations(run: JudgedRun) -> list[str]:
@@ -29,13 +31,25 @@ def annotations(run: JudgedRun) -> list[str]:
     reasons = headline(run).reasons
     del errors[_PER_LEVEL - bool(reasons) :]
     if reasons:
-        errors.append(_command("error", "SOP results: the run fails", list(reasons[:50])))
+        errors.append(_command("error", "SOP results: the run fails", list(reasons)))
     return errors + warnings[:_PER_LEVEL]
 
 
 def _command(level: str, title: str, lines: list[str]) -> str:
     title = _escaped(title).replace(":", "%3A").replace(",", "%2C")
-    return f"::{level} title={title}::{'%0A'.join(map(_escaped, lines))}"
+    return f"::{level} title={title}::{'%0A'.join(_that_fit(lines))}"
+
+
+def _that_fit(lines: list[str]) -> list[str]:
+    """The first lines, escaped and whole, and a count of the others."""
+    kept: list[str] = []
+    room = _ROOM
+    for line in map(_escaped, lines):
+        room -= len(line.encode("utf-16-le")) // 2 + len("%0A")
+        if room < 0:
+            return [*kept, f"and {len(lines) - len(kept):,} more, which the report lists"]
+        kept.append(line)
+    return kept
 
 
 def _escaped(text: str) -> str:

@@ -2,7 +2,6 @@
 
 import configparser
 import glob
-import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.files.paths import relative_path
 from pytest_sopbench.files.text import read_bytes
 
 # In pytest's own order.
@@ -42,7 +42,7 @@ class Wiring:
 def wiring_for(folder: Path) -> Wiring:
     """Work out the change without making it. ``folder`` is absolute, and exists."""
     config = _in_force(folder)
-    root, name = config.path.parent, os.path.relpath(config.path)
+    root, name = config.path.parent, str(relative_path(config.path))
     entry = glob.escape(folder.relative_to(root).as_posix())
     # Where testpaths is unset or matches nothing, pytest starts from the root: one entry would hide the rest.
     starts = [root / found for path in config.values("testpaths") for found in _matches(path, root)]

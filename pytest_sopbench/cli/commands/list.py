@@ -1,12 +1,12 @@
 """List suites: the project's and the bundled ones, or those under the given paths."""
 
 import argparse
-import os
 
 from pytest_sopbench.checks.evaluate import constant_answer
 from pytest_sopbench.cli.suites import BrokenSuite, project_catalog, suites_at, suites_under
 from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.core.suite import Suite
+from pytest_sopbench.files.paths import relative_path
 from pytest_sopbench.gates.summary import best_constant
 from pytest_sopbench.loaders.anchors import bundled_folder
 from pytest_sopbench.reports.text import columns, printable
@@ -42,7 +42,9 @@ def run(args: argparse.Namespace) -> int:
 def _row(suite: Suite) -> tuple[str, str, str, str, str, str]:
     first = suite.cases[0]
     words = sum(len(text.split()) for text in (suite.sop_for(first), *suite.procedures.values()))
-    where = "bundled" if suite.path.is_relative_to(bundled_folder()) else os.path.relpath(suite.path.parent)
+    where = (
+        "bundled" if suite.path.is_relative_to(bundled_folder()) else str(relative_path(suite.path.parent))
+    )
     tools = len(suite.tools(first).specs)
     return suite.name, str(len(suite.cases)), str(tools), str(words), f"{_floor(suite):.1%}", where
 
