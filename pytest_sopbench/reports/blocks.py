@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeVar
 
+from pytest_sopbench.reports.links import Link, Parts, text_of
+
 Tone = Literal["good", "bad", "warn", "title", "quiet"] | None
 T = TypeVar("T")
 
@@ -20,13 +22,25 @@ class Line:
     indent: bool = False
     command: str = ""
     """Follows the text, and is shown whole so that it can be copied."""
+    parts: Parts = ()
+    """The text again, cut where it has links."""
+
+    @classmethod
+    def of(cls, *parts: str | Link, tone: Tone = None, indent: bool = False, command: str = "") -> "Line":
+        """A line with links."""
+        return cls(text_of(parts), tone, indent, command, parts)
 
 
 class Cell(NamedTuple):
-    """A table cell that has a tone."""
+    """A table cell that has a tone, or links."""
 
     text: str
     tone: Tone = None
+    parts: Parts = ()
+
+    @classmethod
+    def of(cls, *parts: str | Link) -> "Cell":
+        return cls(text_of(parts), parts=parts)
 
 
 @dataclass(frozen=True)

@@ -50,14 +50,14 @@ def unreached(clauses: Sequence[Clause], paths: Iterable[Iterable[str]]) -> list
 
 def coverage_of(clauses: Sequence[Clause], results: Sequence[CaseResult]) -> list[ClauseCoverage]:
     """Every clause, in order, with the counts of the results whose right path runs through it."""
-    parents = {clause.id: clause.parent for clause in clauses}
     ids = ids_by_name(clauses)
     reached: Counter[str] = Counter()
     judged: Counter[str] = Counter()
     passed: Counter[str] = Counter()
     alike = Counter((tuple(result.clauses), result.status) for result in results)
-    for (path, status), count in alike.items():
-        for name in _with_parents([ids.get(mark, mark) for mark in path], parents):
+    paths = clauses_reached(clauses, [path for path, _ in alike])
+    for path, ((_, status), count) in zip(paths, alike.items(), strict=True):
+        for name in path:
             reached[name] += count
             judged[name] += count * (status not in UNJUDGED)
             passed[name] += count * (status == "passed")
@@ -66,6 +66,13 @@ def coverage_of(clauses: Sequence[Clause], results: Sequence[CaseResult]) -> lis
         ClauseCoverage(clause, reached[clause.id], judged[clause.id], passed[clause.id], left[clause.id])
         for clause in clauses
     ]
+
+
+def clauses_reached(clauses: Sequence[Clause], paths: Iterable[Iterable[str]]) -> list[set[str]]:
+    """For each path, the ids of the clauses that it reaches."""
+    parents = {clause.id: clause.parent for clause in clauses}
+    ids = ids_by_name(clauses)
+    return [_with_parents([ids.get(mark, mark) for mark in path], parents) for path in paths]
 
 
 def row_coverage(run: Run, row: Row) -> list[ClauseCoverage]:

@@ -3,8 +3,10 @@
 import base64
 import hashlib
 import json
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
+from urllib.parse import urlencode
 
 from pytest_sopbench.core import formatting
 from pytest_sopbench.files.atomic import save_report
@@ -13,12 +15,15 @@ from pytest_sopbench.reports.blocks import Line, Table
 from pytest_sopbench.reports.html.cases import case_list
 from pytest_sopbench.reports.html.charts import bars, scatter
 from pytest_sopbench.reports.html.procedure import shaded_procedures
+from pytest_sopbench.reports.links import Link
 from pytest_sopbench.reports.sections import in_order, sections_of
 from pytest_sopbench.reports.text import excerpt, visible
 from pytest_sopbench.reports.verdict import headline
 
 _URGENT = ("critical", "stale", "errors", "baseline")
 """The sections that stand above the charts."""
+_SCRIPTS = ("elements.js", "address.js", "transcripts.js", "case.js", "page.js")
+"""They are joined into one script, and each uses those before it."""
 
 
 def write_html(run: JudgedRun, path: Path, root: Path) -> None:
@@ -26,9 +31,8 @@ def write_html(run: JudgedRun, path: Path, root: Path) -> None:
     import jinja2
 
     run = in_order(run)
-    template, style, script = (
-        (files(__name__) / name).read_text(encoding="utf-8") for name in ("page.html", "page.css", "page.js")
-    )
+    template, style = _source("page.html"), _source("page.css")
+    script = "\n".join(['"use strict";', *map(_source, _SCRIPTS)])
     environment = jinja2.Environment(
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -37,6 +41,7 @@ def write_html(run: JudgedRun, path: Path, root: Path) -> None:
         finalize=_shown,
     )
     environment.filters.update(percent=formatting.percent, interval=formatting.interval, excerpt=excerpt)
+    environment.filters.update(address=partial(_address, run))
     environment.tests.update(
         table=lambda block: isinstance(block, Table), line=lambda block: isinstance(block, Line)
     )
@@ -56,6 +61,22 @@ def write_html(run: JudgedRun, path: Path, root: Path) -> None:
         policy=f"default-src 'none'; img-src data:; style-src '{_hash(style)}'; script-src '{_hash(script)}'",
     )
     save_report(path, page)
+
+
+def _source(name: str) -> str:
+    return (files(__name__) / name).read_text(encoding="utf-8")
+
+
+def _address(run: JudgedRun, link: Link) -> str:
+    """A link's target, as address.js reads it."""
+    view = {}
+    if link.row:
+        view["row"] = formatting.row_name(link.row, run)
+    if link.where:
+        view.update([link.where])
+    if link.case is not None:
+        view["case"] = link.case
+    return "#" + urlencode({name: visible(value) for name, value in view.items()})
 
 
 def _shown(value: object) -> object:

@@ -1,97 +1,123 @@
 """The case list as data, which the page's script filters and draws."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from pytest_sopbench.core.formatting import case_name, row_name, show_command
-from pytest_sopbench.core.json_data import readable_json
-from pytest_sopbench.core.results import UNJUDGED, CaseResult, Row, Run
-from pytest_sopbench.gates.comparison import Comparison
+from pytest_sopbench.core.formatting import row_name, show_command
+from pytest_sopbench.core.results import MISSES, UNJUDGED, CaseResult, Row, Run
 from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.gates.steps import StepDifference, at_answer, first_difference, from_reference
+from pytest_sopbench.reports.html.filters import filter_values
+from pytest_sopbench.reports.html.steps import Steps, Texts, call_steps, side_steps
 from pytest_sopbench.reports.text import visible
-
-Steps = Sequence[Mapping[str, Any]]
-_LONGEST_TEXT = 20_000
-
-
-class _Texts:
-    """Stores each text once: two sides of a case, and often all cases, share most of theirs."""
-
-    def __init__(self) -> None:
-        self.numbers: dict[str, int] = {}
-
-    def number(self, text: str) -> int:
-        if len(text) > _LONGEST_TEXT:
-            half = _LONGEST_TEXT // 2
-            text = f"{text[:half]}\n[{len(text) - _LONGEST_TEXT:,} characters left out]\n{text[-half:]}"
-        return self.numbers.setdefault(text, len(self.numbers))
 
 
 def case_list(run: JudgedRun, root: Path) -> dict[str, Any]:
-    """Every result, those that most need a look first. Long texts are numbers into ``texts``."""
-    texts = _Texts()
-    worst_last = sorted(run.comparisons, key=lambda comparison: comparison.verdict == "regressed")
-    comparisons = {comparison.row: comparison for comparison in worst_last}
-    cases = []
-    for index, row in enumerate(run.by_row):
-        for case in _row_cases(run, row, comparisons.get(row), root, texts):
-            cases.append({"row": index, **case})
-    cases.sort(key=lambda case: (not case["critical"], case["change"] != "lost", case["status"] == "passed"))
-    return {
-        "rows": [visible(row_name(row, run)) for row in run.by_row],
-        "cases": cases,
-        "texts": list(map(visible, texts.numbers)),
-    }
+    """Every case with its trials, those that most need a look first. Texts are numbers into ``texts``."""
+    texts = Texts()
+    cases = [case for row in run.by_row for case in _row_cases(run, row, root, texts)]
+    cases.sort(key=_urgency)
+    return {"cases": cases, "texts": list(map(visible, texts.numbers))}
 
 
-def _row_cases(
-    run: JudgedRun, row: Row, comparison: Comparison | None, root: Path, texts: _Texts
-) -> Iterator[dict[str, Any]]:
-    earlier: dict[str, dict[int, CaseResult]] = {}
-    changes: dict[str, str] = {}
-    if comparison:
-        changes = dict.fromkeys(comparison.gained, "gained") | dict.fromkeys(comparison.lost, "lost")
-        for old in run.baseline.by_row.get(comparison.baseline, ()) if run.baseline else ():
-            earlier.setdefault(old.case, {})[old.trial] = old
-    for result in run.by_row[row]:
-        trials = earlier.get(result.case, {})
-        before = trials.get(result.trial) or next(iter(trials.values()), None)
-        difference = _difference(before, result)
-        sides = []
-        if before and run.baseline:
-            steps = _steps(before, _transcript(before, run.baseline, root), difference, "old_index", texts)
-            sides.append({"name": "Baseline", "status": before.status, **steps})
-        elif result.reference_calls is not None:
-            marked = difference.old_index if difference else None
-            sides.append({"name": "Reference agent", "calls": _calls(result.reference_calls, marked, texts)})
-        steps = _steps(result, _transcript(result, run, root), difference, "new_index", texts)
+def _urgency(case: dict[str, Any]) -> tuple[bool, ...]:
+    outcomes = case["filters"]["outcome"]
+    return "critical" not in outcomes, "lost" not in outcomes, "passed" in outcomes
+
+
+def _row_cases(run: JudgedRun, row: Row, root: Path, texts: Texts) -> Iterator[dict[str, Any]]:
+    name, earlier, values = row_name(row, run), _baseline_trials(run, row), filter_values(run, row)
+    for case, results in _by_case(run.by_row[row]).items():
+        trials = [_trial(run, result, earlier.get(case, ()), root, texts) for result in results]
+        filters = {"row": [name], **values[case]}
+        if any(trial["answerOnly"] for trial in trials):
+            filters["outcome"].append("answer only")
         yield {
-            "name": visible(case_name(result)),
-            "status": result.status,
-            "change": changes.get(result.case, ""),
-            "critical": result.critical,
-            "reason": texts.number(result.reason),
-            "detail": texts.number(result.detail),
-            "tags": texts.number(", ".join(f"{name}: {tag}" for name, tag in result.tags.items())),
-            "clause": visible(result.left_at or ""),
-            "step": difference and difference.step,
-            "difference": visible(difference.label) if difference else "",
-            "command": visible(result.rerun or show_command(run, row, result.case)),
-            "sides": [*sides, {"name": "This run", "status": result.status, **steps}],
+            "id": visible(case),
+            "filters": {key: list(map(visible, found)) for key, found in filters.items()},
+            "tags": texts.number(", ".join(f"{key}: {tag}" for key, tag in results[0].tags.items())),
+            "trials": trials,
+            "before": [old.status for old in earlier.get(case, ())],
         }
+
+
+def _by_case(results: Sequence[CaseResult]) -> dict[str, list[CaseResult]]:
+    cases: dict[str, list[CaseResult]] = {}
+    for result in results:
+        cases.setdefault(result.case, []).append(result)
+    return cases
+
+
+def _baseline_trials(run: JudgedRun, row: Row) -> dict[str, list[CaseResult]]:
+    """Each case's trials in the baseline. Of several rows there, one against which it is lost counts."""
+    trials: dict[str, list[CaseResult]] = {}
+    for comparison in run.comparisons:
+        if comparison.row == row and run.baseline:
+            cases = _by_case(run.baseline.by_row.get(comparison.baseline, ()))
+            trials = cases | trials | {case: cases[case] for case in comparison.lost if case in cases}
+    return trials
+
+
+def _counterpart(result: CaseResult, earlier: Sequence[CaseResult]) -> CaseResult | None:
+    """The baseline's trial to show beside this one: for a miss one that passed, and then the nearest."""
+
+    def distance(old: CaseResult) -> tuple[bool, ...]:
+        both_miss = result.status in MISSES and old.status in MISSES
+        return old.status in UNJUDGED, both_miss, old.calls != result.calls, old.trial != result.trial
+
+    return min(earlier, key=distance, default=None)
+
+
+def _trial(
+    run: JudgedRun, result: CaseResult, earlier: Sequence[CaseResult], root: Path, texts: Texts
+) -> dict[str, Any]:
+    before = _counterpart(result, earlier)
+    difference = _difference(before, result)
+    sides = []
+    if before and run.baseline:
+        steps = side_steps(before, _transcript(before, run.baseline, root), difference, "old_index", texts)
+        name = f"Baseline, trial {before.trial}" if len(earlier) > 1 else "Baseline"
+        sides.append({"name": name, "status": before.status, **steps})
+    elif result.reference_calls is not None:
+        calls = call_steps(result.reference_calls, difference.old_index if difference else None, texts)
+        sides.append({"name": "Reference agent", "calls": calls})
+    steps = side_steps(result, _transcript(result, run, root), difference, "new_index", texts)
+    in_calls = difference if difference and difference.kind != "answer" else None
+    return {
+        "number": result.trial,
+        "status": result.status,
+        "checks": list(map(visible, result.failed_checks)),
+        "reason": texts.number(result.reason),
+        "detail": texts.number(result.detail),
+        "left": visible(result.left_at or ""),
+        "difference": in_calls and texts.number(f"step {in_calls.step}: {in_calls.label}"),
+        "answerOnly": _right_calls_of(before, result),
+        "command": visible(result.rerun or show_command(run, result.row, result.case)),
+        "sides": [*sides, {"name": "This run", "status": result.status, **steps}],
+    }
 
 
 def _difference(before: CaseResult | None, result: CaseResult) -> StepDifference | None:
     if before is None:
-        return from_reference(result)
+        return at_answer(result) if _right_calls_of(None, result) else from_reference(result)
     if before.status in UNJUDGED or result.status in UNJUDGED:
         return None
     found = first_difference(before.calls, result.calls, order=True)
     if found is None and before.status != result.status:
         return at_answer(result)
     return found
+
+
+def _right_calls_of(before: CaseResult | None, result: CaseResult) -> str:
+    """For a miss that differs only in the answer, who passed with the same calls."""
+    if result.status not in MISSES:
+        return ""
+    if before and before.status == "passed":
+        return "" if first_difference(before.calls, result.calls, order=True) else "the baseline"
+    if result.reference_calls is None or from_reference(result):
+        return ""
+    return "the reference agent"
 
 
 def _transcript(result: CaseResult, run: Run, root: Path) -> Steps:
@@ -101,35 +127,3 @@ def _transcript(result: CaseResult, run: Run, root: Path) -> Steps:
     from pytest_sopbench.llm.transcripts import recorded_transcript
 
     return recorded_transcript(root / recordings, result) or ()
-
-
-def _steps(
-    result: CaseResult, transcript: Steps, difference: StepDifference | None, side: str, texts: _Texts
-) -> dict[str, Any]:
-    """Steps as ``[kind, text, marked]``, and the bare calls too where the transcript does not show them."""
-    marked: int | None = getattr(difference, side) if difference else None
-    asked = [call["tool"] for step in transcript for call in step.get("calls") or ()]
-    # ReAct's calls are in its text, and a model may ask for calls that are never run.
-    shows_the_calls = bool(transcript) and asked == [call["tool"] for call in result.calls]
-    steps: list[list[Any]] = []
-    position = 0
-    for step in transcript:
-        calls = step.get("calls") or ()
-        if step.get("text") or not calls:
-            steps.append(
-                ["failed" if step.get("error") else step["role"], texts.number(step.get("text") or ""), 0]
-            )
-        steps += _calls(calls, marked - position if shows_the_calls and marked is not None else None, texts)
-        position += len(calls)
-    if steps and difference and difference.kind == "answer":
-        steps[-1][2] = 1
-    if shows_the_calls:
-        return {"steps": steps}
-    return {"steps": steps, "calls": _calls(result.calls, marked, texts)}
-
-
-def _calls(calls: Steps, marked: int | None, texts: _Texts) -> list[list[Any]]:
-    return [
-        ["call", texts.number(f"{call['tool']} {readable_json(call['arguments'])}"), int(index == marked)]
-        for index, call in enumerate(calls)
-    ]

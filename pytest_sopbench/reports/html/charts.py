@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pytest_sopbench.core.formatting import row_name
+from pytest_sopbench.core.formatting import counted, percent, row_name, threshold
 from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.gates.summary import Summary, summarize
 from pytest_sopbench.gates.thresholds import GateVerdict
@@ -20,6 +20,19 @@ class Bar:
     before: Summary | None
     gate: GateVerdict | None
     failing: bool
+
+    @property
+    def figures(self) -> str:
+        """What the bar's other marks stand at."""
+        figures = []
+        if self.before:
+            rate = f"baseline {percent(self.before.tsr)}"
+            if self.before.cases != self.now.cases:
+                rate += f" of {counted(self.before.cases, 'case')}"
+            figures.append(self.before.qualify(rate))
+        if self.gate:
+            figures.append(f"gate {threshold(self.gate.needed)}")
+        return ", ".join([*figures, f"floor {percent(self.now.floor)}"])
 
 
 @dataclass(frozen=True)

@@ -1,111 +1,155 @@
-"use strict";
-// Text from cases and models reaches the page only as text nodes.
+// The case list. Every control changes the address, and the list is drawn from the address alone.
 
 const PAGE_SIZE = 25;
-const SPEAKERS = { user: "user", assistant: "agent", call: "call", tool: "result", failed: "error" };
-const byId = (id) => document.getElementById(id);
-const { rows, cases, texts } = JSON.parse(byId("data").textContent);
-const FILTERS = {
-  outcome: (item) => [item.status, item.change, item.critical && "critical"],
-  row: (item) => [rows[item.row]],
-  difference: (item) => [item.difference],
-};
-let matching = [];
+const entries = new Map();
+let view = {};
 
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children.filter(Boolean));
-  return made;
+function searched(item) {
+  const reasons = item.trials.flatMap((trial) => [texts[trial.reason], texts[trial.difference]]);
+  const named = ["row", "change", "check", "left"].flatMap((filter) => valuesOf(item, filter));
+  return [item.id, texts[item.tags], ...reasons, ...named].join("\n").toLowerCase();
 }
 
-function chip(word) {
-  return word && element("span", `chip ${word}`, word);
+// The cases that have every word, those with exactly that id first.
+function found(search = "") {
+  const whole = search.trim().toLowerCase();
+  if (!whole) return cases;
+  const words = whole.split(/\s+/);
+  const rank = ({ id }) => (id.toLowerCase() === whole ? 2 : Number(words.includes(id.toLowerCase())));
+  const matching = cases.filter((item) => {
+    const text = searched(item);
+    return words.every((word) => text.includes(word));
+  });
+  return matching.sort((a, b) => rank(b) - rank(a));
 }
 
-function stepList(steps) {
-  const list = element("ol", "");
-  for (const [kind, text, marked] of steps) {
-    list.append(element(
-      "li", `step ${kind}${marked ? " marked" : ""}`,
-      element("small", "", SPEAKERS[kind] || kind),
-      element("div", "", texts[text]),
-      marked && element("strong", "", "first difference"),
-    ));
+function passing(items, filters) {
+  return items.filter((item) => filters.every((filter) => !view[filter] || valuesOf(item, filter).includes(view[filter])));
+}
+
+// Each choice counts the cases that it would leave, given the other filters.
+function drawFilter(filter, items) {
+  const counts = new Map(cases.flatMap((item) => valuesOf(item, filter)).map((value) => [value, 0]));
+  const labels = new Map([...counts.keys()].map((value) => [value, value]));
+  if (view[filter] && !labels.has(view[filter])) labels.set(view[filter], visible(view[filter]));
+  for (const item of passing(items, FILTERS.filter((other) => other !== filter))) {
+    for (const value of valuesOf(item, filter)) counts.set(value, counts.get(value) + 1);
   }
-  return list;
-}
-
-function side({ name, status, steps = [], calls }) {
-  const note = (text) => element("p", "quiet", text);
-  return element(
-    "div", "side",
-    element("h3", "", `${name} `, chip(status)),
-    calls && (calls.length ? stepList(calls) : note("No tool was called.")),
-    calls && status && note(steps.length ? "Transcript" : "No transcript was found, so only calls are shown."),
-    steps.length && stepList(steps),
-  );
-}
-
-function particulars(item) {
-  const line = (text) => text && element("p", "", text);
-  return element(
-    "div", "case",
-    line(texts[item.reason]),
-    line(item.difference && `First differs at step ${item.step}: ${item.difference}`),
-    line(item.clause && `Left the reference's path at clause ${item.clause}`),
-    line(texts[item.tags]),
-    texts[item.detail] && element("pre", "", texts[item.detail]),
-    element("p", "", element("code", "", item.command)),
-    element("div", "sides", ...item.sides.map(side)),
-  );
+  const values = [...labels.keys()].filter((value) => counts.get(value) || value === view[filter]);
+  values.sort(new Intl.Collator("en", { numeric: true }).compare);
+  const options = values.map((value) => new Option(`${labels.get(value)} (${counts.get(value) || 0})`, value));
+  byId(filter).replaceChildren(new Option("all", ""), ...options);
+  byId(filter).value = view[filter] || "";
+  byId(filter).parentElement.hidden = !labels.size || (filter === "row" && labels.size === 1);
 }
 
 function entry(item) {
-  const details = element("details", "", element(
-    "summary", "",
-    element("b", "", item.name),
-    ...FILTERS.outcome(item).map(chip),
-    rows.length > 1 && element("span", "", rows[item.row]),
-    element("span", "quiet", texts[item.reason].slice(0, 200) || item.difference),
-  ));
-  details.addEventListener("toggle", () => details.append(particulars(item)), { once: true });
-  return details;
-}
-
-function showMore(count) {
-  const list = byId("list");
-  const added = matching.slice(list.children.length, list.children.length + count).map(entry);
-  list.append(...added);
-  byId("count").textContent = `Showing ${list.children.length} of ${matching.length}`;
-  byId("more").hidden = list.children.length === matching.length;
-  return added;
-}
-
-function searched(item) {
-  const parts = [item.name, rows[item.row], texts[item.reason], texts[item.tags], item.difference, item.clause];
-  return parts.join("\n").toLowerCase();
-}
-
-function filter() {
-  const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const chosen = Object.keys(FILTERS).map((id) => [FILTERS[id], byId(id).value]).filter(([, value]) => value);
-  matching = cases.filter((item) =>
-    chosen.every(([valuesOf, value]) => valuesOf(item).includes(value)) &&
-    words.every((word) => searched(item).includes(word)));
-  byId("list").replaceChildren();
-  showMore(PAGE_SIZE);
-}
-
-for (const [id, valuesOf] of Object.entries(FILTERS)) {
-  const counts = new Map();
-  for (const value of cases.flatMap(valuesOf).filter(Boolean)) counts.set(value, (counts.get(value) || 0) + 1);
-  byId(id).append(new Option("all", ""));
-  for (const [value, count] of [...counts].sort((a, b) => b[1] - a[1])) {
-    byId(id).append(new Option(`${value} (${count})`, value));
+  if (!entries.has(item)) {
+    const summary = caseSummary(item);
+    summary.addEventListener("click", (event) => {
+      event.preventDefault();
+      toggle(item);
+    });
+    entries.set(item, element("details", "entry", summary));
   }
-  byId(id).addEventListener("change", filter);
+  return entries.get(item);
 }
-byId("search").addEventListener("input", filter);
-byId("more").addEventListener("click", () => showMore(4 * PAGE_SIZE)[0].firstChild.focus());
-filter();
+
+function drawList(matching) {
+  const chosen = matching.find((item) => item.id === view.case && (!view.of || rowOf(item) === view.of));
+  const shown = matching.slice(0, Math.max(history.state?.shown || PAGE_SIZE, matching.indexOf(chosen) + 1));
+  const list = byId("list");
+  for (const open of list.querySelectorAll(".entry[open]")) {
+    open.open = false;
+    open.querySelector(".case")?.remove();
+  }
+  // Entries that stay are not moved, which would take the keyboard's focus from them.
+  const isDrawn = shown.length === list.children.length && shown.every((item, at) => entry(item) === list.children[at]);
+  if (!isDrawn) list.replaceChildren(...shown.map(entry));
+  if (chosen) {
+    entry(chosen).append(openCase(chosen, view));
+    entry(chosen).open = true;
+  }
+  byId("count").textContent = `Showing ${shown.length} of ${matching.length}`;
+  byId("more").hidden = shown.length === matching.length;
+  byId("absent").textContent = view.case && !chosen ? `No case here has the id ${visible(view.case)}.` : "";
+}
+
+function draw() {
+  view = viewOf(location.hash);
+  const items = found(view.search);
+  for (const filter of FILTERS) drawFilter(filter, items);
+  if (byId("search").value !== (view.search || "")) byId("search").value = view.search || "";
+  byId("clear").hidden = addressOf(filtersOf(view)) === "#";
+  drawList(passing(items, FILTERS));
+}
+
+// The history's state holds what is not worth sharing: how long the list has grown, and that a search is being typed.
+function go(next, state = {}) {
+  const replaces = addressOf(next) === addressOf(view) || (state.typing && history.state?.typing);
+  history[replaces ? "replaceState" : "pushState"](state, "", addressOf(next));
+  draw();
+}
+
+function goInList(next) {
+  go(next, { shown: byId("list").children.length });
+}
+
+function toggle(item) {
+  const details = entry(item);
+  const top = details.getBoundingClientRect().top;
+  const opened = details.open ? {} : { case: item.id, of: hasRows && !view.row && rowOf(item) };
+  goInList({ ...filtersOf(view), ...opened });
+  // A case that closes further up must not pull this one away.
+  scrollBy(0, details.getBoundingClientRect().top - top);
+}
+
+function reveal() {
+  const open = byId("list").querySelector(".entry[open]");
+  const part = byId(view.at || "cases");
+  if (open && !view.at) {
+    open.scrollIntoView();
+    open.firstChild.focus({ preventScroll: true });
+  } else if (part?.matches(".card") && addressOf(view) !== "#") {
+    part.scrollIntoView();
+    part.tabIndex = -1;
+    part.focus({ preventScroll: true });
+  }
+}
+
+function follow(event) {
+  const target = event.target.closest("a");
+  if (!target || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const next = viewOf(target.hash);
+  if (target.closest(".trials")) {
+    goInList(next);
+    document.querySelector(".trials [aria-current]").focus({ preventScroll: true });
+    return;
+  }
+  if (target.closest("nav")) goInList({ ...view, ...next });
+  else go(next);
+  reveal();
+}
+
+// A new address has no state yet. On Back and reload, the browser itself returns to where the reader was.
+function arrive() {
+  draw();
+  if (!history.state) {
+    reveal();
+    history.replaceState({}, "");
+  }
+}
+
+for (const filter of FILTERS) {
+  byId(filter).addEventListener("change", () => go({ ...filtersOf(view), [filter]: byId(filter).value }));
+}
+byId("search").addEventListener("input", () => go({ ...filtersOf(view), search: byId("search").value }, { typing: true }));
+byId("more").addEventListener("click", () => {
+  const shown = byId("list").children.length;
+  go(view, { shown: shown + 4 * PAGE_SIZE });
+  byId("list").children[shown].firstChild.focus();
+});
+document.addEventListener("click", follow);
+addEventListener("popstate", arrive);
+arrive();

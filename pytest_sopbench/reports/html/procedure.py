@@ -6,6 +6,7 @@ from pytest_sopbench.core.formatting import counted, percent, row_name
 from pytest_sopbench.core.results import Row
 from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.coverage import ClauseCoverage, row_coverage, unreached_in
+from pytest_sopbench.reports.links import Link, Parts
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,7 @@ class Passage:
 
     text: str
     shade: str = ""
-    note: str = ""
+    note: Parts = ()
 
 
 def shaded_procedures(run: JudgedRun) -> list[tuple[str, list[Passage]]]:
@@ -38,16 +39,18 @@ def _passages(run: JudgedRun, row: Row) -> list[Passage]:
         passages += [Passage(name or "", "name"), Passage("\n".join(preamble).strip())]
         for covered in clauses:
             words = "\n".join(lines[covered.clause.first_line - 1 : covered.clause.last_line]).rstrip()
-            passages.append(Passage(words, *_shade(covered, covered.clause.id in unreached)))
+            passages.append(Passage(words, *_shade(row, covered, covered.clause.id in unreached)))
     return [passage for passage in passages if passage.text]
 
 
-def _shade(coverage: ClauseCoverage, unreached: bool) -> tuple[str, str]:
+def _shade(row: Row, coverage: ClauseCoverage, unreached: bool) -> tuple[str, Parts]:
     if coverage.rate is None:
-        return ("unreached", "no case reaches it") if unreached else ("", "")
-    note = f"{percent(coverage.rate)} of {coverage.judged:,} pass"
+        return ("unreached", ["no case reaches it"]) if unreached else ("", [])
+    clause = coverage.clause.id
+    note: Parts = [Link(f"{percent(coverage.rate)} of {coverage.judged:,} pass", row, ("clause", clause))]
     if coverage.left:
-        note += f"\n{counted(coverage.left, 'miss', 'misses')} left here"
+        misses = counted(coverage.left, "miss", "misses")
+        note = [*note, "\n", Link(f"{misses} left here", row, ("left", clause))]
     if coverage.rate >= 0.95:
         return "good", note
     return "warn" if coverage.rate >= 0.8 else "bad", note

@@ -11,12 +11,20 @@ from pytest_sopbench.gates.failures import full_name
 from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.gates.steps import StepGroup, against_reference
 from pytest_sopbench.reports.blocks import Block, Line, Tone, first_few, first_lines
+from pytest_sopbench.reports.links import Link, listed_cases
 
 _TONES: dict[str, Tone] = {
     "regressed": "bad",
     "inconclusive": "warn",
     "improved": "good",
     "unchanged": "good",
+}
+_OUTCOME_TEXTS = {
+    "lost for certain": "lost for certain, with the very replies that passed",
+    "relabelled": "relabelled, so no gain",
+    "added": "added, not compared",
+    "removed": "removed, not compared",
+    "not compared": "stale or errored, not compared",
 }
 _IN_FULL = 6
 _ENOUGH_TRIALS = 3
@@ -28,11 +36,11 @@ def baseline(run: JudgedRun) -> Iterator[Block]:
         return
     worst_first = sorted(run.comparisons, key=lambda comparison: list(_TONES).index(comparison.verdict))
     for position, comparison in enumerate(worst_first):
-        yield Line(_headline(comparison, run), _TONES[comparison.verdict])
+        yield _headline(comparison, run)
         if comparison.rule:
             yield Line(f"rule {comparison.rule}: {RULE_TEXTS[comparison.rule]}", indent=True)
         if position < _IN_FULL:
-            yield from (Line(text, indent=True) for text in _particulars(comparison))
+            yield from _particulars(comparison)
             yield from what_changed(comparison)
             yield from _next_steps(comparison, run)
     if run.baseline is not None and (others := [row_name(row, run) for row in _uncompared(run)]):
@@ -49,60 +57,68 @@ def reference(run: JudgedRun) -> Iterator[Block]:
     shown, rest = first_few(largest_first, 4, "rows with misses")
     for row in shown:
         yield Line(f"{row_name(row, run)}: misses against the reference agent's calls")
-        yield from _step_lines(groups[row], 3, outcomes=False)
-        yield Line("see one:", indent=True, command=show_command(run, row, groups[row][0].cases[0]))
+        yield from _step_lines(row, groups[row], 3, outcomes=False)
+        yield _see_one(run, row, groups[row][0].cases[0])
     yield from rest
 
 
 def what_changed(comparison: Comparison) -> list[Line]:
     """The changed behaviours; or the first differences, where the replies are the same."""
+    row = comparison.row
     if comparison.replayed:
-        return _step_lines(comparison.steps, 4, outcomes=True)
+        return _step_lines(row, comparison.steps, 4, outcomes=True)
     if not comparison.baseline_trials:
         # An older report has only first differences, which were not tested.
-        lines = _step_lines(comparison.steps, 4, outcomes=True)
+        lines = _step_lines(row, comparison.steps, 4, outcomes=True)
         return [Line("these differences are possibly noise:", indent=True), *lines] if lines else []
-    findings = [_change_line(change) for change in comparison.changes if change.significant]
+    findings = [_change_line(row, change) for change in comparison.changes if change.significant]
     lines = first_lines(findings, 8, "changed behaviours", indent=True)
     if not findings:
         lines.append(Line("no behaviour changed by more than chance", indent=True))
-    return lines + [_change_line(change) for change in comparison.changes if not change.significant]
+    return lines + [_change_line(row, change) for change in comparison.changes if not change.significant]
 
 
-def _change_line(change: Change) -> Line:
-    text = f"{change.text}: {len(change.cases):,} cases, {len(change.lost) or 'none'} of them lost"
+def _change_line(row: Row, change: Change) -> Line:
+    link = Link(change.text, row, ("change", change.text))
+    counts = f": {len(change.cases):,} cases, {len(change.lost) or 'none'} of them lost"
     if len(change.cases) == 1:
-        text = f"{change.text}: 1 case, {'lost' if change.lost else 'not lost'}"
+        counts = f": 1 case, {'lost' if change.lost else 'not lost'}"
     if change.significant:
-        return Line(f"{text} (p {p_text(change.p_value, '= ')})", "warn", indent=True)
-    return Line(f"possibly noise: {text}", indent=True)
+        return Line.of(link, f"{counts} (p {p_text(change.p_value, '= ')})", tone="warn", indent=True)
+    return Line.of("possibly noise: ", link, counts, indent=True)
+
+
+def _see_one(run: Run, row: Row, case: str) -> Line:
+    link = Link("see one", row, case=case)
+    return Line.of(link, ":", indent=True, command=show_command(run, row, case))
 
 
 def _next_steps(comparison: Comparison, run: Run) -> Iterator[Line]:
     """The command that shows a changed case, and whether repeats would settle what is in doubt."""
     if groups := comparison.changes or comparison.steps:
-        yield Line("see one:", indent=True, command=show_command(run, comparison.row, groups[0].cases[0]))
+        yield _see_one(run, comparison.row, groups[0].cases[0])
     in_doubt = comparison.lost and not any(change.significant for change in comparison.changes)
     if in_doubt and not comparison.replayed and 0 < comparison.baseline_trials < _ENOUGH_TRIALS:
         advice = "repeats would help to tell a change from noise: write the baseline with"
         yield Line(advice, indent=True, command=f"--sop-repeat={_ENOUGH_TRIALS}")
 
 
-def _step_text(group: StepGroup, outcomes: bool) -> str:
+def _step_line(row: Row, group: StepGroup, outcomes: bool) -> Line:
     """Where a group of cases first differs, and with ``outcomes`` how they fare."""
     cases, differ = counted(len(group.cases), "case"), "differs" if len(group.cases) == 1 else "differ"
-    text = f"{cases} first {differ} at step {group.step}, {group.label}"
+    text = f"{cases} first {differ} at step {group.step}, "
     if group.kind == "answer":
-        text = f"{cases} {differ} only in {group.label}"
+        text = f"{cases} {differ} only in "
+    fates = ""
     if outcomes:
-        text += f": {len(group.now_fail)} now fail, {len(group.still_pass)} still pass"
+        fates = f": {len(group.now_fail)} now fail, {len(group.still_pass)} still pass"
         if others := len(group.cases) - len(group.now_fail) - len(group.still_pass):
-            text += f", {others} missed before"
-    return text
+            fates += f", {others} missed before"
+    return Line.of(text, Link(group.label, row, ("difference", group.label)), fates, indent=True)
 
 
-def _step_lines(groups: Sequence[StepGroup], limit: int, outcomes: bool) -> list[Line]:
-    lines = [Line(_step_text(group, outcomes), indent=True) for group in groups]
+def _step_lines(row: Row, groups: Sequence[StepGroup], limit: int, outcomes: bool) -> list[Line]:
+    lines = [_step_line(row, group, outcomes) for group in groups]
     return first_lines(lines, limit, "groups", indent=True)
 
 
@@ -111,7 +127,7 @@ def _uncompared(run: JudgedRun) -> list[Row]:
     return [row for row in run.by_row if row not in compared]
 
 
-def _headline(comparison: Comparison, run: Run) -> str:
+def _headline(comparison: Comparison, run: Run) -> Line:
     against = comparison.baseline_name or "the baseline"
     if comparison.baseline != comparison.row:
         against += f" ({setup_name(comparison.baseline)})"
@@ -126,25 +142,41 @@ def _headline(comparison: Comparison, run: Run) -> str:
             facts += f", {p_text(comparison.adjusted_p)} after Holm"
         if comparison.rule == "pooled_test" and comparison.pooled_p is not None:
             facts += f", {p_text(comparison.pooled_p)} over all rows"
-    return f"{row_name(comparison.row, run)} against {against}: {comparison.verdict} ({facts})"
+    row = Link(row_name(comparison.row, run), comparison.row)
+    return Line.of(
+        row, f" against {against}: {comparison.verdict} ({facts})", tone=_TONES[comparison.verdict]
+    )
 
 
-def _particulars(comparison: Comparison) -> Iterator[str]:
+def _particulars(comparison: Comparison) -> Iterator[Line]:
     if comparison.paired and not comparison.replayed:
-        cases = counted(comparison.paired, "case")
-        power = f"with {cases}, no drop can be detected reliably"
+        paired = counted(comparison.paired, "case")
+        power = f"with {paired}, no drop can be detected reliably"
         if comparison.detectable is not None:
             drop = counted(max(round(comparison.detectable * 100), 1), "point")
-            power = f"with {cases}, only a drop of {drop} or more can be detected"
+            power = f"with {paired}, only a drop of {drop} or more can be detected"
         interval = formatting.points_interval(comparison.interval)
-        yield f"{formatting.points(comparison.difference)} points, 95% interval {interval}; {power}"
-    groups = {
-        "lost for certain, with the very replies that passed": comparison.certain,
-        "lost": () if comparison.lost == comparison.certain else comparison.lost,
+        points = formatting.points(comparison.difference)
+        yield Line(f"{points} points, 95% interval {interval}; {power}", indent=True)
+    for outcome, cases in comparison_outcomes(comparison).items():
+        if not cases or (outcome == "lost" and cases == comparison.certain):
+            continue
+        name = _OUTCOME_TEXTS.get(outcome, outcome)
+        if outcome == "removed":
+            yield Line(f"{name}: {listed(cases)}", indent=True)
+        else:
+            group = Link(name, comparison.row, ("outcome", outcome))
+            yield Line.of(group, ": ", *listed_cases(cases, group), indent=True)
+
+
+def comparison_outcomes(comparison: Comparison) -> dict[str, Sequence[str]]:
+    """The ids of the cases of which a comparison has something to say, by the page's word for it."""
+    return {
+        "lost for certain": comparison.certain,
+        "lost": comparison.lost,
         "gained": comparison.gained,
-        "relabelled, so no gain": comparison.relabelled,
-        "added, not compared": comparison.added,
-        "removed, not compared": comparison.removed,
-        "stale or errored, not compared": comparison.unjudged,
+        "relabelled": comparison.relabelled,
+        "added": comparison.added,
+        "removed": comparison.removed,
+        "not compared": comparison.unjudged,
     }
-    yield from (f"{name}: {listed(cases)}" for name, cases in groups.items() if cases)

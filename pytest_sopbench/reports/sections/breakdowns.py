@@ -9,8 +9,9 @@ from pytest_sopbench.core.formatting import DASH, counted, listed, percent, row_
 from pytest_sopbench.core.json_data import shorten
 from pytest_sopbench.core.results import MISSES, UNJUDGED, CaseResult, Row, Run
 from pytest_sopbench.gates.summary import summarize
-from pytest_sopbench.reports.blocks import Block, Line, Table, first_few, first_lines, short_table
+from pytest_sopbench.reports.blocks import Block, Cell, Line, Table, first_few, first_lines, short_table
 from pytest_sopbench.reports.coverage import ClauseCoverage, row_coverage, unreached_in
+from pytest_sopbench.reports.links import Link, listed_links
 
 _SHOULD = ("do", "refuse")
 _BY_LEVEL = ("level", "cases", "Completion", "Penalty", "Performance", "Strict Pass", "complete but risky")
@@ -71,7 +72,9 @@ def checks(run: Run) -> Iterator[Block]:
         counts = Counter(check for result in results for check in result.failed_checks)
         # Where only answers are wrong, the table of rates has said it all.
         if counts.keys() - {"answer"}:
-            failed.append(Line(f"failed checks in {row_name(row, run)}: {listed(_ranked(counts), 10)}"))
+            links = [Link(f"{check} {counts[check]}", row, ("check", check)) for check in _ranked(counts)]
+            names = listed_links(links, Link("", row), 10)
+            failed.append(Line.of(f"failed checks in {row_name(row, run)}: ", *names))
     yield from short_table(Table(["calls against the reference", "tool precision", "tool recall"], measured))
     yield from first_lines(failed, 20, "rows with failed checks")
 
@@ -82,7 +85,7 @@ def _mean(results: Sequence[CaseResult], measure: str) -> float | None:
 
 
 def _ranked(counts: Counter[str]) -> list[str]:
-    return [f"{name} {counts[name]}" for name in sorted(counts, key=lambda name: (-counts[name], name))]
+    return sorted(counts, key=lambda name: (-counts[name], name))
 
 
 def deliverables(run: Run) -> Iterator[Block]:
@@ -112,7 +115,8 @@ def _by_level(name: str, results: Sequence[CaseResult]) -> Iterator[Block]:
         yield Line(f"Weighted Pass@1: {percent(rate)} (weights {shown})", indent=True)
     risks = [key for result in results for key in result.measures if key.startswith("risk:")]
     if raised := Counter(key.removeprefix("risk:") for key in risks):
-        yield Line(f"risks raised: {', '.join(_ranked(raised))}", "warn", indent=True)
+        counts = ", ".join(f"{risk} {raised[risk]}" for risk in _ranked(raised))
+        yield Line(f"risks raised: {counts}", "warn", indent=True)
 
 
 def _level_line(level: str, results: Sequence[CaseResult]) -> list[str]:
@@ -191,12 +195,13 @@ def coverage(run: Run) -> Iterator[Block]:
             gaps.append(Line(f"{suite}: no case reaches {clauses}: {listed(names, 12)}", "warn"))
     yield from first_lines(gaps, 8, "suites with clauses that no case reaches")
     weakest = [(row, covered) for row in run.by_row for covered in _weakest_clauses(run, row)]
-    lines = []
+    lines: list[list[str | Cell]] = []
     for row, covered in sorted(weakest, key=lambda entry: _worst_first(entry[1]))[:8]:
         words = covered.clause.text.replace("**", "")
         label = words if words.startswith(covered.clause.id) else f"{covered.clause.id}: {words}"
-        figures = [str(covered.judged), percent(covered.rate), str(covered.left)]
-        lines.append([row_name(row, run), *figures, shorten(label, 44)])
+        clause = Cell.of(Link(shorten(label, 44), row, ("clause", covered.clause.id)))
+        left = Cell.of(Link(str(covered.left), row, ("left", covered.clause.id))) if covered.left else "0"
+        lines.append([row_name(row, run), str(covered.judged), percent(covered.rate), left, clause])
     title = "clauses where misses left the right path, or with the lowest pass rates"
     header = ["suite", "cases", "passed", "left here", "clause"]
     yield from short_table(Table(header, lines, title, left=(0, 4)))

@@ -5,9 +5,9 @@ from itertools import zip_longest
 
 from pytest_sopbench.core.formatting import case_name, counted, row_name, show_command
 from pytest_sopbench.core.results import MISSES, CaseResult, Run
-from pytest_sopbench.gates.failures import some
 from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.blocks import Block, Line, Preformatted, Tone, first_few, first_lines
+from pytest_sopbench.reports.links import Link, listed_links
 from pytest_sopbench.reports.miss import remarks
 from pytest_sopbench.reports.text import one_line
 
@@ -81,8 +81,17 @@ def _by_cause(
         yield Line(f"{lead}: {first_line.rstrip()}", tone)
         if more_lines:
             yield Preformatted(more_lines)
-        yield Line("in " + some(f"{result.suite} {result.case}" for result in results[cause]), indent=True)
+        yield _some_cases(results[cause], outcome=noun.removesuffix(" violation"))
         first_detail = next((result.detail for result in results[cause] if result.detail), "")
         if detail and first_detail.strip() not in cause:
             yield Preformatted(first_detail)
     yield from others
+
+
+def _some_cases(results: Iterable[CaseResult], outcome: str) -> Line:
+    links: dict[str, Link] = {}
+    for result in results:
+        name = f"{result.suite} {result.case}"
+        links.setdefault(name, Link(name, result.row, case=result.case))
+    rest = Link("", None, ("outcome", outcome))
+    return Line.of("in ", *listed_links(list(links.values()), rest, 3), indent=True)

@@ -11,6 +11,7 @@ from pytest_sopbench.gates.pairs import SetUp, head_to_head
 from pytest_sopbench.gates.summary import Summary, summarize, total_usage
 from pytest_sopbench.gates.thresholds import GateVerdict
 from pytest_sopbench.reports.blocks import Block, Cell, Line, Table, Tone, first_lines, short_table
+from pytest_sopbench.reports.links import Link, listed_cases
 
 _USAGES_SHOWN = 24
 _TERMS = (
@@ -192,9 +193,12 @@ def repeats(run: Run) -> Iterator[Block]:
             summaries[row] = summary
     ks = sorted({k for summary in summaries.values() for k in summary.pass_k})
     del ks[4:-1]
-    lines = []
+    lines: list[list[str | Cell]] = []
     for row, summary in summaries.items():
-        flaky = f"{len(summary.flaky)}: {listed(summary.flaky)}" if summary.flaky else "none"
+        flaky = Cell("none")
+        if summary.flaky:
+            group = Link(str(len(summary.flaky)), row, ("outcome", "flaky"))
+            flaky = Cell.of(group, ": ", *listed_cases(summary.flaky, group))
         name = summary.qualify(row_name(row, run))
         lines.append([name, *(percent(summary.pass_k.get(k)) for k in ks), flaky])
     header = ["repeats", *(f"pass^{k}" for k in ks), "flaky cases"]
