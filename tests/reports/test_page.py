@@ -90,10 +90,11 @@ def against(old, new):
 def test_the_verdict_charts_and_procedure_in_light_and_dark(opened):
     page = opened()
     assert page.inner_text("body > :first-child h1") == "Regressed"
-    assert page.locator(".bar .now").evaluate_all(
-        "all => all.map(dot => dot.getAttribute('cx'))"
-    ) == ["80.0%", "82.67%"]
-    assert page.locator("#cost-chart circle").count() == 4
+    assert page.locator(".bar .now").evaluate_all("all => all.map(dot => dot.getAttribute('cx'))") == [
+        "80.0%",
+        "82.67%",
+    ]
+    assert page.locator(".plot circle").count() == 4
     assert "gift card" in page.locator("#procedures details .unreached").first.text_content()
     colours = set()
     for scheme in ("light", "dark"):
@@ -236,9 +237,11 @@ def test_transcripts_are_level_step_by_step_with_gaps_and_numbers(opened):
         ["agent", "agent"],
     ]
     assert all(before["top"] == now["top"] for before, now in rows)
-    assert "First differs at step 2: get not called" in page.inner_text(".trial")
+    assert page.inner_text(".jump") == "step 2: get not called"
     assert page.locator("mark").all_inner_texts() == ["5", "6"]
     assert page.locator(".step details:not([open])").count() == 8
+    page.click(".jump")
+    assert page.evaluate("document.activeElement.className") == "step call marked"
 
 
 def test_trials_are_listed_under_their_case_and_one_that_passes_is_not_lost(opened):

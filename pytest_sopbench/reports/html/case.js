@@ -53,13 +53,19 @@ function alike(label, item, filter, values) {
   return values.length && element("p", "", `${label} `, ...links.slice(1));
 }
 
+function firstDifference(text) {
+  const jump = element("button", "jump", text);
+  jump.addEventListener("click", () => jumpTo(document.querySelector(".marked"), "center"));
+  return element("p", "", "First differs at ", jump);
+}
+
 function trialParticulars(item, trial) {
   const line = (text) => text && element("p", "", text);
   return element(
     "div", "trial",
     line(texts[trial.reason]),
     line(trial.answerOnly && `It made the same calls as ${trial.answerOnly}, and differs only in the answer.`),
-    line(texts[trial.difference] && `First differs at ${texts[trial.difference]}`),
+    texts[trial.difference] && firstDifference(texts[trial.difference]),
     alike("Failed checks:", item, "check", trial.checks),
     alike("Left the reference's path at clause", item, "left", trial.left ? [trial.left] : []),
     alike("Changed in this case:", item, "change", valuesOf(item, "change")),

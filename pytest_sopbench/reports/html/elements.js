@@ -15,6 +15,12 @@ function chip(word) {
   return word && element("span", `chip ${word}`, word);
 }
 
+function jumpTo(target, block) {
+  target.scrollIntoView({ block });
+  target.tabIndex = -1;
+  target.focus({ preventScroll: true });
+}
+
 function shortened(text, length) {
   return text.length > length ? `${text.slice(0, length)}…` : text;
 }

@@ -1,6 +1,7 @@
 // The case list. Every control changes the address, and the list is drawn from the address alone.
 
 const PAGE_SIZE = 25;
+const inOrder = new Intl.Collator("en", { numeric: true }).compare;
 const entries = new Map();
 let view = {};
 
@@ -24,23 +25,24 @@ function found(search = "") {
 }
 
 function passing(items, filters) {
-  return items.filter((item) => filters.every((filter) => !view[filter] || valuesOf(item, filter).includes(view[filter])));
+  const chosen = filters.filter((filter) => view[filter]);
+  if (!chosen.length) return items;
+  return items.filter((item) => chosen.every((filter) => valuesOf(item, filter).includes(view[filter])));
 }
 
 // Each choice counts the cases that it would leave, given the other filters.
 function drawFilter(filter, items) {
-  const counts = new Map(cases.flatMap((item) => valuesOf(item, filter)).map((value) => [value, 0]));
-  const labels = new Map([...counts.keys()].map((value) => [value, value]));
-  if (view[filter] && !labels.has(view[filter])) labels.set(view[filter], visible(view[filter]));
+  const chosen = view[filter] || "";
+  const counts = new Map();
   for (const item of passing(items, FILTERS.filter((other) => other !== filter))) {
-    for (const value of valuesOf(item, filter)) counts.set(value, counts.get(value) + 1);
+    for (const value of valuesOf(item, filter)) counts.set(value, (counts.get(value) || 0) + 1);
   }
-  const values = [...labels.keys()].filter((value) => counts.get(value) || value === view[filter]);
-  values.sort(new Intl.Collator("en", { numeric: true }).compare);
-  const options = values.map((value) => new Option(`${labels.get(value)} (${counts.get(value) || 0})`, value));
+  const options = [...counts.keys()].sort(inOrder).map((value) => new Option(`${value} (${counts.get(value)})`, value));
+  if (chosen && !counts.has(chosen)) options.push(new Option(`${visible(chosen)} (0)`, chosen));
   byId(filter).replaceChildren(new Option("all", ""), ...options);
-  byId(filter).value = view[filter] || "";
-  byId(filter).parentElement.hidden = !labels.size || (filter === "row" && labels.size === 1);
+  byId(filter).value = chosen;
+  const isOfUse = filter === "row" ? hasRows : cases.some((item) => item.filters[filter]);
+  byId(filter).parentElement.hidden = !isOfUse && !chosen;
 }
 
 function entry(item) {
@@ -111,9 +113,7 @@ function reveal() {
     open.scrollIntoView();
     open.firstChild.focus({ preventScroll: true });
   } else if (part?.matches(".card") && addressOf(view) !== "#") {
-    part.scrollIntoView();
-    part.tabIndex = -1;
-    part.focus({ preventScroll: true });
+    jumpTo(part, "start");
   }
 }
 
