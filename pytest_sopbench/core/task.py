@@ -31,6 +31,8 @@ class Task:
     """The suite's worked examples, as earlier turns of the conversation."""
     reply: Callable[[str], str | None] = field(default=_nobody_answers, repr=False)
     """Say something to the user. Returns their answer, or ``None`` once they have no more to say."""
+    service: str | None = None
+    """The base URL of the server that ``--sop-service`` started."""
 
     def clause(self, *clauses: str | int) -> None:
         """Mark the steps of the procedure that the agent now follows, such as ``"3.2"``."""

@@ -32,6 +32,8 @@ class Transcript:
         self.opening: Callable[[], str] = str
         self.user_said = ""
         """The last turn of the real user, which a message with the role "user" need not be."""
+        self.tool_name: Callable[[str], str] | None = None
+        """Gives the suite's name for a tool that a model may know by another."""
         self._waiting: list[AskedCall] = []
         self._known_ids: set[str] = set()
         self._not_yet_sent: list[str] = []
@@ -41,6 +43,7 @@ class Transcript:
         """Add what is new in a request, and the reply. A history may be trimmed, or a sub-agent's."""
         with self._lock:
             self._add_history(history)
+            reply = self._renamed(reply)
             self.messages.append(reply)
             # A reply that was cut off can hold a call that looks valid.
             for request in reply.calls if reply.stop in ("end", "paused") else ():
@@ -55,7 +58,15 @@ class Transcript:
         with self._lock:
             self._add_history(history)
 
+    def _renamed(self, message: Message) -> Message:
+        if self.tool_name is None:
+            return message
+        calls = tuple(replace(call, name=self.tool_name(call.name)) for call in message.calls)
+        return replace(message, calls=calls, name=self.tool_name(message.name))
+
     def _add_history(self, history: Sequence[Message]) -> None:
+        if self.tool_name is not None:
+            history = [self._renamed(message) for message in history]
         start = len(history)
         while start and history[start - 1].role != "assistant":
             start -= 1

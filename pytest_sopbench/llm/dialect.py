@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from pytest_sopbench.core.json_data import compact_json, parse_json
 from pytest_sopbench.core.messages import Image, Message, ToolSpec
+from pytest_sopbench.llm.endpoint import Endpoint
 
 Json = dict[str, Any]
 
@@ -65,6 +66,8 @@ class Dialect(ABC):
     piece_key = "delta"
     index_keys: tuple[str, ...] = ("index",)
     """Keys that tell the pieces of one streamed text from those of another."""
+    endpoints: tuple[Endpoint, ...] = ()
+    """The variables by which its SDKs are sent to the recording proxy."""
     key_variables = "the key"
     no_key_signs: tuple[str, ...] = ()
     """What the SDKs say when they find no credentials."""

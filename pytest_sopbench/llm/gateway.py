@@ -107,6 +107,10 @@ class Gateway:
         with self._lock:
             self._ending = self._ending or ending
 
+    @property
+    def has_ended(self) -> bool:
+        return self._ending is not None
+
     def settle(self, agents_ending: CaseEnded | None) -> CaseEnded | None:
         """Close the gateway. Return how the case really ended, whatever the agent swallowed."""
         if isinstance(agents_ending, RunStopped):

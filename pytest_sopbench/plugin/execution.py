@@ -25,6 +25,7 @@ from pytest_sopbench.plugin.async_fixtures import AsyncFixtures
 from pytest_sopbench.plugin.concurrent_runner import ConcurrentRunner
 from pytest_sopbench.plugin.factory import Factory
 from pytest_sopbench.plugin.manifest import Key, result_to_json
+from pytest_sopbench.plugin.other_processes import OtherProcesses
 from pytest_sopbench.plugin.overrides import OVERRIDABLE
 from pytest_sopbench.plugin.patching import Patching
 from pytest_sopbench.plugin.plan import JOB, Job, Outcome, Plan
@@ -44,7 +45,8 @@ class Execution:
         self._settings = settings
         self._plan = plan
         self._scratch = scratch
-        self.factory = Factory(config)
+        self._processes = OtherProcesses(settings, lambda host: self._patching.leave_unrecorded(host))
+        self.factory = Factory(config, self._processes)
         self.guard = None
         if scratch is not None:
             limiter = Limiter(scratch, settings.max_wait, lambda line: say(config, line))
@@ -167,7 +169,7 @@ class Execution:
 
     @property
     def _stopped(self) -> str | None:
-        return self.guard.stopped if self.guard else self._patching.fault
+        return self.guard.stopped if self.guard else self._patching.fault or self._processes.fault
 
     def _run_the_row(self, first: Job, fixtures: Mapping[str, Any]) -> dict[Key, Outcome]:
         shared = dict(fixtures)

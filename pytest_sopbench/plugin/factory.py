@@ -14,6 +14,7 @@ from pytest_sopbench.llm.gateway import Gateway
 from pytest_sopbench.llm.models import SelectedModel
 from pytest_sopbench.llm.provider import Provider
 from pytest_sopbench.plugin.options import BUILT_IN_AGENTS
+from pytest_sopbench.plugin.other_processes import OtherProcesses
 from pytest_sopbench.plugin.plan import Job
 from pytest_sopbench.runner.agents.function_calling import function_calling
 from pytest_sopbench.runner.agents.loading import as_agent, built_in_agent, import_agent
@@ -26,8 +27,9 @@ from pytest_sopbench.runner.trial import Setup
 class Factory:
     """Makes each model and each agent of a run once."""
 
-    def __init__(self, config: pytest.Config) -> None:
+    def __init__(self, config: pytest.Config, processes: OtherProcesses) -> None:
         self._config = config
+        self._processes = processes
         self.cases: CurrentCase[Gateway] = CurrentCase()
         self._models: dict[str, SelectedModel] = {}
         self._agents: dict[str, Agent] = {}
@@ -52,7 +54,7 @@ class Factory:
     def agent(self, setup: Setup) -> Agent:
         if setup.agent in (*BUILT_IN_AGENTS, "fixture"):
             return built_in_agent(setup.agent, setup.suite)
-        return self.imported_agent(setup.agent)
+        return self._processes.program(setup.agent) or self.imported_agent(setup.agent)
 
     def agent_for_a_fixture(self, setup: Setup) -> Agent:
         """A suite's fault is raised when the case runs, where it is reported once for all its cases."""
@@ -84,6 +86,7 @@ class Factory:
             agent,
             is_users_agent=not is_built_in,
             database=_database(fixtures.get("sop_state")),
+            process=None if is_reference else self._processes.behind(job, is_built_in),
         )
 
 

@@ -7,6 +7,8 @@ from typing import Any, Literal, NamedTuple
 import pytest
 
 BUILT_IN_AGENTS = ("function-calling", "react", "reference")
+SELECTING = ("model", "agent", "command")
+"""Any of these makes a run an SOP run."""
 GATES = ("min_tsr", "min_ecr", "baseline")
 REPORTS = ("json", "markdown", "html")
 
@@ -31,11 +33,13 @@ CASE_OPTIONS = (
         "agent", "NAME", "function-calling (default), react, reference, fixture or module:callable", "args"
     ),
     Option("label", "NAME", "name the row and its recordings, in place of the agent's name"),
+    Option("command", "COMMAND", "an agent that is a program, started for each case", "linelist"),
+    Option("service", "COMMAND", "a server to start on {port}, which the agent reaches at task.service"),
     Option("cassettes", "DIR", "keep recordings here instead of inside each suite"),
     Option("repeat", "K", "trials for each case"),
     Option("variant", "NAME[=ARG]", "a stress variant, run beside the plain suite", "args"),
     Option("max_steps", "N", "model calls for each case (default 30)"),
-    Option("timeout", "S", "seconds for each case"),
+    Option("timeout", "S", "seconds for each case (default 300 with a command or a service)"),
     Option("temperature", "X", "sent to the model only if given"),
     Option("max_tokens", "N", "the token limit of each reply"),
     Option("thinking", "X", "a token budget, adaptive, off, or an effort such as high"),
@@ -135,7 +139,7 @@ def _as_list(given: Any) -> list[str]:
 
 
 def is_selected(config: pytest.Config) -> bool:
-    return bool(values(config, "model") or values(config, "agent"))
+    return any(values(config, name) for name in SELECTING) or bool(typed(config, "service"))
 
 
 def record_mode(config: pytest.Config) -> str:

@@ -13,6 +13,7 @@ from pytest_sopbench.plugin.settings import Settings
 
 if TYPE_CHECKING:
     from pytest_sopbench.llm.interception.interception import Interception
+    from pytest_sopbench.llm.interception.recorder import Recorder
 
 
 class Patching:
@@ -21,6 +22,8 @@ class Patching:
     def __init__(self, settings: Settings, factory: Factory) -> None:
         self._settings, self._cases = settings, factory.cases
         self._interception: Interception | None = None
+        self._recorder: Recorder | None = None
+        self._unrecorded_hosts = options.values(settings.config, "unrecorded_host")
         self.fault: str | None = None
         """Why the interception does not work with the installed packages, if it was found not to."""
 
@@ -30,6 +33,12 @@ class Patching:
         if self._interception is None:
             raise RunStopped(self.fault)
         return self._interception.active()
+
+    def leave_unrecorded(self, host: str) -> None:
+        """Treat a host as if ``--sop-unrecorded-host`` had named it."""
+        self._unrecorded_hosts.append(host)
+        if self._recorder is not None:
+            self._recorder.hosts.add(host)
 
     def _make(self) -> None:
         settings = self._settings
@@ -51,7 +60,7 @@ class Patching:
                 "those packages."
             )
             return
-        hosts = options.values(settings.config, "unrecorded_host")
         overlapping = settings.concurrency > 1 and settings.is_live
-        recorder = Recorder(self._cases, hosts, overlapping, offline=not settings.is_live)
+        recorder = Recorder(self._cases, self._unrecorded_hosts, overlapping, offline=not settings.is_live)
+        self._recorder = recorder
         self._interception = Interception(self._cases, recorder, skipped, offline=not settings.is_live)

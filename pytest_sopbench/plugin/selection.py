@@ -16,7 +16,7 @@ from pytest_sopbench.plugin.manifest import Manifest
 from pytest_sopbench.plugin.plan import Plan
 
 _WORTH_FREEZING = 100
-_ASKS_FOR_CASES = ("model", "agent", "suite", *options.GATES)
+_ASKS_FOR_CASES = (*options.SELECTING, "service", "suite", *options.GATES)
 
 
 def add_bundled_suites(config: pytest.Config) -> None:
@@ -101,7 +101,8 @@ class Selection:
         self._policy.check_suites(self._suite_names())
         if not config.option.collectonly:
             for name in {job.selected.agent for job in self._plan.jobs if ":" in job.selected.agent}:
-                self._factory.imported_agent(name)
+                if name not in self._catalog.settings.commands:
+                    self._factory.imported_agent(name)
 
     def _suite_names(self) -> set[str]:
         """Those of this run and, for a gate in configuration, those elsewhere in the project."""

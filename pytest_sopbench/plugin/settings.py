@@ -19,9 +19,11 @@ from pytest_sopbench.llm.limiter import DEFAULT_MAX_WAIT
 from pytest_sopbench.llm.provider import Sampling
 from pytest_sopbench.loaders.variants import check_variant
 from pytest_sopbench.plugin import options, xdist_adapter
+from pytest_sopbench.runner.agents.command_line import CommandLine
 
 Value = TypeVar("Value")
 
+_SECONDS_FOR_A_PROCESS = 300.0
 _THINKING = ("adaptive", "off", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
@@ -31,8 +33,12 @@ class Settings:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.models = options.values(config, "model")
-        self.named_agents = [_agent_name(name) for name in options.values(config, "agent")]
         self.label = self._read("label", parse_label)
+        self.commands = self._commands()
+        """The programs, by their names as agents."""
+        self.named_agents = [*map(_agent_name, self._agents("agent", unless="command")), *self.commands]
+        service = options.value(config, "service")
+        self.service = None if service is None else CommandLine("--sop-service", service)
         self.variants = options.values(config, "variant")
         for variant in self.variants:
             check_variant(variant)
@@ -46,6 +52,8 @@ class Settings:
         self.max_steps = self._read("max_steps", _count) or 30
         self.max_wait = self._read("max_wait", _seconds) or DEFAULT_MAX_WAIT
         self.timeout = self._read("timeout", _seconds)
+        if self.timeout is None and (self.commands or self.service):
+            self.timeout = _SECONDS_FOR_A_PROCESS
         self.upstream = self._read("scoring", _one_of("upstream", "corrected")) == "upstream"
         self.oracle = self._read("tools", _one_of("full", "oracle")) == "oracle"
         self.sampling = Sampling(
@@ -102,6 +110,22 @@ class Settings:
         for name in [*(option.name for option in options.CASE_OPTIONS), *also]:
             words += [f"{options.flag(name)}={text}" for text in options.typed(self.config, name)]
         return shlex.join(words)
+
+    def _agents(self, name: str, unless: str) -> list[str]:
+        """An agent that is typed replaces those of the configuration, of either kind."""
+        if options.typed(self.config, unless):
+            return list(dict.fromkeys(options.typed(self.config, name)))
+        return options.values(self.config, name)
+
+    def _commands(self) -> dict[str, CommandLine]:
+        commands = {}
+        for text in self._agents("command", unless="agent"):
+            command = CommandLine("--sop-command", text)
+            name = f"command:{command.name(self.config.rootpath)}"
+            if name in commands:
+                raise SopError(f"two values of --sop-command would share the row {name}. Run them apart.")
+            commands[name] = command
+        return commands
 
     def _thresholds(self, name: str) -> list[Threshold]:
         joined = re.sub(r"\n?=\n?", "=", "\n".join(options.configured(self.config, name)))

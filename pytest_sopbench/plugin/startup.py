@@ -49,8 +49,8 @@ def clear_report_paths(config: pytest.Config) -> None:
     given.update((name, value) for name, value in vars(config.option).items() if value)
     if any(given.get(name) for name in _OPTIONS_THAT_ONLY_LIST):
         return
-    asked = any(given.get(f"sop_{name}") for name in (*options.REPORTS, "model", "agent"))
-    if not (asked or options.configured(config, "model") or options.configured(config, "agent")):
+    asked = any(given.get(f"sop_{name}") for name in (*options.REPORTS, *options.SELECTING))
+    if not (asked or any(options.configured(config, name) for name in options.SELECTING)):
         return
     from pytest_sopbench.core.errors import SopError
     from pytest_sopbench.reports.old_files import remove_old_reports

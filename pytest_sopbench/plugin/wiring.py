@@ -70,6 +70,11 @@ def _check(settings: Settings, execution: Execution) -> None:
         raise SopError(f"--sop-cassettes: {path} is a file. Name a folder.")
     if not settings.is_live:
         return
+    if settings.concurrency > 1 and settings.service and not settings.commands:
+        raise SopError(
+            "--sop-concurrency cannot be combined with --sop-service: a model call does not say which case "
+            "it is for. Use xdist, which starts a service for each worker: pytest -n N."
+        )
     if settings.concurrency > 1 and xdist_adapter.has_workers(settings.config):
         raise SopError(
             "--sop-concurrency cannot be combined with xdist's -n: each worker would run every case. "

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from pytest_sopbench.checks.evaluate import evaluate
 from pytest_sopbench.core.episode import Episode
@@ -30,6 +30,7 @@ from pytest_sopbench.llm.gateway import Gateway, RunLimits
 from pytest_sopbench.llm.models import CaseModel, NoModel, SelectedModel
 from pytest_sopbench.llm.transcripts import replies_digest, steps_of
 from pytest_sopbench.runner.database import Database
+from pytest_sopbench.runner.other_process import OtherProcess, with_unseen_tools
 from pytest_sopbench.runner.own_agent import observed
 from pytest_sopbench.runner.play import ModelAccess, Played, play, reference_episode
 from pytest_sopbench.runner.remarks import detail_of_miss, warnings_on
@@ -48,10 +49,13 @@ class Parts(NamedTuple):
     agent: Agent
     is_users_agent: bool
     database: Database | None = None
+    process: OtherProcess | None = None
 
     @property
     def may_have_a_client(self) -> bool:
         """Whether code of the user's runs that could reach a model by itself."""
+        if self.process is not None and self.agent is cast(object, self.process):
+            return False
         return self.is_users_agent or not isinstance(self.model, (SelectedModel, type(None)))
 
 
@@ -194,6 +198,8 @@ class Runner:
             episode = replace(episode, state=with_values(episode.state, player.recorded_values))
         if parts.is_users_agent:
             episode = observed(episode, gateway, parts.suite, parts.case, parts.tools, parts.model)
+        if parts.process:
+            episode = with_unseen_tools(episode, gateway, parts.suite, parts.tools)
         if parts.suite.reference:
             episode = replace(episode, reference=reference or self._reference(parts) or episode)
         if player.recorded and player.unplayed and not model.unrecorded_replies:
@@ -204,9 +210,15 @@ class Runner:
         plays_users = self.user_model or parts.model
         user_model = CaseModel(plays_users, gateway, "user") if plays_users else NoModel()
         models = ModelAccess(model, user_model, gateway)
-        intercepting = self.intercepting() if parts.may_have_a_client else nullcontext()
-        with self.cases.connected(gateway), intercepting:
-            return play(parts.suite, parts.case, parts.agent, parts.tools, models, gateway.time_limit)
+
+        def play_with(agent: Agent) -> Played:
+            intercepting = self.intercepting() if parts.may_have_a_client else nullcontext()
+            with self.cases.connected(gateway), intercepting:
+                return play(parts.suite, parts.case, agent, parts.tools, models, gateway.time_limit)
+
+        if parts.process:
+            return parts.process.play(parts.agent, parts.tools, gateway, play_with)
+        return play_with(parts.agent)
 
     def _reference(self, parts: Parts) -> Episode | None:
         """Play the reference agent, if the suite has one and it is not the agent under test."""

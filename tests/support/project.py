@@ -105,7 +105,7 @@ class Project:
         """Run pytest. The result gains ``text``, ``calls`` (to the server), ``report`` and ``statuses``."""
         report = self.path / "last-run.json"
         report.unlink(missing_ok=True)
-        selects = any(str(arg).startswith(("--sop-model", "--sop-agent")) for arg in args)
+        selects = any(str(arg).startswith(("--sop-model", "--sop-agent", "--sop-command")) for arg in args)
         own_report = selects and not any(str(arg).startswith("--sop-json") for arg in args)
         before = len(self.server.requests)
         runner = self.pytester.runpytest_subprocess if subprocess else self._in_process

@@ -20,6 +20,7 @@ from pytest_sopbench.llm.dialect import (
     user_turn,
 )
 from pytest_sopbench.llm.digest import Part
+from pytest_sopbench.llm.endpoint import Endpoint, VertexEndpoint
 from pytest_sopbench.llm.faults import retry_watchers, sdk_failure
 from pytest_sopbench.llm.provider import Provider, Sampling, base64_of, or_empty
 
@@ -42,6 +43,17 @@ class AnthropicDialect(Dialect):
     opaque_keys = ("signature", "tool_use_id")
     opaque_blocks = ("message", "tool_use", "base64", "redacted_thinking")
     streamed_keys = ("text", "partial_json", "thinking")
+    endpoints: tuple[Endpoint, ...] = (
+        Endpoint(
+            "ANTHROPIC_BASE_URL",
+            "https://api.anthropic.com",
+            fallbacks=("ANTHROPIC_API_URL", "ANTHROPIC_API_BASE"),
+            keys=("ANTHROPIC_API_KEY",),
+        ),
+        # LangChain and LiteLLM prefer these to the SDK's own, where they are set.
+        Endpoint("ANTHROPIC_API_URL"),
+        Endpoint("ANTHROPIC_API_BASE"),
+    )
     key_variables = "ANTHROPIC_API_KEY"
     no_key_signs: tuple[str, ...] = ("Could not resolve authentication method", "ANTHROPIC_API_KEY")
 
@@ -135,6 +147,7 @@ class VertexDialect(AnthropicDialect):
 
     name = "vertex"
     path_pattern = re.compile(r"/publishers/anthropic/models/(?!count-tokens)([^/:]+):(streamR|r)awPredict")
+    endpoints = (VertexEndpoint("ANTHROPIC_VERTEX_BASE_URL", "https://aiplatform.googleapis.com/v1"),)
     key_variables = "your Google Cloud credentials"
     no_key_signs = ()
     stored_unread = True

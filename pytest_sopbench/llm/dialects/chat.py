@@ -23,6 +23,7 @@ from pytest_sopbench.llm.dialect import (
     user_turn,
 )
 from pytest_sopbench.llm.digest import Part
+from pytest_sopbench.llm.endpoint import Endpoint
 from pytest_sopbench.llm.faults import retry_watchers, sdk_failure
 from pytest_sopbench.llm.provider import Provider, Sampling, base64_of, or_empty
 
@@ -45,6 +46,12 @@ _STOPS: dict[str | None, Stop] = {
 class OpenAIDialect(Dialect):
     """What OpenAI's two APIs share."""
 
+    endpoints: tuple[Endpoint, ...] = (
+        Endpoint("OPENAI_BASE_URL", "https://api.openai.com/v1", ("OPENAI_API_BASE",), ("OPENAI_API_KEY",)),
+        # The older name, which LangChain and LlamaIndex read.
+        Endpoint("OPENAI_API_BASE", "https://api.openai.com/v1", ("OPENAI_BASE_URL",)),
+        Endpoint("AZURE_OPENAI_ENDPOINT", keys=("AZURE_OPENAI_API_KEY",)),
+    )
     key_variables = "OPENAI_API_KEY"
     no_key_signs: tuple[str, ...] = ("OPENAI_API_KEY",)
 

@@ -4,11 +4,12 @@ import base64
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote, unquote
 
-from pytest_sopbench.core.errors import CaseEnded, error_text
+from pytest_sopbench.core.errors import CaseEnded, RunStopped, error_text
 from pytest_sopbench.core.messages import Message, Stop, ToolCall, ToolSpec
 from pytest_sopbench.core.tools.adapters import bedrock_spec
 from pytest_sopbench.llm.dialect import (
@@ -24,6 +25,7 @@ from pytest_sopbench.llm.dialect import (
 )
 from pytest_sopbench.llm.dialects.anthropic import OPUS_4, OPUS_4_ALIAS, claude_advice, claude_thinking
 from pytest_sopbench.llm.digest import Part
+from pytest_sopbench.llm.endpoint import Endpoint
 from pytest_sopbench.llm.faults import missing_key, note_passing_fault, refusal, unreachable, with_wait
 from pytest_sopbench.llm.provider import Provider, Sampling, base64_of, or_empty
 
@@ -42,6 +44,47 @@ _STOPS: dict[str, Stop] = {
     "malformed_tool_use": "malformed",
     "pause_turn": "paused",
 }
+_BASE_URL = "https://bedrock-runtime.{region}.amazonaws.com"
+_SIGNED_FOR = re.compile(r"AWS4-\S+ Credential=[^/]+/\d+/([a-z0-9-]+)/([a-z0-9-]+)/")
+
+
+class BedrockEndpoint(Endpoint):
+    """A signature covers the host and the path, so a forwarded request is signed again."""
+
+    def default_for(self, path: str, headers: Mapping[str, str]) -> str:
+        scope = _SIGNED_FOR.match(headers.get("authorization", ""))
+        region = scope[1] if scope else os.environ.get("AWS_REGION") or self._session.region_name
+        return self.default.format(region=region or "us-east-1")
+
+    def signed(self, method: str, url: str, headers: dict[str, str], body: bytes) -> dict[str, str]:
+        scope = _SIGNED_FOR.match(headers.get("authorization", ""))
+        if scope is None:
+            # An API key holds for any host.
+            return headers
+        from botocore.auth import SigV4Auth
+        from botocore.awsrequest import AWSRequest
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        request = AWSRequest(method, url, headers, body)
+        del request.headers["x-amz-security-token"]
+        try:
+            SigV4Auth(self._credentials(), scope[2], scope[1]).add_auth(request)
+        except (BotoCoreError, ClientError) as error:
+            raise RunStopped(
+                f"the proxy cannot sign a call to Bedrock ({error}). "
+                f"Set {ConverseDialect.key_variables} for pytest itself."
+            ) from None
+        return dict(request.headers)
+
+    def _credentials(self) -> Any:
+        credentials = self._session.get_credentials()
+        return credentials and credentials.get_frozen_credentials()
+
+    @cached_property
+    def _session(self) -> Any:
+        import boto3
+
+        return boto3.Session()
 
 
 class ConverseDialect(Dialect):
@@ -52,6 +95,10 @@ class ConverseDialect(Dialect):
     opaque_keys = ("signature", "toolUseId", *_BINARY_FIELDS)
     streamed_keys = ("text", "input")
     index_keys = ("contentBlockIndex",)
+    endpoints = (
+        BedrockEndpoint("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", _BASE_URL, fallbacks=("AWS_ENDPOINT_URL",)),
+        BedrockEndpoint("ANTHROPIC_BEDROCK_BASE_URL", _BASE_URL),
+    )
     key_variables = "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_DEFAULT_REGION (or AWS_PROFILE)"
     no_key_signs = (
         "Unable to locate credentials",

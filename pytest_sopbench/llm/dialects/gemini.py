@@ -7,6 +7,7 @@ from typing import Any
 from pytest_sopbench.core.json_data import readable_json
 from pytest_sopbench.core.messages import Message, Stop, ToolCall, ToolSpec
 from pytest_sopbench.llm.dialect import Dialect, Json, Reply, Tokens, count, inline_image, user_turn
+from pytest_sopbench.llm.endpoint import Endpoint, VertexEndpoint
 
 _STOPS: dict[str, Stop] = {
     "STOP": "end",
@@ -17,6 +18,13 @@ _STOPS: dict[str, Stop] = {
 }
 
 
+class _GenaiOnVertex(VertexEndpoint):
+    @property
+    def route(self) -> str:
+        # With a base URL that ends otherwise, google-genai drops the project that its environment names.
+        return "aiplatform.googleapis.com"
+
+
 class GeminiDialect(Dialect):
     name = "gemini"
     path_pattern = re.compile(r"/([^/:]+)(?::|%3A)(?:generateContent|streamGenerateContent)")
@@ -25,6 +33,12 @@ class GeminiDialect(Dialect):
     streamed_keys = ("text",)
     piece_key = "parts"
     index_keys = ("thought",)
+    endpoints = (
+        Endpoint(
+            "GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com", keys=("GEMINI_API_KEY",)
+        ),
+        _GenaiOnVertex("GOOGLE_VERTEX_BASE_URL", "https://aiplatform.googleapis.com"),
+    )
     key_variables = "GEMINI_API_KEY"
     no_key_signs = ("No API key was provided", "Missing key inputs argument")
     stored_unread = True

@@ -4,16 +4,35 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
+from urllib.parse import urlsplit
 
 from pytest_sopbench.core.messages import Message
 from pytest_sopbench.llm.dialect import Json, Reply, Tokens, count
 from pytest_sopbench.llm.dialects.chat import ChatDialect
+from pytest_sopbench.llm.endpoint import Endpoint
+
+
+class _OllamaEndpoint(Endpoint):
+    def configured(self) -> str | None:
+        """Ollama takes a bare host too, with or without a port."""
+        host = super().configured()
+        if host is None or "://" in host:
+            return host
+        parts = urlsplit(f"//{host}")
+        port = "" if parts.port else ":11434"
+        name = "" if parts.hostname else "127.0.0.1"
+        return f"http://{name}{parts.netloc}{port}{parts.path}"
 
 
 class OllamaDialect(ChatDialect):
     name = "ollama"
     path_pattern = re.compile(r"/api/chat$")
     piece_key = "message"
+    endpoints = (
+        _OllamaEndpoint("OLLAMA_HOST", "http://127.0.0.1:11434"),
+        # LiteLLM's name for it.
+        _OllamaEndpoint("OLLAMA_API_BASE", "http://127.0.0.1:11434"),
+    )
     key_variables = "OLLAMA_API_KEY"
     no_key_signs = ()
     stored_unread = True

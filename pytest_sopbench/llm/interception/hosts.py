@@ -15,6 +15,9 @@ class UnrecordedHosts:
         self._named = set(map(_place, names))
         self._addresses: set[Place] = set()
 
+    def add(self, name: str) -> None:
+        self._named.add(_place(name))
+
     def has_url(self, url: str) -> bool:
         if not self._named:
             return False

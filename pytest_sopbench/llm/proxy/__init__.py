@@ -1,0 +1,1 @@
+"""An agent in another process, recorded through a proxy on loopback."""

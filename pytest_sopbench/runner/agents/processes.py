@@ -1,0 +1,138 @@
+"""Starts an agent's processes, keeps their standard error, and sees to it that none outlives the run."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+_HAS_GROUPS = hasattr(os, "killpg")
+_SECONDS_TO_EXIT = 2
+_MOST_BYTES_READ = 20_000
+
+
+class Process:
+    """A process in a group of its own. Unless it ``talks``, it has no input, and its output is a log too."""
+
+    def __init__(self, words: Sequence[str], folder: Path, variables: Mapping[str, str], talks: bool) -> None:
+        # Windows finds npx.cmd and its like only by their full names.
+        program = words[0] if os.path.dirname(words[0]) else shutil.which(words[0]) or words[0]
+        self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self._read_to = 0
+        try:
+            self.popen = subprocess.Popen(
+                [program, *words[1:]],
+                cwd=folder,
+                env=variables,
+                stdin=subprocess.PIPE if talks else subprocess.DEVNULL,
+                stdout=subprocess.PIPE if talks else self._log,
+                stderr=self._log,
+                start_new_session=True,
+            )
+        except OSError:
+            self._log.close()
+            raise
+        self._is_stopped = False
+        self._last_words = ""
+        self._lock = threading.RLock()
+
+    def new_log(self) -> str:
+        """Return the end of what it has logged since the last call."""
+        with self._lock:
+            if self._log.closed:
+                text, self._last_words = self._last_words, ""
+                return text
+            size = os.fstat(self._log.fileno()).st_size
+            self._log.seek(max(self._read_to, size - _MOST_BYTES_READ))
+            content = self._log.read()
+            self._read_to = size
+            return content.decode(errors="replace")
+
+    def stop(self) -> None:
+        """Ask it and its descendants to exit, then kill what is left."""
+        with self._lock:
+            if self._is_stopped:
+                return
+            family = self._family()
+            try:
+                self._signal(family, kill=False)
+                with suppress(subprocess.TimeoutExpired):
+                    self.popen.wait(_SECONDS_TO_EXIT)
+            finally:
+                self._signal(family, kill=True)
+                self.popen.wait()
+                self._is_stopped = True
+                self._last_words = self.new_log()
+                self._log.close()
+
+    def _family(self) -> list[psutil.Process]:
+        """A descendant may have left the group, and can be found only while its parents live."""
+        if self.popen.poll() is None:
+            with suppress(psutil.Error):
+                leader = psutil.Process(self.popen.pid)
+                return [leader, *leader.children(recursive=True)]
+        return []
+
+    def _signal(self, family: Sequence[psutil.Process], kill: bool) -> None:
+        if _HAS_GROUPS:
+            with suppress(OSError):
+                os.killpg(self.popen.pid, signal.SIGKILL if kill else signal.SIGTERM)
+        if kill or not _HAS_GROUPS:
+            for member in family:
+                with suppress(psutil.Error):
+                    member.kill()
+
+
+class Processes:
+    """The processes that one pytest process has started in ``folder``."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._running: set[Process] = set()
+        self._reaper: subprocess.Popen[bytes] | None = None
+        self._is_closed = False
+        self._lock = threading.Lock()
+
+    def start(self, words: Sequence[str], variables: Mapping[str, str], talks: bool) -> Process:
+        with self._lock:
+            if self._is_closed:
+                raise OSError("the run is over")
+            if self._reaper is None and _HAS_GROUPS:
+                script = [sys.executable, "-I", "-S", str(Path(__file__).with_name("reaper.py"))]
+                self._reaper = subprocess.Popen(
+                    script, bufsize=0, stdin=subprocess.PIPE, start_new_session=True
+                )
+            process = Process(words, self.folder, variables, talks)
+            self._running.add(process)
+            self._tell_reaper(f"+{process.popen.pid}")
+            return process
+
+    def stop(self, process: Process) -> None:
+        process.stop()
+        with self._lock:
+            if process in self._running:
+                self._running.remove(process)
+                self._tell_reaper(f"-{process.popen.pid}")
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+            running = list(self._running)
+        for process in running:
+            self.stop(process)
+        if self._reaper is not None:
+            self._reaper.communicate()
+
+    def _tell_reaper(self, line: str) -> None:
+        if self._reaper is not None and self._reaper.stdin is not None:
+            with suppress(OSError):
+                self._reaper.stdin.write(f"{line}\n".encode())

@@ -1,0 +1,67 @@
+"""What programs and services have in common: how they join a case, and what the proxy could not see."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Protocol
+
+from pytest_sopbench.core.episode import Episode
+from pytest_sopbench.core.errors import Incomplete
+from pytest_sopbench.core.suite import Suite
+from pytest_sopbench.core.task import Agent
+from pytest_sopbench.core.tools.registry import ToolRegistry
+from pytest_sopbench.llm.dialects import missing_credentials
+from pytest_sopbench.llm.gateway import Gateway
+from pytest_sopbench.runner.play import Played
+
+_CHARACTERS_QUOTED = 500
+
+
+class OtherProcess(Protocol):
+    """An agent's code that runs outside pytest."""
+
+    def play(
+        self, agent: Agent, tools: ToolRegistry, gateway: Gateway, play: Callable[[Agent], Played]
+    ) -> Played:
+        """Call ``play`` while the process is connected to the case."""
+        ...
+
+
+def end_of(log: str) -> str:
+    """Return the end of a process's standard error, to follow the cause of its failure."""
+    text = " ".join(log.split())
+    if len(text) > _CHARACTERS_QUOTED:
+        text = "..." + text[-_CHARACTERS_QUOTED:]
+    return f"; its standard error ends: {text}" if text else ""
+
+
+def with_log(played: Played, log: str, gateway: Gateway) -> Played:
+    """Hand a process's log to pytest's capture, and quote its end if the agent did not finish."""
+    log = gateway.limits.redactor.scrub(log)
+    sys.stderr.write(log)
+    episode, ending = played
+    if not isinstance(ending, Incomplete):
+        return played
+    is_live = gateway.limits.guard is not None
+    if is_live and not gateway.calls_of("agent") and (no_key := missing_credentials(Exception(log))):
+        return Played(episode, no_key)
+    return Played(replace(episode, unfinished=f"{ending}{end_of(log)}"), ending)
+
+
+def with_unseen_tools(episode: Episode, gateway: Gateway, suite: Suite, tools: ToolRegistry) -> Episode:
+    """Nothing keeps a process from going round the proxy, so silence there proves nothing."""
+    if gateway.offered_tools:
+        return episode
+    if not episode.finished and not gateway.calls_of("agent"):
+        # It cannot pass anyway, and its crash or hang is the thing to report.
+        return replace(episode, unseen=(), out_of_sight="")
+    # A process that has not used the suite's tools may have its own of the same names.
+    unseen = [name for name in suite.agent_tools if name not in tools.tools]
+    if not tools.log:
+        unseen += tools.tools
+    if not unseen:
+        return episode
+    cause = "no model call that offers tools went through the proxy"
+    return replace(episode, unseen=tuple(dict.fromkeys((*episode.unseen, *unseen))), out_of_sight=cause)
