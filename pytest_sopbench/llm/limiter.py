@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -61,6 +62,7 @@ class Limiter:
         self._folder = folder
         self._max_wait = max_wait
         self._tell = tell
+        self._threads = threading.Lock()
         self.now, self.sleep = time.time, time.sleep
 
     def is_pacing(self, model: str) -> bool:
@@ -122,7 +124,8 @@ class Limiter:
         from filelock import FileLock
 
         path = self._path(model)
-        with FileLock(path.with_suffix(".lock")).acquire(poll_interval=0.002):
+        # A file lock is polled, so a process's threads first queue on one that is not.
+        with self._threads, FileLock(path.with_suffix(".lock")).acquire(poll_interval=0.005):
             before = path.read_text(encoding="utf-8") if path.exists() else "{}"
             pace = _Pace(**json.loads(before))
             yield pace
