@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pytest_sopbench.core.tools.registry import ToolRegistry
     from pytest_sopbench.gates.judged import JudgedRun as Run
     from pytest_sopbench.llm.http import before_record_request
+    from pytest_sopbench.loaders.logs.entry import LogEntry
 
 __all__ = [
     "Call",
@@ -22,6 +23,7 @@ __all__ = [
     "Context",
     "Episode",
     "Image",
+    "LogEntry",
     "Message",
     "Run",
     "Suite",
@@ -46,6 +48,7 @@ _HOMES = (
     "core.suite",
     "core.results",
     "llm.http",
+    "loaders.logs.entry",
 )
 
 

@@ -51,8 +51,9 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
         # Only the command that is named is imported, so that the help and the others start quickly.
         description = ast.get_docstring(ast.parse(path.read_bytes())) or ""
         summary = description.partition("\n")[0].replace("%", "%%")
-        subparser = subparsers.add_parser(path.stem, help=summary, description=description)
-        if path.stem in argv:
+        name = path.stem.replace("_", "-")
+        subparser = subparsers.add_parser(name, help=summary, description=description)
+        if name in argv:
             module = import_module(f"{commands.__name__}.{path.stem}")
             module.add_arguments(subparser)
             subparser.set_defaults(run_command=module.run)

@@ -31,7 +31,7 @@ def case_lines(
         )
     if episode := reference_episode(suite, case):
         yield from ("", "--- reference agent, run now")
-        yield from _steps(steps_of(episode.transcript))
+        yield from step_lines(steps_of(episode.transcript))
 
 
 def _recorded(case: Case, recordings: Path, model: str | None, agent: str | None) -> Iterator[str]:
@@ -59,12 +59,12 @@ def _trial(store: CassetteStore, case: Case, trial: int) -> Iterator[str]:
     if cassette:
         setup = f"{store.folder.parent.name}, {store.folder.name}".replace("=", ":", 1)
         yield from ("", f"--- {setup}, trial {trial}" if trial else f"--- {setup}")
-        yield from _steps(steps)
+        yield from step_lines(steps)
         if cassette.ending:
             yield "ended by a time limit" if cassette.ending["timeout"] else "ended by a context overflow"
 
 
-def _steps(steps: Iterable[Step]) -> Iterator[str]:
+def step_lines(steps: Iterable[Step]) -> Iterator[str]:
     number = 0
     for step in steps:
         if step["text"]:

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from pytest_sopbench.core.json_data import shorten
-from pytest_sopbench.core.results import CaseResult, Row, Run
+from pytest_sopbench.core.results import LOGS, CaseResult, Row, Run
 
 DASH = "-"
 
@@ -93,6 +93,8 @@ def case_name(result: CaseResult) -> str:
 
 def show_command(run: Run, row: Row, case: str) -> str:
     """The command that prints a case's transcript."""
+    if row.agent == LOGS:
+        return f"{shlex.join(['sopbench', 'audit', f'--show={case}', row.suite])} LOG"
     command = ["sopbench", "show"]
     if cassettes := run.plan_of(row).cassettes:
         command.append(f"--cassettes={cassettes}")

@@ -14,6 +14,8 @@ MISSES = ("wrong", "incomplete")
 UNJUDGED = ("stale", "error")
 UNSTORED = ("detail", "live_calls", "rerun", "transcript")
 """The fields of a result that describe one execution, and stay out of stored reports."""
+LOGS = "audited logs"
+"""The agent of a row whose results are logged conversations."""
 
 
 class Row(NamedTuple):
@@ -71,6 +73,8 @@ class CaseResult:
     """Steps with ``role`` and ``text``, and ``calls`` or ``error``; filled when a page is asked for."""
     label_digest: str = ""
     """Of what the case expects. Empty if the case was not judged."""
+    unchecked: Mapping[str, str] = field(default_factory=dict)
+    """For a logged conversation, each check that needs what the log lacks, and why."""
 
     @property
     def row(self) -> Row:

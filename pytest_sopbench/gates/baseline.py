@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pytest_sopbench.core.results import UNJUDGED, Row, RowPlan, Run
+from pytest_sopbench.core.results import LOGS, UNJUDGED, CaseResult, Row, RowPlan, Run
 from pytest_sopbench.gates.comparison import baseline_rows
 
 
@@ -43,6 +43,11 @@ class BaselineGate:
                     cases.passed.update(passed)
                     cases.known.update(result.case for result in results if result.status not in UNJUDGED)
         return self._cases[row]
+
+    def measures(self, miss: CaseResult) -> bool:
+        """An audit is compared by its rate, so the baseline need not have the same conversation."""
+        known = self.cases(miss.row).known
+        return bool(known) if miss.agent == LOGS else miss.case in known
 
     def rows_not_run(self, run: Run) -> tuple[Row, ...]:
         """The baseline's rows with which no row of the run is compared."""

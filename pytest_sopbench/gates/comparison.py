@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from pytest_sopbench.core.errors import ReportError
-from pytest_sopbench.core.results import Row, Run
+from pytest_sopbench.core.results import LOGS, CaseResult, Row, Run
+from pytest_sopbench.gates import samples
 from pytest_sopbench.gates.changes import Change, changed_behaviours
 from pytest_sopbench.gates.pairs import Pair, p_drop, p_rise, pair_up, paired_difference
-from pytest_sopbench.gates.stats import ALPHA, detectable_drop, holm, least_p
+from pytest_sopbench.gates.stats import ALPHA, Tally, detectable_drop, holm, least_p
 from pytest_sopbench.gates.steps import StepGroup, against_baseline
 
 Outcome = Literal["regressed", "improved", "unchanged", "inconclusive"]
@@ -77,6 +78,12 @@ class Comparison:
     """The behaviours that changed, strongest first. Empty if ``replayed``: ``steps`` then has no noise."""
     baseline_trials: int = 0
     """The most trials that a paired case has in the baseline; 0 in a report from before ``changes``."""
+    samples: tuple[Tally, Tally] | None = None
+    """For two audits, which are not paired: the passed and the judged of each, the old first."""
+
+    @property
+    def is_measured(self) -> bool:
+        return bool(self.paired or self.samples)
 
 
 def compare(
@@ -88,15 +95,51 @@ def compare(
     """
     _check_scorings(old, new)
     paired = {}
+    audits = []
     for row, results in new.by_row.items():
         for before in baseline_rows(row, old):
-            paired[row, before] = pair_up(old.by_row[before], results)
+            if row.agent == LOGS:
+                audits.append(_of_audits(row, old.by_row[before], results, margin))
+            else:
+                paired[row, before] = pair_up(old.by_row[before], results)
+    if audits and max_lost is not None:
+        raise ReportError("--max-lost counts cases, and two audits share none. Remove it.")
     tests = _RowTests({match: pairs for match, pairs in paired.items() if pairs}, margin, max_lost)
     comparisons = []
     for match, pairs in paired.items():
         comparison = _measure(old, new, match, pairs)
         comparisons.append(tests.decide(comparison, pairs) if pairs else comparison)
-    return tuple(comparisons)
+    return (*comparisons, *audits)
+
+
+def _of_audits(row: Row, old: Sequence[CaseResult], new: Sequence[CaseResult], margin: float) -> Comparison:
+    """The conversations differ, so the two rates are compared as those of independent samples."""
+    before, now = samples.tally(old), samples.tally(new)
+    if not (before[1] and now[1]):
+        return Comparison(row, row, "inconclusive")
+    p_value, interval = samples.fisher(before, now), samples.newcombe(before, now)
+    rule: Rule | None = None
+    if p_value <= ALPHA:
+        rule = "row_test"
+    elif now[0] < now[1] and samples.fisher(before, (0, now[1])) > ALPHA:
+        rule = "too_small"
+    verdict: Outcome = "regressed" if rule else "inconclusive"
+    if not rule and not samples.checks_less(old, new, margin):
+        if samples.fisher(now, before) <= ALPHA:
+            verdict = "improved"
+        elif interval[0] > -margin:
+            verdict = "unchanged"
+    return Comparison(
+        row,
+        row,
+        verdict,
+        p_value=p_value,
+        adjusted_p=p_value,
+        difference=now[0] / now[1] - before[0] / before[1],
+        interval=interval,
+        rule=rule,
+        samples=(before, now),
+    )
 
 
 def baseline_rows(row: Row, baseline: Run) -> list[Row]:
@@ -108,7 +151,8 @@ def baseline_rows(row: Row, baseline: Run) -> list[Row]:
         return [row]
     rows = []
     for other, results in baseline.by_row.items():
-        if results and other.suite == row.suite and other.variant == row.variant:
+        is_audit = LOGS in (row.agent, other.agent)
+        if results and other.suite == row.suite and other.variant == row.variant and not is_audit:
             rows.append(other)
     return [other for other in rows if other.agent == row.agent or other.model == row.model] or rows
 

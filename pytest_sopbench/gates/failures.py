@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pytest_sopbench.core.formatting import counted, listed, percent, setup_name, threshold
 from pytest_sopbench.core.results import UNJUDGED, CaseResult, Row, Run
 from pytest_sopbench.gates.comparison import RULE_TEXTS, Comparison
+from pytest_sopbench.gates.stats import Tally
 from pytest_sopbench.gates.thresholds import GateVerdict
 
 NO_CASE_RAN = "No case ran, so there is nothing for a gate to measure."
@@ -46,6 +47,8 @@ def of_comparisons(comparisons: Iterable[Comparison], baseline: str, strict: boo
         if comparison.baseline != comparison.row:
             against = f"{setup_name(comparison.baseline)} in {baseline}"
         flips = f"{len(comparison.lost)} lost, {len(comparison.gained)} gained, p = {comparison.p_value:.2g}"
+        if comparison.samples:
+            flips = f"{sample_rates(*comparison.samples)}, p = {comparison.p_value:.2g}"
         if comparison.certain:
             cause = f"{some(comparison.certain)} passed there, and no model reply has changed"
             yield f"{name} regressed against {against}: {cause}."
@@ -57,6 +60,11 @@ def of_comparisons(comparisons: Iterable[Comparison], baseline: str, strict: boo
             yield f"{name} lacks {some(comparison.removed)} of {baseline}, so a drop is not ruled out."
 
 
+def sample_rates(old: Tally, new: Tally) -> str:
+    now = f"{percent(new[0] / new[1])} of {counted(new[1], 'conversation')}"
+    return f"{now} pass, against {percent(old[0] / old[1])} of {old[1]:,}"
+
+
 def of_misses(misses: Iterable[CaseResult]) -> Iterator[str]:
     """For commands, which have no test items to fail."""
     by_row: dict[Row, list[str]] = {}
@@ -65,6 +73,12 @@ def of_misses(misses: Iterable[CaseResult]) -> Iterator[str]:
             by_row.setdefault(miss.row, []).append(miss.case)
     for row, cases in by_row.items():
         yield f"{full_name(row)} missed {some(cases)}, which no threshold or baseline covers."
+
+
+def of_unchecked(run: Run) -> Iterator[str]:
+    """For an audit that must check every rule."""
+    if names := [name for result in run.results for name in result.unchecked]:
+        yield f"The logs lack what is needed to check {some(names)}."
 
 
 def nothing_shared(name: str, old: Run, new: Run) -> str:

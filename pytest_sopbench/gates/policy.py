@@ -7,7 +7,7 @@ from functools import cached_property
 from pytest_sopbench.core import formatting
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.json_data import canonical_json, digest
-from pytest_sopbench.core.results import MISSES, CaseResult, Row, RowPlan, Run
+from pytest_sopbench.core.results import LOGS, MISSES, CaseResult, Row, RowPlan, Run
 from pytest_sopbench.gates import failures
 from pytest_sopbench.gates.baseline import BaselineGate
 from pytest_sopbench.gates.comparison import DEFAULT_MARGIN, Comparison, compare
@@ -108,7 +108,7 @@ class Policy:
             if metric == "tsr" or miss.status == "incomplete":
                 name = f"the {metric.upper()} gate of {formatting.threshold(threshold.rate)}"
                 gates[name] = threshold.applies_to(plan)
-        if miss.case in self._baseline.cases(miss.row).known:
+        if self._baseline.measures(miss):
             gates[f"the comparison with {self._baseline.name}"] = self._baseline.applies_to(plan)
         return gates
 
@@ -129,7 +129,7 @@ class Policy:
         except SopError as error:
             return (), [str(error)]
         comparisons = tuple(replace(comparison, baseline_name=self.baseline_name) for comparison in unnamed)
-        if not any(comparison.paired for comparison in comparisons):
+        if not any(comparison.is_measured for comparison in comparisons):
             return comparisons, [failures.nothing_shared(baseline.name, baseline.run, compared)]
         return comparisons, list(failures.of_comparisons(comparisons, baseline.name, self.fail_inconclusive))
 
@@ -164,6 +164,7 @@ class Policy:
         for row, results in run.by_row.items():
             before = self._baseline.cases(row)
             can_regress = any(result.case in before.passed for result in results)
+            can_regress = can_regress or (row.agent == LOGS and bool(before.passed))
             if before.rows and not can_regress and thresholds_alone._uncovered_in(run, row):
                 yield (
                     f"{full_name(row)}: none of these cases passed in {self._baseline.name}, "

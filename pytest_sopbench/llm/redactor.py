@@ -15,6 +15,7 @@ from pytest_sopbench.llm.request import SHORTEST_SECRET, Request
 from pytest_sopbench.llm.response import Response
 
 REDACTED = "[redacted]"
+_LONGEST_QUOTE = 200
 
 # A look behind the first letter stands for \b, with which the search would be tried at every position.
 _KEY_SHAPES = r"s(?<!\ws)k-[\w-]{20,}|A(?<!\wA)(?:[KS]IA[0-9A-Z]{16}\b|Iza[\w-]{35}|BSK[\w+/=]{40,})"
@@ -66,6 +67,16 @@ class Redactor:
         text = self._without_secrets(text)
         for pattern in self._hidden:
             text = pattern.sub(REDACTED, text)
+        return text
+
+    def scrub_quotes(self, text: str, sources: Iterable[str]) -> str:
+        """Hide the start of a match in the sources, where the text quotes it and cuts it short."""
+        if not self._redactions or "..." not in text:
+            return text
+        for source in sources:
+            for pattern in self._redactions:
+                for found in pattern.finditer(source):
+                    text = _without_cut_off(found[0][:_LONGEST_QUOTE], text, shortest=3)
         return text
 
     def scrub_data(self, value: Any) -> Any:
@@ -134,9 +145,9 @@ class Redactor:
         return text
 
 
-def _without_cut_off(secret: str, text: str) -> str:
+def _without_cut_off(secret: str, text: str, shortest: int = SHORTEST_SECRET) -> str:
     """A message may have been shortened in the middle of a secret."""
-    for length in range(len(secret) - 1, SHORTEST_SECRET - 1, -1):
+    for length in range(len(secret) - 1, shortest - 1, -1):
         text = text.replace(f"{secret[:length]}...", f"{REDACTED}...")
     return text
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -44,6 +45,12 @@ class BuiltIn:
     @pytest.hookimpl(trylast=True)
     def pytest_sop_model(self, name: str) -> Provider:
         return provider_named(name, self._settings.sampling)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sop_read_log(self, record: Any) -> Iterable[object] | None:
+        from pytest_sopbench.loaders.logs.containers import read_record
+
+        return read_record(record)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sop_checks(self, suite: Suite) -> Iterable[Check]:

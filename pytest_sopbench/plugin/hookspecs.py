@@ -9,10 +9,12 @@ import pytest
 if TYPE_CHECKING:
     from collections.abc import Iterable
     from pathlib import Path
+    from typing import Any
 
     from pytest_sopbench.core.messages import Model
     from pytest_sopbench.core.suite import Check, Suite
     from pytest_sopbench.gates.judged import JudgedRun
+    from pytest_sopbench.loaders.logs.entry import LogEntry
 
 
 @pytest.hookspec(firstresult=True)
@@ -23,6 +25,11 @@ def pytest_sop_load_suite(path: Path, config: pytest.Config) -> Suite | None:
 @pytest.hookspec(firstresult=True)
 def pytest_sop_model(name: str, config: pytest.Config) -> Model | None:
     """Return the model for ``--sop-model=NAME``, or ``None``. Its calls are recorded and replayed."""
+
+
+@pytest.hookspec(firstresult=True)
+def pytest_sop_read_log(record: Any, config: pytest.Config) -> Iterable[LogEntry] | None:
+    """Return the entries in one JSON value of a production log, or ``None`` if it is in another format."""
 
 
 @pytest.hookspec

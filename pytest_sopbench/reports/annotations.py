@@ -2,6 +2,7 @@
 
 from pytest_sopbench.core.formatting import listed, row_name
 from pytest_sopbench.gates.comparison import RULE_TEXTS
+from pytest_sopbench.gates.failures import sample_rates
 from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.sections.baseline import what_changed
 from pytest_sopbench.reports.text import one_line
@@ -20,6 +21,8 @@ def annotations(run: JudgedRun) -> list[str]:
         title = f"{row_name(comparison.row, run)}: {comparison.verdict}"
         lines = [f"{len(comparison.lost)} lost, {len(comparison.gained)} gained"]
         lines += [line.text for line in what_changed(comparison)[:3]]
+        if comparison.samples:
+            lines = [sample_rates(*comparison.samples)]
         if comparison.lost:
             lines.append(f"lost: {listed(comparison.lost, 10)}")
         if comparison.rule:

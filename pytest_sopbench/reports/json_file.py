@@ -130,6 +130,8 @@ def _result(result: CaseResult) -> dict[str, Any]:
 
 def _comparison(comparison: Comparison) -> dict[str, Any]:
     entry = _flat(asdict(comparison))
+    if comparison.samples is None:
+        del entry["samples"]
     entry["baseline"] = {"model": comparison.baseline.model, "agent": comparison.baseline.agent}
     return entry
 

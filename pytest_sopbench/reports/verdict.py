@@ -31,10 +31,16 @@ def headline(run: JudgedRun) -> Headline:
         return Headline(f"Shard {run.shard[0]}/{run.shard[1]}: gates are left to merge", "warn", counts, ())
     if not run.results:
         return Headline("No case ran", "warn", counts, ())
+    if any(result.unchecked for result in run.results):
+        return Headline("Passed, but some rules were not checked", "warn", counts, ())
     if not run.comparisons:
         return Headline("Passed", "good", counts, ())
     lost = {(found.row, case) for found in run.comparisons for case in found.lost}
     in_doubt = any(found.verdict == "inconclusive" or found.removed for found in run.comparisons)
+    if any(found.samples for found in run.comparisons):
+        if in_doubt:
+            return Headline("Passed, but a drop is not ruled out", "warn", counts, ())
+        return Headline("Passed", "good", counts, ())
     if lost:
         word = f"Passed. {counted(len(lost), 'case')} lost, which may be noise"
         return Headline(word, "warn", counts, ())

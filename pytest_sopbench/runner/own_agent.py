@@ -56,13 +56,13 @@ def _log(gateway: Gateway, declared: Collection[str], tools: ToolRegistry) -> tu
         # Some frameworks take their final answer as the call of a tool that nothing runs.
         elif not entry.logged and (entry.result or entry.request.name in declared):
             name = entry.request.name
-            call = _call_in_traffic(entry, gateway.offered_tools.get(name))
+            call = call_in_traffic(entry, gateway.offered_tools.get(name))
             # A wrapped tool that ran would have been logged.
             log.append(replace(call, succeeded=False) if name in tools.wrapped else call)
     return tuple(log)
 
 
-def _call_in_traffic(asked: AskedCall, spec: ToolSpec | None) -> Call:
+def call_in_traffic(asked: AskedCall, spec: ToolSpec | None) -> Call:
     """A call that was never answered did not succeed, but it may well have run, so it is no error."""
     request, result = asked.request, asked.result
     arguments = request.arguments if isinstance(request.arguments, Mapping) else {}
@@ -89,7 +89,7 @@ def _unseen(
     """Return the tools that may have run although no call of theirs is in the log, and why."""
     if gateway.unreadable:
         # Whatever its format, a reply that asks for a tool holds the tool's name.
-        named = _mentions(declared, gateway.unreadable) - Counter(call.tool for call in log)
+        named = mentions(declared, gateway.unreadable) - Counter(call.tool for call in log)
         return (*named, *unwrapped), "the model's replies are in a format that cannot be read"
     if gateway.hosted_calls:
         return tuple(gateway.hosted_calls), "the provider itself called a tool"
@@ -97,17 +97,17 @@ def _unseen(
         return tuple(unwrapped), "the agent made no model call that could be seen"
     if not gateway.offered_tools:
         texts = [reply.text for reply in gateway.transcript.replies]
-        return tuple(_mentions(unwrapped, texts)), "the model was offered no tools, and names one in its text"
+        return tuple(mentions(unwrapped, texts)), "the model was offered no tools, and names one in its text"
     return (), ""
 
 
-def _mentions(names: Collection[str], texts: Sequence[str]) -> Counter[str]:
-    mentions: Counter[str] = Counter()
+def mentions(names: Collection[str], texts: Sequence[str]) -> Counter[str]:
+    counts: Counter[str] = Counter()
     for name in names:
         # In JSON text, an escaped line break may stand right before the name.
         pattern = re.compile(rf"(?:(?<![\w-])|(?<=\\n)){re.escape(name)}(?![\w-])")
-        mentions[name] = sum(1 for text in texts if pattern.search(text))
-    return +mentions
+        counts[name] = sum(1 for text in texts if pattern.search(text))
+    return +counts
 
 
 def _check_model(selected: SelectedModel, called: Collection[str]) -> None:

@@ -39,6 +39,6 @@ def run(args: argparse.Namespace) -> int:
     # The suites' own thresholds answer another question, and would forgive misses that OLD lacks.
     rows = {row: replace(plan, min_tsr=None, min_ecr=None) for row, plan in new.rows.items()}
     judged = policy.judge(replace(new, rows=rows))
-    if not any(row.paired or row.unjudged for row in judged.comparisons):
+    if not any(row.is_measured or row.unjudged for row in judged.comparisons):
         raise ReportError(nothing_shared(str(args.old), old, new))
     return conclude(policy, judged, args)

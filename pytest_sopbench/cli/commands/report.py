@@ -58,9 +58,9 @@ def _beside(report: JudgedRun, baseline: Run, name: str) -> JudgedRun:
     """The report with a baseline. Its own gates and failures stay."""
     judged = Policy(baseline=baseline, baseline_name=name).judge(report)
     comparisons = judged.comparisons
-    if not any(comparison.paired for comparison in comparisons):
+    if not any(comparison.is_measured for comparison in comparisons):
         raise ReportError(nothing_shared(name, baseline, report))
-    outcome = attrgetter("row", "baseline", "paired", "lost", "gained", "certain")
+    outcome = attrgetter("row", "baseline", "paired", "samples", "lost", "gained", "certain")
     if list(map(outcome, comparisons)) == list(map(outcome, report.comparisons)):
         # The run was judged against this baseline, perhaps with a margin of its own.
         return replace(report, baseline=baseline)

@@ -241,7 +241,7 @@ def _returned(started: Call, value: Any, test: Callable[[Any], object] | None, s
             f"the tool {started.tool} returned an object of the type {error}, of which a model would see "
             "only the address. Return its data: a dict, a list, a dataclass or a pydantic model."
         ) from None
-    succeeded = _holds(test, value, started.tool) if test else not reports_an_error(text)
+    succeeded = passes_test(test, value, started.tool) if test else not reports_an_error(text)
     return replace(started, text=text, is_json=is_json, succeeded=succeeded)
 
 
@@ -284,7 +284,7 @@ def _is_meant(error: BaseException) -> bool:
     return dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
 
 
-def _holds(test: Callable[[Any], object], value: Any, name: str) -> bool:
+def passes_test(test: Callable[[Any], object], value: Any, name: str) -> bool:
     try:
         return truth(test(value), "it")
     except Exception as error:

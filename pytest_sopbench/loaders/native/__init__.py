@@ -4,7 +4,7 @@
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -12,11 +12,12 @@ from pkgutil import resolve_name
 
 from pytest_sopbench.checks.answer import AnswerCheck, Leeway
 from pytest_sopbench.core.errors import SuiteError
-from pytest_sopbench.core.suite import Suite, context_of
+from pytest_sopbench.core.suite import Case, Suite, context_of
 from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.files.text import read_prose
 from pytest_sopbench.loaders.native.cases import CASE_KEYS, read_cases
-from pytest_sopbench.loaders.native.source import Source
+from pytest_sopbench.loaders.native.settings import TomlTable
+from pytest_sopbench.loaders.native.source import LOGGED_FOLDER, Source
 
 FORMAT = 1
 
@@ -51,6 +52,22 @@ def load_native(path: Path) -> Suite:
 
 def suite_from(source: Source) -> Suite:
     settings = source.settings
+    check_keys(settings)
+    used = set(settings)
+    if (source.folder / "state.json").is_file():
+        used.add("state")
+    suite = with_features(plain_suite(source), source, used)
+    if (source.folder / LOGGED_FOLDER).is_dir():
+        suite = _feature("logged:extend")(suite, source)
+    if "provenance" in settings and not settings.table("provenance").flag("reviewed", False):
+        suite = replace(suite, notes=(*suite.notes, UNREVIEWED))
+    if not suite.checks:
+        fix = 'Name the answer: outputs = ["decision"].'
+        raise settings.error("outputs", "nothing would be checked", fix)
+    return replace(suite, notes=(*suite.notes, *source.decoder.notes.values()))
+
+
+def check_keys(settings: TomlTable) -> None:
     if (version := settings.integer("format", FORMAT)) > FORMAT:
         cause = f"this is format {version}, and this release reads {FORMAT}"
         raise settings.error("format", cause, "Upgrade pytest-sopbench.")
@@ -59,19 +76,18 @@ def suite_from(source: Source) -> Suite:
     for key in _FREE_TABLES:
         if stray := next(_strays(settings.values.get(key)), None):
             raise settings.error(key, f"{stray} stands inside this table", "Move it above the first table.")
-    suite = _plain_suite(source)
-    used = set(settings)
-    if (source.folder / "state.json").is_file():
-        used.add("state")
+
+
+def with_features(suite: Suite, source: Source, used: set[str]) -> Suite:
     for feature, keys in FEATURES:
         if used.intersection(keys):
-            suite = resolve_name(f"{__name__}.features.{feature}")(suite, source)
-    if "provenance" in settings and not settings.table("provenance").flag("reviewed", False):
-        suite = replace(suite, notes=(*suite.notes, UNREVIEWED))
-    if not suite.checks:
-        fix = 'Name the answer: outputs = ["decision"].'
-        raise settings.error("outputs", "nothing would be checked", fix)
-    return replace(suite, notes=(*suite.notes, *source.decoder.notes.values()))
+            suite = _feature(feature)(suite, source)
+    return suite
+
+
+def _feature(name: str) -> Callable[[Suite, Source], Suite]:
+    feature: Callable[[Suite, Source], Suite] = resolve_name(f"{__name__}.features.{name}")
+    return feature
 
 
 def _strays(table: object) -> Iterator[str]:
@@ -82,7 +98,7 @@ def _strays(table: object) -> Iterator[str]:
         yield from _strays(value)
 
 
-def _plain_suite(source: Source) -> Suite:
+def plain_suite(source: Source, cases: tuple[Case, ...] | None = None) -> Suite:
     settings = source.settings
     outputs = settings.texts("outputs")
     return Suite(
@@ -90,7 +106,7 @@ def _plain_suite(source: Source) -> Suite:
         path=source.path,
         sop=_procedure(source),
         sop_name=settings.text("sop", "sop.md"),
-        cases=read_cases(source),
+        cases=cases or read_cases(source),
         outputs=outputs,
         checks=(AnswerCheck(_leeway(source, outputs)),) if outputs else (),
         tools=lambda case: ToolRegistry(source.tools, context_of(case)),

@@ -40,14 +40,24 @@ class Columns(dict[str, Any]):
 def case_file(source: Source) -> Path:
     if named := source.settings.text("cases", None):
         return source.folder / named
-    files = sorted(source.folder.iterdir())
-    found = [path for path in files if path.stem.lower() == "cases" and path.suffix.lower() in CASE_SUFFIXES]
+    found = _usual_case_files(source.folder)
     if not found:
         raise SuiteError(f'{source.folder} has no cases.csv. Add it, or name the file: cases = "FILE".')
     if len(found) > 1:
         names = " and ".join(path.name for path in found)
         raise source.settings.error("cases", f"the folder has {names}", f'Choose: cases = "{found[0].name}".')
     return found[0]
+
+
+def has_case_file(source: Source) -> bool:
+    if named := source.settings.text("cases", None):
+        return (source.folder / named).exists()
+    return bool(_usual_case_files(source.folder))
+
+
+def _usual_case_files(folder: Path) -> list[Path]:
+    files = sorted(folder.iterdir())
+    return [path for path in files if path.stem.lower() == "cases" and path.suffix.lower() in CASE_SUFFIXES]
 
 
 def read_case_table(source: Source) -> CaseTable:

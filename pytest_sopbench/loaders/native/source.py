@@ -14,6 +14,8 @@ from pytest_sopbench.files.table import CaseTable
 from pytest_sopbench.files.text import Decoder, is_code_page
 from pytest_sopbench.loaders.native.settings import TomlTable
 
+LOGGED_FOLDER = "logged"
+
 
 class Source:
     """The settings and the Python files of one suite."""

@@ -53,7 +53,8 @@ def _baseline_trials(run: JudgedRun, row: Row) -> dict[str, list[CaseResult]]:
     """Each case's trials in the baseline. Of several rows there, one against which it is lost counts."""
     trials: dict[str, list[CaseResult]] = {}
     for comparison in run.comparisons:
-        if comparison.row == row and run.baseline:
+        # Two audits may give one id to different conversations.
+        if comparison.row == row and run.baseline and not comparison.samples:
             cases = _by_case(run.baseline.by_row.get(comparison.baseline, ()))
             trials = cases | trials | {case: cases[case] for case in comparison.lost if case in cases}
     return trials

@@ -25,6 +25,7 @@ SECTIONS = (
     ("Coverage of the procedure", breakdowns.coverage),
     ("First misses", problems.misses),
     ("Critical violations", problems.critical),
+    ("Not checked", problems.unchecked),
     ("Warnings", problems.warnings),
     ("Stale recordings", problems.stale),
     ("Errors", problems.errors),

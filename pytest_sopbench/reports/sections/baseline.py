@@ -7,8 +7,9 @@ from pytest_sopbench.core.formatting import counted, listed, p_text, row_name, s
 from pytest_sopbench.core.results import Row, Run
 from pytest_sopbench.gates.changes import Change
 from pytest_sopbench.gates.comparison import RULE_TEXTS, Comparison
-from pytest_sopbench.gates.failures import full_name
+from pytest_sopbench.gates.failures import full_name, sample_rates
 from pytest_sopbench.gates.judged import JudgedRun
+from pytest_sopbench.gates.samples import failure_shares
 from pytest_sopbench.gates.steps import StepGroup, against_reference
 from pytest_sopbench.reports.blocks import Block, Line, Tone, first_few, first_lines
 from pytest_sopbench.reports.links import Link, listed_cases
@@ -39,7 +40,9 @@ def baseline(run: JudgedRun) -> Iterator[Block]:
         yield _headline(comparison, run)
         if comparison.rule:
             yield Line(f"rule {comparison.rule}: {RULE_TEXTS[comparison.rule]}", indent=True)
-        if position < _IN_FULL:
+        if comparison.samples:
+            yield from (Line(text, indent=True) for text in _audit_particulars(comparison, run))
+        elif position < _IN_FULL:
             yield from _particulars(comparison)
             yield from what_changed(comparison)
             yield from _next_steps(comparison, run)
@@ -132,7 +135,9 @@ def _headline(comparison: Comparison, run: Run) -> Line:
     if comparison.baseline != comparison.row:
         against += f" ({setup_name(comparison.baseline)})"
     facts = f"{len(comparison.lost)} lost, {len(comparison.gained)} gained"
-    if not comparison.paired:
+    if comparison.samples:
+        facts = f"{sample_rates(*comparison.samples)}, p {p_text(comparison.p_value, '= ')}"
+    elif not comparison.paired:
         facts = "no case was judged on both sides"
     elif comparison.replayed:
         facts += ", with the same model replies"
@@ -146,6 +151,18 @@ def _headline(comparison: Comparison, run: Run) -> Line:
     return Line.of(
         row, f" against {against}: {comparison.verdict} ({facts})", tone=_TONES[comparison.verdict]
     )
+
+
+def _audit_particulars(comparison: Comparison, run: JudgedRun) -> Iterator[str]:
+    interval = formatting.points_interval(comparison.interval)
+    yield f"{formatting.points(comparison.difference)} points, 95% interval {interval}; not paired"
+    if run.baseline is not None:
+        old, new = run.baseline.by_row[comparison.baseline], run.by_row[comparison.row]
+        before, now = failure_shares(old), failure_shares(new)
+        rises = {check: now.get(check, 0) - before.get(check, 0) for check in sorted({*before, *now})}
+        for check in sorted(rises, key=rises.__getitem__, reverse=True)[:_IN_FULL]:
+            shares = formatting.percent(now.get(check, 0)), formatting.percent(before.get(check, 0))
+            yield f"{check} fails in {shares[0]}, against {shares[1]}"
 
 
 def _particulars(comparison: Comparison) -> Iterator[Line]:

@@ -1,5 +1,6 @@
 """What went wrong: single misses, results that share a cause, and why the run fails."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 
@@ -33,6 +34,15 @@ def critical(run: Run) -> Iterator[Block]:
     """Violations of critical rules, which no gate forgives."""
     causes = [(result.reason, result) for result in run.results if result.critical]
     return _by_cause(causes, "critical violation", "bad", rest="kinds of critical violation")
+
+
+def unchecked(run: Run) -> Iterator[Block]:
+    """Checks that need what a log lacks. The rates say nothing of them."""
+    counts = Counter(check for result in run.results for check in result.unchecked.items())
+    lines = []
+    for (name, why), count in counts.most_common():
+        lines.append(Line(f"not checked in {counted(count, 'conversation')}: {name}: {why}", "warn"))
+    yield from first_lines(lines, 20, "checks that were not made")
 
 
 def warnings(run: Run) -> Iterator[Block]:
