@@ -381,7 +381,9 @@ def test_with_equal_calls_the_answer_is_marked(tmp_path):
     old, new = (
         run_of(results(letter, letter, transcript=[{"role": "assistant", "text": letter}])) for letter in "PW"
     )
-    assert marked(Policy(baseline=old).judge(new), tmp_path) == [["P"], ["W"]]
+    run = Policy(baseline=old).judge(new)
+    assert marked(run, tmp_path) == [["P"], ["W"]]
+    assert "answer only" in case_list(run, tmp_path)["cases"][0]["filters"]["outcome"]
 
 
 def test_a_miss_stands_beside_a_trial_of_the_baseline_that_passed(tmp_path):
