@@ -9,8 +9,9 @@ from pytest_sopbench.core.rates import parse_limit, parse_rate
 from pytest_sopbench.gates.failures import of_misses
 from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.gates.policy import Policy
-from pytest_sopbench.reports.baselines import write_or_keep
+from pytest_sopbench.reports.baselines import write_if_accepted, write_or_keep
 from pytest_sopbench.reports.html import write_html
+from pytest_sopbench.reports.junit import write_junit
 from pytest_sopbench.reports.markdown import write_markdown
 from pytest_sopbench.reports.terminal import print_run
 
@@ -30,6 +31,8 @@ def add_gating_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="fail if more than N cases that passed in the baseline now miss",
     )
+    add(*spellings("accept"), action="store_true", help="write the run as the new baseline")
+    add("--junitxml", type=Path, metavar="FILE", help="write the verdict as one JUnit test case")
     add(*spellings("markdown"), type=Path, metavar="FILE", help="write a Markdown report")
     add(*spellings("html"), type=Path, metavar="FILE", help="write an HTML report")
 
@@ -37,11 +40,15 @@ def add_gating_arguments(parser: argparse.ArgumentParser) -> None:
 def conclude(policy: Policy, judged: JudgedRun, args: argparse.Namespace) -> int:
     """Write and print the reports of a judged run, and return the exit status."""
     judged = replace(judged, failures=(*judged.failures, *of_misses(policy.uncovered(judged))))
-    baseline = Path(policy.baseline_name) if policy.baseline is not None else None
+    baseline = Path(policy.baseline_name) if policy.baseline_name else None
+    if baseline and policy.accepting:
+        judged = write_if_accepted(policy, judged, baseline)
     kept = write_or_keep(judged, args.json, baseline) if args.json else None
     print_run(judged)
     if kept:
         print(kept)
+    if args.junitxml:
+        write_junit(args.junitxml, judged.failures)
     if args.markdown:
         write_markdown(judged, args.markdown)
     if args.html:

@@ -102,6 +102,18 @@ class RowPlan:
     """The case of each trial that was selected and then skipped. ``planned`` does not count them."""
     only_skips: bool = False
     """The whole suite was selected, so that only skips make the row partial."""
+    known_failures: Mapping[str, str] = field(default_factory=dict)
+    """The suite's own list: the reason by case id."""
+    flaky: Mapping[str, str] = field(default_factory=dict)
+
+    def lists(self, case: str) -> bool:
+        """Whether the suite expects this case to miss, always or at times."""
+        return case in self.known_failures or case in self.flaky
+
+    def why_listed(self, case: str) -> str:
+        if case in self.known_failures:
+            return f"known failure: {self.known_failures[case]}"
+        return f"flaky: {self.flaky[case]}"
 
     @property
     def deselected(self) -> bool:

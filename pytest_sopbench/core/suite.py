@@ -115,6 +115,9 @@ class Suite:
     """What a reader of the results should know, such as which scoring was used."""
     agent_tools: tuple[str, ...] = ()
     """The tools that the agent brings."""
+    known_failures: Mapping[str, str] = field(default_factory=dict)
+    """The reason by case id. A miss of such a case, or of a flaky one, does not fail by itself."""
+    flaky: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def answer_request(self) -> str:

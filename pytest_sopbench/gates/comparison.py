@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from pytest_sopbench.core.errors import ReportError
-from pytest_sopbench.core.results import LOGS, CaseResult, Row, Run
+from pytest_sopbench.core.results import LOGS, CaseResult, Row, RowPlan, Run
 from pytest_sopbench.gates import samples
 from pytest_sopbench.gates.changes import Change, changed_behaviours
 from pytest_sopbench.gates.pairs import Pair, p_drop, p_rise, pair_up, paired_difference
@@ -101,7 +101,7 @@ def compare(
             if row.agent == LOGS:
                 audits.append(_of_audits(row, old.by_row[before], results, margin))
             else:
-                paired[row, before] = pair_up(old.by_row[before], results)
+                paired[row, before] = _marked(pair_up(old.by_row[before], results), new.plan_of(row))
     if audits and max_lost is not None:
         raise ReportError("--max-lost counts cases, and two audits share none. Remove it.")
     tests = _RowTests({match: pairs for match, pairs in paired.items() if pairs}, margin, max_lost)
@@ -157,6 +157,10 @@ def baseline_rows(row: Row, baseline: Run) -> list[Row]:
     return [other for other in rows if other.agent == row.agent or other.model == row.model] or rows
 
 
+def _marked(pairs: Sequence[Pair], plan: RowPlan) -> list[Pair]:
+    return [replace(pair, listed=True) if plan.lists(pair.case) else pair for pair in pairs]
+
+
 def _measure(old: Run, new: Run, match: Match, pairs: Sequence[Pair]) -> Comparison:
     """What one row shows by itself. It is inconclusive until it is tested."""
     row, before = match
@@ -200,7 +204,9 @@ class _RowTests:
         self.pool = _independent(list(paired)) if self.rows > 1 else []
         self.pooled_pairs = [pair for match in self.pool for pair in paired[match]]
         self.pooled_p = p_drop(self.pooled_pairs)
-        lost = {(row, pair.case) for (row, _), pairs in paired.items() for pair in pairs if pair.lost}
+        lost: set[tuple[Row, str]] = set()
+        for (row, _), pairs in paired.items():
+            lost.update((row, pair.case) for pair in pairs if pair.lost and not pair.listed)
         self.too_many_lost = max_lost is not None and len(lost) > max_lost
 
     def decide(self, comparison: Comparison, pairs: Sequence[Pair]) -> Comparison:
@@ -224,7 +230,7 @@ class _RowTests:
 
     def _broken_rule(self, match: Match, pairs: Sequence[Pair]) -> Rule | None:
         """The first rule by which the row has regressed."""
-        if any(pair.certain for pair in pairs):
+        if any(pair.certain and not pair.listed for pair in pairs):
             return "same_replies"
         if self.p_drop[match] <= self.level:
             return "row_test"
@@ -235,7 +241,7 @@ class _RowTests:
                 return "no_gain"
         if _lost_with_no_gain(pairs, self.p_drop[match]):
             return "no_gain"
-        if not any(pair.lost for pair in pairs):
+        if not any(pair.lost and not pair.listed for pair in pairs):
             return None
         if least_p([pair.tallies for pair in pairs]) * self.rows > ALPHA:
             return "too_small"

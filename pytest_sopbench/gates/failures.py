@@ -49,7 +49,7 @@ def of_comparisons(comparisons: Iterable[Comparison], baseline: str, strict: boo
         flips = f"{len(comparison.lost)} lost, {len(comparison.gained)} gained, p = {comparison.p_value:.2g}"
         if comparison.samples:
             flips = f"{sample_rates(*comparison.samples)}, p = {comparison.p_value:.2g}"
-        if comparison.certain:
+        if comparison.rule == "same_replies":
             cause = f"{some(comparison.certain)} passed there, and no model reply has changed"
             yield f"{name} regressed against {against}: {cause}."
         elif comparison.rule:

@@ -36,6 +36,8 @@ class JudgedRun(Run):
     """For a shard, the gates that it was given and leaves to ``sopbench merge``."""
     rows_not_run: tuple[Row, ...] = ()
     """The baseline's rows that no row of this run stands for."""
+    accepted: tuple[str, ...] = ()
+    """If the run has become the baseline: a sentence that says so, then what was accepted in each row."""
 
     @classmethod
     def of(cls, run: Run, **verdicts: Any) -> Self:

@@ -27,6 +27,8 @@ class Pair:
 
     certain: bool
     """A trial misses with replies that always passed before."""
+    listed: bool = False
+    """The suite lists the case as a known failure or as flaky, so its loss alone is no regression."""
 
     @property
     def lost(self) -> bool:

@@ -38,6 +38,8 @@ class Policy:
     fail_inconclusive: bool = False
     sharded: bool = False
     max_lost: int | None = None
+    accepting: bool = False
+    """The run is to become the baseline: then that covers its misses, or else the run fails as a whole."""
 
     @cached_property
     def _thresholds(self) -> ThresholdGate:
@@ -51,7 +53,7 @@ class Policy:
         """Whether this miss is left to the gates: one measures it, and none that would is left unapplied."""
         if result.status not in MISSES or result.critical:
             return False
-        if self.sharded:
+        if self.sharded or self.accepting or plan.lists(result.case):
             return True
         gates = self._gates_of(result, plan)
         return bool(gates) and all(gates.values())
@@ -64,7 +66,7 @@ class Policy:
         """A shard cannot know: ``merge`` may bring one."""
         in_baseline = self.baseline is not None and any(row.suite == suite for row in self.baseline.by_row)
         named = any(threshold.suite in (None, suite) for threshold in (*self.min_tsr, *self.min_ecr))
-        return self.sharded or in_baseline or named
+        return self.sharded or self.accepting or in_baseline or named
 
     def check_suites(self, names: Collection[str], configured: bool = True) -> None:
         """Raise ``SopError`` if a threshold names another suite; a configured one only if ``configured``."""
@@ -163,11 +165,13 @@ class Policy:
         thresholds_alone = replace(self, baseline=None)
         for row, results in run.by_row.items():
             before = self._baseline.cases(row)
-            can_regress = any(result.case in before.passed for result in results)
+            passed = before.passed.intersection(result.case for result in results)
+            can_regress = not all(map(run.plan_of(row).lists, passed))
             can_regress = can_regress or (row.agent == LOGS and bool(before.passed))
             if before.rows and not can_regress and thresholds_alone._uncovered_in(run, row):
+                cases = "the cases that are not listed" if passed else "these cases"
                 yield (
-                    f"{full_name(row)}: none of these cases passed in {self._baseline.name}, "
+                    f"{full_name(row)}: none of {cases} passed in {self._baseline.name}, "
                     "so it forgives no miss. Write a new baseline from a run that works."
                 )
 

@@ -33,10 +33,10 @@ def _unforgiven(run: Run, row: Row, gate: ThresholdGate, baseline: BaselineGate)
         if worst < threshold.rate or not threshold.applies_to(without_skips):
             return list(plan.skipped)
     ran = {result.case for result in results}
-    forgiven = set(before.skipped)
+    forgiven = {*before.skipped, *plan.known_failures, *plan.flaky}
     if "tsr" in thresholds:
         forgiven |= set(plan.skipped) - before.known
-    if baseline.applies_to(without_skips) and ran & before.passed:
+    if baseline.applies_to(without_skips) and not all(map(plan.lists, ran & before.passed)):
         forgiven |= before.known
     # A skip of only some trials would raise the pass rate of a case that the baseline compares.
     forgiven -= before.passed | (before.known & ran)

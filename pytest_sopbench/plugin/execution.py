@@ -11,7 +11,7 @@ import pytest
 from pytest_sopbench.core.episode import Episode
 from pytest_sopbench.core.errors import RunStopped, SopError, is_a_skip
 from pytest_sopbench.core.json_data import digest
-from pytest_sopbench.core.results import UNJUDGED, CaseResult
+from pytest_sopbench.core.results import MISSES, UNJUDGED, CaseResult
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.llm.budget import Guard
@@ -33,6 +33,7 @@ from pytest_sopbench.plugin.progress import say
 from pytest_sopbench.plugin.settings import Settings
 from pytest_sopbench.plugin.startup import CREDENTIALS
 from pytest_sopbench.reports.miss import explain
+from pytest_sopbench.reports.text import printable
 from pytest_sopbench.runner.runner import Parts, Recording, Runner
 from pytest_sopbench.runner.trial import Trial
 
@@ -129,12 +130,19 @@ class Execution:
         if fails and report.passed:
             report.outcome = "failed"
             report.longrepr = debugging.failure_text(item, result, episode, self._redactor)
+            self._expect_if_listed(report, result)
         elif report.failed and episode and (text := debugging.traceback_text(item, episode, self._redactor)):
             report.sections.append(("Raised in the SOP case", text))
         if report.failed and self._config.getoption("usepdb", False):
             debugging.aim_debugger(call, job.trial.case, episode, result)
         vars(report).update(sop_result=result, sop_decided=is_decided)
         return report
+
+    def _expect_if_listed(self, report: pytest.TestReport, result: CaseResult) -> None:
+        """A listed miss is pytest's expected failure, so that ``-x`` and ``--lf`` pass over it."""
+        plan = self._plan.rows.get(result.row)
+        if plan and plan.lists(result.case) and result.status in MISSES and not result.critical:
+            report.outcome, report.wasxfail = "skipped", printable(plan.why_listed(result.case))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_report_to_serializable(self) -> Generator[None, Any, Any]:

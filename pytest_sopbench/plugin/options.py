@@ -9,7 +9,7 @@ import pytest
 BUILT_IN_AGENTS = ("function-calling", "react", "reference")
 SELECTING = ("model", "agent", "command")
 """Any of these makes a run an SOP run."""
-GATES = ("min_tsr", "min_ecr", "baseline")
+GATES = ("min_tsr", "min_ecr", "baseline", "accept")
 REPORTS = ("json", "markdown", "html")
 
 
@@ -57,6 +57,7 @@ RUN_OPTIONS = (
     Option("min_tsr", "[SUITE=]X", "fail below this task success rate: 0.8 or 80%%", "args"),
     Option("min_ecr", "[SUITE=]X", "fail below this execution completion rate", "args"),
     Option("baseline", "FILE", "fail on a regression from this JSON report"),
+    Option("accept", "", "write this run as the new baseline, and list what was accepted"),
     Option("margin", "X", "the drop that 'unchanged' must rule out (default 5%%)"),
     Option("fail_inconclusive", "", "fail on an inconclusive comparison too"),
     Option("max_lost", "N", "fail if more than N cases that passed in the baseline now miss"),

@@ -59,6 +59,7 @@ class Plan:
         self.async_fixtures: set[FixtureDefinition] = set()
         """Those that are behind some case's agent, tools or state."""
         self._overrides: dict[int, Overrides] = {}
+        self.rows: Mapping[Row, RowPlan] = {}
         self._renamed: dict[tuple[Setup, str | None, str], Setup] = {}
 
     def make(self, items: list[pytest.Item]) -> Manifest:
@@ -71,7 +72,9 @@ class Plan:
         _check_rows_are_distinct(every)
         self.jobs = self._own_shard(every, items)
         self.readers = Counter(job.trial.key for job in self.jobs if job.runs_the_case)
-        return self._manifest([job for job in every if job.runs_the_case])
+        manifest = self._manifest([job for job in every if job.runs_the_case])
+        self.rows = manifest.rows
+        return manifest
 
     def _job(self, item: pytest.Function) -> Job:
         given = pytest_adapter.parameters(item)
@@ -174,6 +177,8 @@ class Plan:
             partial=selected < len(setup.cases) * self._settings.repeat,
             min_tsr=setup.suite.min_tsr,
             min_ecr=setup.suite.min_ecr,
+            known_failures=setup.suite.known_failures,
+            flaky=setup.suite.flaky,
             recordings=folder.as_posix(),
             cassettes="".join(options.typed(self._settings.config, "cassettes")),
             rerecord=self.command(job.item.nodeid.partition("::")[0], "sample") + " --sop-record=missing",

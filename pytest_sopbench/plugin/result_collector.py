@@ -28,7 +28,7 @@ class ResultCollector:
         self._guard = guard
         self._manifest = Manifest()
         self._results: dict[Key, CaseResult] = {}
-        self._misses: list[CaseResult] = []
+        self._misses: list[tuple[str, CaseResult]] = []
         self._broken: dict[str, str] = {}
         """Why each item failed that has no result."""
         self._causes: set[str] = set()
@@ -36,6 +36,8 @@ class ResultCollector:
         self._uncollected: dict[str, str] = {}
         self._progress = Progress(self._settings.config)
         self.run: JudgedRun | None = None
+        self.forgiven: dict[str, CaseResult] = {}
+        """By node id, the misses that were left to the gates."""
 
     def set_manifest(self, manifest: Manifest) -> None:
         self._manifest = manifest
@@ -85,7 +87,7 @@ class ResultCollector:
             covered = self._policy.covers(result, self._manifest.rows.get(result.row) or RowPlan())
             vars(report)["sop_status"] = "missed" if covered else result.status
             if result.status in MISSES:
-                self._misses.append(result)
+                self._misses.append((report.nodeid, result))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
@@ -104,11 +106,17 @@ class ResultCollector:
 
     def _finish(self, session: pytest.Session, write_reports: bool) -> None:
         run = self._policy.judge(self._collected())
-        if not run.rows and not run.failures and run.shard is None:
+        if not (run.rows or run.failures or run.shard or self._policy.accepting):
             return
         forgiven = 0
-        for miss in self._misses:
-            forgiven += self._policy.covers(miss, run.rows.get(miss.row) or RowPlan())
+        for node_id, miss in self._misses:
+            if self._policy.covers(miss, run.plan_of(miss.row)):
+                self.forgiven[node_id] = miss
+                forgiven += 1
+        if self._policy.accepting and write_reports and (baseline := self._settings.path("baseline")):
+            from pytest_sopbench.reports.baselines import write_if_accepted
+
+            run = write_if_accepted(self._policy, run, baseline)
         run = replace(run, failures=(*run.failures, *self._other_failures(run)))
         if write_reports:
             try:
@@ -128,7 +136,7 @@ class ResultCollector:
         if not run.gates and self._policy.baseline is None:
             return []
         # A miss that only hand-written tests read has no item to fail; under a gate it must not slip by.
-        reported = set(map(_key, self._misses))
+        reported = {_key(miss) for _, miss in self._misses}
         return list(
             failures.of_misses(miss for miss in self._policy.uncovered(run) if _key(miss) not in reported)
         )
@@ -184,7 +192,7 @@ class ResultCollector:
 
     def pytest_unconfigure(self) -> None:
         """The garbage collections at the end of a process would each walk every result."""
-        self._results, self._misses, self.run = {}, [], None
+        self._results, self._misses, self.forgiven, self.run = {}, [], {}, None
 
 
 def _key(result: CaseResult) -> Key:

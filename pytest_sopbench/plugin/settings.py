@@ -95,14 +95,29 @@ class Settings:
             fail_inconclusive=self._read("fail_inconclusive", _switch) or False,
             sharded=self.shard is not None,
             max_lost=self._read("max_lost", parse_limit),
+            accepting=self._accepts(),
         )
         if baseline is None and self.shard is None and options.typed(self.config, "max_lost"):
             raise SopError("--sop-max-lost has no baseline to count from. Add --sop-baseline=FILE.")
         if baseline is not None and not xdist_adapter.is_worker(self.config):
-            from pytest_sopbench.reports.json_file import read_report
+            from pytest_sopbench.reports.baselines import read_baseline
 
-            policy = replace(policy, baseline=read_report(baseline))
+            policy = replace(policy, baseline=read_baseline(baseline, policy.accepting))
         return policy if margin is None else replace(policy, margin=margin)
+
+    def _accepts(self) -> bool:
+        if not self._read("accept", _switch):
+            return False
+        if not options.typed(self.config, "accept"):
+            raise SopError(
+                f"{self.config.inipath}, sop_accept: the baseline would accept every run. "
+                "Remove the line, and type --sop-accept when you mean it."
+            )
+        if self.shard is not None:
+            raise SopError("--sop-accept cannot accept a shard. Accept the whole: sopbench merge --accept.")
+        if self.path("baseline") is None:
+            raise SopError("--sop-accept has no baseline to write. Add --sop-baseline=FILE.")
+        return True
 
     def flags(self, *also: str) -> str:
         """What was typed and is needed to run a case of this run again."""

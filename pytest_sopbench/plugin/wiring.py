@@ -49,6 +49,10 @@ def _register(config: pytest.Config, settings: Settings) -> None:
         _check(settings, execution)
         results = ResultCollector(catalog, policy, execution.guard)
         register(Terminal(results), "sopbench-terminal")
+        if junit_path := config.getoption("xmlpath", None):
+            from pytest_sopbench.plugin.junit import JUnit
+
+            register(JUnit(junit_path, results), "sopbench-junit")
         shared = {"scratch": str(scratch or ""), "tty": config.stash.get(TTY, "")}
         register(xdist_adapter.WorkerChannel(shared, results.receive_manifest), "sopbench-worker-channel")
     register(results, "sopbench-results")

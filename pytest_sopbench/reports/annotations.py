@@ -17,7 +17,7 @@ _ROOM = 4000
 def annotations(run: JudgedRun) -> list[str]:
     """An error for each regression and each other reason to fail; a warning for an inconclusive row."""
     errors, warnings = [], []
-    for comparison in run.comparisons:
+    for comparison in () if run.accepted else run.comparisons:
         title = f"{row_name(comparison.row, run)}: {comparison.verdict}"
         lines = [f"{len(comparison.lost)} lost, {len(comparison.gained)} gained"]
         lines += [line.text for line in what_changed(comparison)[:3]]

@@ -1,16 +1,48 @@
 """Whether a run may take the place of the baseline that it was compared with."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
+from pytest_sopbench.core.errors import ReportError
 from pytest_sopbench.core.results import MISSES, Row, Run
+from pytest_sopbench.gates.acceptance import accept
 from pytest_sopbench.gates.judged import JudgedRun
-from pytest_sopbench.reports.json_file import write_report
+from pytest_sopbench.gates.policy import Policy
+from pytest_sopbench.reports.json_file import read_report, write_report
+
+
+def read_baseline(path: Path, accepting: bool) -> JudgedRun | None:
+    """Return the baseline's run. Only a run that is to be accepted can do without the file."""
+    if path.exists():
+        return read_report(path)
+    if accepting:
+        return None
+    try:
+        return read_report(path)
+    except ReportError as error:
+        raise ReportError(f"{error} To write a first baseline, add --sop-accept.") from None
+
+
+def write_if_accepted(policy: Policy, run: JudgedRun, path: Path) -> JudgedRun:
+    """Write the run as the baseline, if it can be accepted. Return it with what was, or with why not."""
+    decided = accept(policy, run)
+    if not decided.accepted:
+        return decided
+    try:
+        # A baseline says nothing of the one before it, so accepting the same run again changes no byte.
+        write_report(replace(policy, baseline=None).judge(run), path)
+    except ReportError as error:
+        return replace(run, failures=(*run.failures, f"The run is not accepted: {error}"))
+    return decided
 
 
 def write_or_keep(run: JudgedRun, path: Path, baseline: Path | None) -> str | None:
     """Write the report. Returns the reason if the file is the baseline and is kept instead."""
-    if baseline is not None and path.resolve() == baseline.resolve() and not _is_no_worse(run):
+    is_the_baseline = baseline is not None and path.resolve() == baseline.resolve()
+    if is_the_baseline and run.accepted:
+        return None
+    if is_the_baseline and not _is_no_worse(run):
         return f"{path} is kept: only a run of all its cases with no new miss replaces its own baseline."
     write_report(run, path)
     return None

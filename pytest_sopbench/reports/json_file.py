@@ -11,6 +11,7 @@ from pytest_sopbench.core.json_data import plain
 from pytest_sopbench.core.messages import NO_USAGE, Usage
 from pytest_sopbench.core.results import MISSES, UNJUDGED, UNSTORED, CaseResult, Row, result_order
 from pytest_sopbench.files.atomic import save_report
+from pytest_sopbench.files.conflicts import is_conflicted
 from pytest_sopbench.files.structured import read_json
 from pytest_sopbench.files.text import read_bytes
 from pytest_sopbench.gates.comparison import Comparison
@@ -64,6 +65,11 @@ def _read_json(path: Path) -> object:
             # Not read_text, which composes accents: ids and arguments must come back as they were written.
             return json.loads(data)
         except (ValueError, RecursionError):
+            if is_conflicted(data):
+                raise ReportError(
+                    f"{path} has a merge conflict. Take one side with git checkout --ours, "
+                    "then run with --sop-accept to write it anew."
+                ) from None
             return read_json(path)
     except SuiteError as error:
         raise ReportError(f"The report {error}") from None
@@ -85,6 +91,8 @@ def _document(run: JudgedRun) -> dict[str, Any]:
         old_suites = {result.suite for result in run.baseline.results}
         document["suites_not_run"] = tuple(sorted(old_suites - {result.suite for result in run.results}))
         document["rows_not_run"] = [row._asdict() for row in run.rows_not_run]
+    if run.accepted:
+        document["accepted"] = list(run.accepted)
     document["failures"] = list(run.failures)
     document["suites"] = _suites(run)
     document["results"] = list(map(_result, sorted(run.results, key=result_order)))
@@ -106,7 +114,7 @@ def _summary(run: JudgedRun, row: Row, results: Sequence[CaseResult]) -> dict[st
         del plan["rerecord"], plan["cassettes"]
         if not plan["skipped"]:
             del plan["skipped"], plan["only_skips"]
-        entry["plan"] = {name: value for name, value in plan.items() if value is not None}
+        entry["plan"] = {name: value for name, value in plan.items() if value not in (None, {})}
     return entry
 
 

@@ -88,6 +88,7 @@ class _Report:
     selection: str = ""
     whole_project: bool = False
     deferred: DeferredGates | None = None
+    accepted: tuple[str, ...] = ()
 
 
 _REPORT = TypeAdapter(_Report)
@@ -134,6 +135,7 @@ def run_from(document: Mapping[str, Any]) -> JudgedRun:
         failures=report.failures,
         deferred=report.deferred,
         rows_not_run=report.rows_not_run,
+        accepted=report.accepted,
     )
 
 

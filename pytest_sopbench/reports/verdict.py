@@ -27,6 +27,8 @@ def headline(run: JudgedRun) -> Headline:
     if reasons or any(result.critical or result.status in UNJUDGED for result in run.results):
         regressed = any(comparison.verdict == "regressed" for comparison in run.comparisons)
         return Headline("Regressed" if regressed else "Failed", "bad", counts, reasons)
+    if run.accepted:
+        return Headline("Accepted as the new baseline", "good", counts, ())
     if run.shard is not None:
         return Headline(f"Shard {run.shard[0]}/{run.shard[1]}: gates are left to merge", "warn", counts, ())
     if not run.results:
@@ -35,12 +37,19 @@ def headline(run: JudgedRun) -> Headline:
         return Headline("Passed, but some rules were not checked", "warn", counts, ())
     if not run.comparisons:
         return Headline("Passed", "good", counts, ())
+    return _against_a_baseline(run, counts)
+
+
+def _against_a_baseline(run: JudgedRun, counts: str) -> Headline:
+    """The verdict on a run that passes, which says whether anything was lost."""
     lost = {(found.row, case) for found in run.comparisons for case in found.lost}
     in_doubt = any(found.verdict == "inconclusive" or found.removed for found in run.comparisons)
     if any(found.samples for found in run.comparisons):
         if in_doubt:
             return Headline("Passed, but a drop is not ruled out", "warn", counts, ())
         return Headline("Passed", "good", counts, ())
+    if lost and all(run.plan_of(row).lists(case) for row, case in lost):
+        return Headline(f"Passed. {counted(len(lost), 'listed case')} lost", "warn", counts, ())
     if lost:
         word = f"Passed. {counted(len(lost), 'case')} lost, which may be noise"
         return Headline(word, "warn", counts, ())
@@ -68,7 +77,7 @@ def _counts(run: JudgedRun) -> str:
 
 def _ungated(run: JudgedRun) -> int:
     """``Policy.uncovered``, worked out from the verdicts, since a stored report has no policy."""
-    if run.shard is not None:
+    if run.shard is not None or run.accepted:
         return 0
     gated = {(gate.row, gate.metric) for gate in run.gates if gate.applied}
     unknown: dict[Row, set[str]] = {}
@@ -77,8 +86,9 @@ def _ungated(run: JudgedRun) -> int:
         unknown[comparison.row] = unknown.get(comparison.row, cases) & cases
 
     def covered(miss: CaseResult) -> bool:
+        is_listed = run.plan_of(miss.row).lists(miss.case) and not miss.critical
         by_ecr = miss.status == "incomplete" and (miss.row, "ecr") in gated
         by_baseline = miss.row in unknown and miss.case not in unknown[miss.row]
-        return (miss.row, "tsr") in gated or by_ecr or by_baseline
+        return (miss.row, "tsr") in gated or by_ecr or by_baseline or is_listed
 
     return sum(result.status in MISSES and not covered(result) for result in run.results)

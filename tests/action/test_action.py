@@ -56,7 +56,7 @@ def test_the_step_ends_as_pytest_does(job, project):
     forgiven = job.pytest(**inputs, args="--junitxml=junit.xml")
     assert (forgiven.returncode, forgiven.commands) == (0, [])
     assert forgiven.summary.startswith("## ✅ SOP results: Passed")
-    assert (project.path / "service/junit.xml").read_text().count("<failure") == 2
+    assert (project.path / "service/junit.xml").read_text().count("<failure") == 0
 
     project.write(
         "service/test_other.py", "def test_other():\n    print('::error::forged')\n    assert False\n"

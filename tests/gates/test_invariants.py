@@ -10,6 +10,7 @@ from pytest_sopbench.core.results import UNJUDGED, Run
 from pytest_sopbench.gates.policy import Policy
 from pytest_sopbench.gates.shards import merge
 from pytest_sopbench.gates.thresholds import Threshold
+from pytest_sopbench.reports.baselines import write_if_accepted
 from pytest_sopbench.reports.json_file import read_report, write_report
 from pytest_sopbench.runner.selection import shard
 
@@ -57,7 +58,10 @@ def draw_project(dice):
         max_lost=dice.choice([None, None, 0, 2]),
     )
     own_gate = dice.choice([None, None, 0.6]) if has_baseline else 0.6
-    return policy, run_of(new, plan={"partial": partial, "min_tsr": own_gate})
+    # C-001 is in every run and is never listed, so that some miss is left for a gate to fail on.
+    listed = dice.choice([{}, {}, {"C-000": "why"}, {"C-000": "why", "C-002": "why"}])
+    plan = {"partial": partial, "min_tsr": own_gate, dice.choice(["known_failures", "flaky"]): listed}
+    return policy, run_of(new, plan=plan)
 
 
 def fails(policy, run):
@@ -104,6 +108,39 @@ def test_no_further_miss_skip_or_error_turns_a_failure_into_a_pass():
         for trial in dice.sample(misses, min(len(misses), 3)):
             assert fails(policy, with_status(run, trial, dice.choice(UNJUDGED))), seed
             assert fails(policy, with_skip(run, trial)), seed
+
+
+def test_a_list_changes_no_rate_and_forgives_only_its_own_ordinary_misses():
+    for seed in SEEDS[:60]:
+        dice = random.Random(seed)
+        policy, run = draw_project(dice)
+        rows = {row: replace(plan, known_failures={}, flaky={}) for row, plan in run.rows.items()}
+        unlisted = replace(run, rows=rows)
+        with_list, without = policy.judge(run), policy.judge(unlisted)
+        assert with_list.gates == without.gates, seed
+        assert [row.p_value for row in with_list.comparisons] == [row.p_value for row in without.comparisons]
+        others = [miss for miss in policy.uncovered(unlisted) if not run.rows[miss.row].lists(miss.case)]
+        assert policy.uncovered(run) == others, seed
+        first = run.results[0]
+        assert fails(policy, with_status(run, first, dice.choice(UNJUDGED))), seed
+        critical = replace(first, status="wrong", critical=True)
+        assert fails(policy, replace(run, results=(critical, *run.results[1:]))), seed
+
+
+def test_an_accepted_run_fails_exactly_when_its_replay_would(tmp_path):
+    accepted = 0
+    for seed in SEEDS[:40]:
+        policy, run = draw_project(random.Random(seed))
+        path = tmp_path / f"{seed}.json"
+        accepting = replace(policy, accepting=True)
+        decided = write_if_accepted(accepting, accepting.judge(run), path)
+        assert path.exists() == bool(decided.accepted), seed
+        if decided.accepted:
+            accepted += 1
+            assert fails(replace(policy, baseline=read_report(path)), run) == bool(decided.failures), seed
+        else:
+            assert decided.failures, seed
+    assert 10 < accepted < 40
 
 
 def shards_of(run, skipped, count):

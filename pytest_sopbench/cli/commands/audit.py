@@ -24,7 +24,7 @@ from pytest_sopbench.gates.thresholds import parse_threshold
 from pytest_sopbench.llm.transcripts import steps_of
 from pytest_sopbench.loaders.logs.audit import Auditor
 from pytest_sopbench.loaders.logs.rulebook import Rulebook, load_rulebook
-from pytest_sopbench.reports.json_file import read_report
+from pytest_sopbench.reports.baselines import read_baseline
 from pytest_sopbench.reports.old_files import remove_old_reports
 from pytest_sopbench.reports.text import printable
 
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     logs = Logs(args)
     if args.show is not None:
         return _show(logs, args.show)
-    outputs = [args.json, args.markdown, args.html]
+    outputs = [args.json, args.markdown, args.html, args.junitxml]
     inputs = {file.resolve() for file in logs.files}
     for output in filter(None, outputs):
         if output.resolve() in inputs:
@@ -80,12 +80,15 @@ def _rulebook(logs: Logs) -> Rulebook:
 def _policy(args: argparse.Namespace) -> Policy:
     if args.max_lost is not None:
         raise SopError("--max-lost counts cases, and two logs share none. Use --min-tsr or --baseline alone.")
+    if args.accept and not args.baseline:
+        raise SopError("--accept has no baseline to write. Add --baseline FILE.")
     return Policy(
         min_tsr=args.min_tsr,
-        baseline=read_report(args.baseline) if args.baseline else None,
+        baseline=read_baseline(args.baseline, args.accept) if args.baseline else None,
         baseline_name=str(args.baseline or ""),
         margin=DEFAULT_MARGIN if args.margin is None else args.margin,
         fail_inconclusive=args.fail_inconclusive,
+        accepting=args.accept,
     )
 
 

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    remove_old_reports([args.json, args.markdown, args.html], [args.old, args.new])
+    remove_old_reports([args.json, args.markdown, args.html, args.junitxml], [args.old, args.new])
     old, new = read_report(args.old), read_report(args.new)
     if new.shard is not None:
         raise ReportError(f"{args.new} is a shard of a run. Put the run together with sopbench merge first.")
@@ -35,6 +35,7 @@ def run(args: argparse.Namespace) -> int:
         margin=DEFAULT_MARGIN if args.margin is None else args.margin,
         fail_inconclusive=args.fail_inconclusive,
         max_lost=args.max_lost,
+        accepting=args.accept,
     )
     # The suites' own thresholds answer another question, and would forgive misses that OLD lacks.
     rows = {row: replace(plan, min_tsr=None, min_ecr=None) for row, plan in new.rows.items()}

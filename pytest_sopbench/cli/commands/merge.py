@@ -15,6 +15,7 @@ from pytest_sopbench.gates.judged import DeferredGates, JudgedRun
 from pytest_sopbench.gates.policy import Policy, outcomes_digest
 from pytest_sopbench.gates.shards import merge
 from pytest_sopbench.gates.thresholds import Threshold, parse_threshold
+from pytest_sopbench.reports.baselines import read_baseline
 from pytest_sopbench.reports.json_file import read_report
 from pytest_sopbench.reports.old_files import remove_old_reports
 
@@ -43,14 +44,17 @@ def run(args: argparse.Namespace) -> int:
     policy = Policy(
         min_tsr=(*given.min_tsr, *args.min_tsr),
         min_ecr=(*given.min_ecr, *args.min_ecr),
-        baseline=read_report(args.baseline) if args.baseline else _baseline_of_shards(given),
+        baseline=read_baseline(args.baseline, args.accept) if args.baseline else _baseline_of_shards(given),
         baseline_name=str(args.baseline or given.baseline_name),
         baseline_configured=given.baseline_configured and not args.baseline,
         margin=given.margin if args.margin is None else args.margin,
         fail_inconclusive=given.fail_inconclusive or args.fail_inconclusive,
         max_lost=given.max_lost if args.max_lost is None else args.max_lost,
+        accepting=args.accept,
     )
-    if args.max_lost is not None and policy.baseline is None:
+    if args.accept and not policy.baseline_name:
+        raise ReportError("--accept has no baseline to write. Add --baseline FILE.")
+    if args.max_lost is not None and not policy.baseline_name:
         raise ReportError("--max-lost has no baseline to count from. Add --baseline FILE.")
     judged = policy.judge(whole)
     if not whole.results and not judged.failures:
@@ -61,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
 def _read_shards(args: argparse.Namespace) -> list[JudgedRun]:
     """Also removes old outputs. The JSON one may be the shards' baseline, which only a shard can tell."""
     inputs = [*args.files, args.baseline]
-    remove_old_reports([args.markdown, args.html], inputs)
+    remove_old_reports([args.markdown, args.html, args.junitxml], inputs)
     shards = []
     faults = []
     for path in args.files:

@@ -70,5 +70,6 @@ def _beside(report: JudgedRun, baseline: Run, name: str) -> JudgedRun:
         baseline=baseline,
         comparisons=comparisons,
         failures=tuple(failures),
+        accepted=(),
         rows_not_run=judged.rows_not_run,
     )

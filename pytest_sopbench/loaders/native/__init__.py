@@ -34,6 +34,7 @@ FEATURES = (
     ("deliverables:extend", ("deliverables",)),
     ("rules:extend", ("rules", "agent_tools", "actions", "checks")),
     ("risks:extend", ("risks", "deliverables")),
+    ("listed_misses:extend", ("known_failures", "flaky")),
 )
 UNREVIEWED = (
     "The cases are model-labelled and unreviewed. "

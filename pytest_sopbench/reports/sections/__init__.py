@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pytest_sopbench.core.results import result_order
 from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.blocks import Block
-from pytest_sopbench.reports.sections import baseline, breakdowns, problems, rates, variants
+from pytest_sopbench.reports.sections import accepting, baseline, breakdowns, problems, rates, variants
 
 SECTIONS = (
     ("Rates", rates.rates),
@@ -24,11 +24,13 @@ SECTIONS = (
     ("Kinds of miss", breakdowns.miss_kinds),
     ("Coverage of the procedure", breakdowns.coverage),
     ("First misses", problems.misses),
+    ("Known failures and flaky cases", accepting.listed_cases),
     ("Critical violations", problems.critical),
     ("Not checked", problems.unchecked),
     ("Warnings", problems.warnings),
     ("Stale recordings", problems.stale),
     ("Errors", problems.errors),
+    ("Accepted", accepting.accepted),
     ("Failures", problems.failures),
 )
 
