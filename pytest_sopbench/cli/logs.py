@@ -70,4 +70,5 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
         )
         if not found:
             raise SopError(f"{path} holds no file that ends in {', '.join(_SUFFIXES)}. Name the logs.")
-        yield from found
+        # A rotation that found nothing to write leaves an empty file.
+        yield from (file for file in found if file.stat().st_size)

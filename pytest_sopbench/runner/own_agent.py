@@ -35,7 +35,9 @@ def observed(
 
     declared = episode.known_tools or frozenset()
     log = _log(gateway, declared, tools)
-    unwrapped = set(suite.agent_tools) - tools.wrapped.keys() - tools.tools.keys()
+    # A log's stand-in for a tool of the agent's own says nothing of an agent that leaves task.tools alone.
+    served = {name for name, tool in tools.tools.items() if tools.log or not tool.from_a_log}
+    unwrapped = set(suite.agent_tools) - tools.wrapped.keys() - served
     unseen, out_of_sight = _unseen(gateway, log, declared, unwrapped)
     return replace(
         episode,

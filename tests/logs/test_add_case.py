@@ -2,6 +2,8 @@ import json
 
 import pytest
 from support.logs import RULES, SAMPLES, called, refund, said, user, write_lines
+from support.loopback import Reply
+from support.project import MODEL
 
 from pytest_sopbench.core.errors import InfrastructureError, SuiteError
 from pytest_sopbench.loaders.native import load_native
@@ -50,6 +52,29 @@ def test_a_bad_conversation_fails_on_its_agent_and_passes_on_a_mended_one(projec
     logged["results"].append({"tool": "get_order", "result": {"status": "delivered"}})
     path.write_text(json.dumps(logged), encoding="utf-8")
     assert project.run("--sop-agent=agents:mended").statuses == {"B2": "passed"}
+
+
+def test_an_agent_whose_own_tools_ran_unseen_does_not_pass(add, project):
+    add(refund("B2"))
+    project.write(
+        "agents.py", "def own(task):\n    task.reply('Sure?')\n    return 'It takes 5 to 7 days.'\n"
+    )
+    assert "may have run unseen" in project.run("--sop-agent=agents:own").reasons["B2"]
+
+
+def test_a_built_in_agent_is_offered_the_logged_tools_and_the_suite_stays_sound(add, project, server):
+    add(refund("B2"))
+    order = {"order_id": "B2"}
+    replies = [
+        Reply(calls=[("get_order", order)]),
+        "Sure?",
+        Reply(calls=[("issue_refund", order)]),
+        "5 to 7 days",
+    ]
+    server.script = lambda request: replies[request.turn]
+    assert project.run(MODEL).statuses == {"B2": "passed"}
+    assert server.requests[-1].results == ['{"status": "delivered"}', '{"refunded": true}']
+    assert project.sopbench("check", "shop")[0] == 0
 
 
 def test_logged_results_serve_in_order_and_an_unlogged_call_is_an_error(add, rules):

@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import re
@@ -165,7 +166,7 @@ def test_the_suites_own_tools_lend_their_test_of_success_and_never_run(audit, ru
 
 def test_a_tool_that_no_conversation_has_gets_a_note(audit, rules):
     rules.write_text(RULES.replace("issue_refund", "issue_refnud"))
-    assert "A rule names issue_refnud, which no conversation calls" in audit([GOOD]).text
+    assert "No conversation calls or is offered issue_refnud." in audit([GOOD]).text
 
 
 def test_redaction_reaches_every_output_and_changes_no_verdict(audit, project):
@@ -183,6 +184,14 @@ def test_redaction_reaches_every_output_and_changes_no_verdict(audit, project):
     ]
     assert re.findall(r"41112|ann@", "".join([done.text, *written])) == []
     assert "Yes, [redacted]" in shown
+
+
+def test_a_folder_of_logs_in_which_a_conversation_spans_two_files(project, rules):
+    lines = (SAMPLES / "openinference_responses.jsonl").read_text(encoding="utf-8").splitlines(keepends=True)
+    project.write("logs/empty.jsonl", "")
+    project.write("logs/monday/spans.jsonl", "".join(lines[:2]))
+    (project.path / "logs/later.json.gz").write_bytes(gzip.compress("".join(lines[2:]).encode()))
+    assert project.sopbench("audit", "shop", "logs")[0] == 0
 
 
 def test_a_log_is_never_overwritten(audit, project):

@@ -284,6 +284,11 @@ def test_nothing_that_may_matter_is_skipped(stories, turns, gap):
     assert gap in stories([{"messages": turns}])[0]
 
 
+def test_a_trace_with_a_tool_and_no_model_call_is_not_dropped(stories):
+    runs = [{"run_type": kind, "trace_id": kind, "name": "issue_refund"} for kind in ("chain", "tool")]
+    assert stories(runs) == ["it holds no reply of the agent"]
+
+
 def test_a_request_without_its_response(stories):
     assert "not in the log" in stories([{"request": {"messages": refund()[:5]}}])[0]
 

@@ -80,8 +80,9 @@ def gather(suite: Suite) -> Evidence:
     tools: dict[str, Tool] = {}
     for case in sample(suite.cases):
         registry = suite.tools(case)
-        tools |= registry.tools
-        traces.append(probe(case, registry, [spec for spec in registry.specs if spec.name not in used]))
+        coded = {name: tool for name, tool in registry.tools.items() if not tool.from_a_log}
+        tools |= coded
+        traces.append(probe(case, registry, [tool.spec for name, tool in coded.items() if name not in used]))
     return Evidence(tools, episodes, traces, hung)
 
 

@@ -41,6 +41,8 @@ class Tool:
     parameters: Parameters | None = None
     keeps_state: bool = False
     """Whether each call is logged with a copy of the state before it."""
+    from_a_log: bool = False
+    """It has no code, and only gives the results that a production log holds."""
 
     def as_run(self, arguments: Mapping[str, Any]) -> Mapping[str, Any]:
         if self.parameters:

@@ -7,6 +7,7 @@ from pytest_sopbench.checks.evaluate import described, evaluate, verdicts_on
 from pytest_sopbench.checks.rules.rule import Rule
 from pytest_sopbench.core.episode import Episode, Verdict
 from pytest_sopbench.core.errors import InfrastructureError, SopError
+from pytest_sopbench.core.formatting import listed
 from pytest_sopbench.core.json_data import readable_json
 from pytest_sopbench.core.results import LOGS, CaseResult, Row, RowPlan, Run, result_order
 from pytest_sopbench.core.suite import Case, Check
@@ -76,9 +77,8 @@ class Auditor:
 
     def _notes(self) -> Iterator[str]:
         named = [check.pattern.tool for check in self._suite.checks if isinstance(check, Rule)]
-        for tool in dict.fromkeys(named):
-            if self._met and tool not in self._met:
-                yield f"A rule names {tool}, which no conversation calls or is offered. Check the name."
+        if unmet := [tool for tool in dict.fromkeys(named) if tool not in self._met]:
+            yield f"No conversation calls or is offered {listed(unmet, 20)}. Check the names in the rules."
 
 
 def _texts_of(conversation: LoggedConversation) -> Iterator[str]:

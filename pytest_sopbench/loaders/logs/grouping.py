@@ -35,7 +35,8 @@ class _Link:
     time: float
     conversation: str
     trace: int
-    is_call: bool
+    is_the_agents: bool
+    """It is a call of a model or a tool, and not just any span of the application."""
     offers: tuple[int, ...]
     """What a later request that continues this one will show."""
     needs: tuple[int, ...]
@@ -123,7 +124,11 @@ def _link(piece: Piece, offset: int) -> _Link:
     conversation = entry.conversation or bodies.stored_conversation
     trace = hash(entry.trace) if entry.trace else 0
     needs = needs or [_hash_of(history)]
-    return _Link(offset, entry.time, conversation, trace, entry.is_call, tuple(offers), tuple(needs))
+    return _Link(offset, entry.time, conversation, trace, _is_the_agents(entry), tuple(offers), tuple(needs))
+
+
+def _is_the_agents(entry: LogEntry) -> bool:
+    return entry.is_call or bool(entry.tool)
 
 
 def _hash_of(messages: Iterable[Message]) -> int:
@@ -153,7 +158,7 @@ def _groups(links: list[_Link]) -> Iterator[tuple[str, list[_Link]]]:
     for link, first in zip(nameless, _first_of_each(nameless), strict=True):
         groups.setdefault(first, []).append(link)
     for key, group in groups.items():
-        if any(link.is_call for link in group):
+        if any(link.is_the_agents for link in group):
             yield (key if isinstance(key, str) else ""), group
 
 
@@ -190,6 +195,6 @@ def _assembled(conversation: str, group: Sequence[_Link], spool: IO[bytes]) -> L
     for link in group:
         spool.seek(link.offset)
         stored.append(pickle.load(spool))
-    name, place, first = next(found for found in stored if found[2].entry.is_call)
+    name, place, first = next(found for found in stored if _is_the_agents(found[2].entry))
     pieces = [piece for _, _, piece in stored]
     return assemble(conversation or first.entry.name or first.entry.trace or name, place, pieces)

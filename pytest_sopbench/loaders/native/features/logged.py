@@ -73,7 +73,7 @@ def _read(table: TomlTable) -> _Logged:
 def _answering(registry: ToolRegistry, logged: _Logged) -> ToolRegistry:
     tools = dict(registry.tools)
     for spec in logged.specs:
-        tools.setdefault(spec.name, Tool(spec, partial(_not_logged, logged.path, spec.name)))
+        tools.setdefault(spec.name, Tool(spec, partial(_not_logged, logged.path, spec.name), from_a_log=True))
     for result in logged.results:
         result.check_name("tool", result.text("tool", ""), tools, "there is no tool")
     answering = []
