@@ -91,6 +91,8 @@ class Episode:
     """What the agent raised, if it did; for debugging."""
     monologue: tuple[str, ...] = field(default=(), repr=False)
     """What the agent passed to ``task.reply``, in a suite that has no user."""
+    advice_on_unseen: str = field(default="", repr=False, compare=False)
+    """How to make the ``unseen`` calls seen, if not by wrapping them."""
 
     @property
     def finished(self) -> bool:
@@ -133,10 +135,11 @@ class Episode:
             cause = f"{self.out_of_sight}, so {hidden} may have run unseen"
         else:
             cause = f"the model asked for {hidden}, and no such call was seen to run"
-        raise SopError(
-            f"{consequence}: {cause}. Run the suite's tools with task.tools.call(name, arguments), "
+        advice = self.advice_on_unseen or (
+            "Run the suite's tools with task.tools.call(name, arguments), "
             "and wrap the agent's own with task.tools.wrap(function)."
         )
+        raise SopError(f"{consequence}: {cause}. {advice}")
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,10 @@ from pytest_sopbench.llm.gateway import Gateway
 from pytest_sopbench.runner.play import Played
 
 _CHARACTERS_QUOTED = 500
+_ADVICE = (
+    "Let the agent's SDK take its base URL from the environment, such as OPENAI_BASE_URL, "
+    "and call the suite's tools at SOP_MCP_URL."
+)
 
 
 class OtherProcess(Protocol):
@@ -52,6 +56,7 @@ def with_log(played: Played, log: str, gateway: Gateway) -> Played:
 
 def with_unseen_tools(episode: Episode, gateway: Gateway, suite: Suite, tools: ToolRegistry) -> Episode:
     """Nothing keeps a process from going round the proxy, so silence there proves nothing."""
+    episode = replace(episode, advice_on_unseen=_ADVICE)
     if gateway.offered_tools:
         return episode
     if not episode.finished and not gateway.calls_of("agent"):

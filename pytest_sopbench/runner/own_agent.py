@@ -134,7 +134,8 @@ def _why_unheard(dialogue: Sequence[Message], scripted_turns: int | None) -> str
     if not any(turn.role == "assistant" for turn in dialogue):
         raise InfrastructureError(
             "the agent never called task.reply, so it heard only the user's first message. "
-            "Pass each of its replies to task.reply, which returns the user's next words."
+            "Pass each of its replies to task.reply, which returns the user's next words. "
+            'A program prints each as a line {"text": "..."}.'
         )
     if scripted_turns is None:
         return None

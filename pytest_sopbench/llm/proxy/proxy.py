@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from urllib.parse import unquote
 
 from starlette.concurrency import run_in_threadpool
@@ -122,7 +122,9 @@ def _tools(channel: Channel, request: Request) -> ASGIApp:
     if request.method != "POST":
         return Response(status_code=405, headers={"allow": "POST"})
     try:
-        from pytest_sopbench.llm.proxy.mcp_server import ToolServer
+        # The import takes a second or more, which is not the agent's.
+        with channel.case.gateway.time_limit.paused() if channel.case else nullcontext():
+            from pytest_sopbench.llm.proxy.mcp_server import ToolServer
     except ImportError:
         stop = RunStopped("SOP_MCP_URL needs the mcp package. Run: pip install 'pytest-sopbench[mcp]'")
         if channel.case:

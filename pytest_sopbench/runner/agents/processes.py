@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import secrets
 import shutil
 import signal
 import subprocess
@@ -14,6 +15,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+
+from pytest_sopbench.runner.agents.orphans import MARK, adopt_orphans, kill_all, kill_orphans
 
 _HAS_GROUPS = hasattr(os, "killpg")
 _SECONDS_TO_EXIT = 2
@@ -62,34 +65,39 @@ class Process:
         with self._lock:
             if self._is_stopped:
                 return
-            family = self._family()
+            descendants = self._descendants()
             try:
-                self._signal(family, kill=False)
+                self._signal_group(kill=False)
                 with suppress(subprocess.TimeoutExpired):
                     self.popen.wait(_SECONDS_TO_EXIT)
             finally:
-                self._signal(family, kill=True)
+                self._signal_group(kill=True)
                 self.popen.wait()
+                kill_all(descendants)
+                self._wait_for_group()
                 self._is_stopped = True
                 self._last_words = self.new_log()
                 self._log.close()
 
-    def _family(self) -> list[psutil.Process]:
-        """A descendant may have left the group, and can be found only while its parents live."""
+    def _descendants(self) -> list[psutil.Process]:
+        """Some may have left the group."""
         if self.popen.poll() is None:
             with suppress(psutil.Error):
-                leader = psutil.Process(self.popen.pid)
-                return [leader, *leader.children(recursive=True)]
+                return psutil.Process(self.popen.pid).children(recursive=True)
         return []
 
-    def _signal(self, family: Sequence[psutil.Process], kill: bool) -> None:
-        if _HAS_GROUPS:
-            with suppress(OSError):
-                os.killpg(self.popen.pid, signal.SIGKILL if kill else signal.SIGTERM)
-        if kill or not _HAS_GROUPS:
-            for member in family:
-                with suppress(psutil.Error):
-                    member.kill()
+    def _signal_group(self, kill: bool) -> None:
+        if not _HAS_GROUPS:
+            self.popen.kill()
+            return
+        with suppress(OSError):
+            os.killpg(self.popen.pid, signal.SIGKILL if kill else signal.SIGTERM)
+
+    def _wait_for_group(self) -> None:
+        """Its members have been adopted, and would otherwise stay as zombies."""
+        with suppress(ChildProcessError):
+            while _HAS_GROUPS:
+                os.waitpid(-self.popen.pid, 0)
 
 
 class Processes:
@@ -100,7 +108,9 @@ class Processes:
         self._running: set[Process] = set()
         self._reaper: subprocess.Popen[bytes] | None = None
         self._is_closed = False
+        self._mark = secrets.token_hex(8)
         self._lock = threading.Lock()
+        adopt_orphans(True)
 
     def start(self, words: Sequence[str], variables: Mapping[str, str], talks: bool) -> Process:
         with self._lock:
@@ -111,7 +121,7 @@ class Processes:
                 self._reaper = subprocess.Popen(
                     script, bufsize=0, stdin=subprocess.PIPE, start_new_session=True
                 )
-            process = Process(words, self.folder, variables, talks)
+            process = Process(words, self.folder, {**variables, MARK: self._mark}, talks)
             self._running.add(process)
             self._tell_reaper(f"+{process.popen.pid}")
             return process
@@ -129,6 +139,8 @@ class Processes:
             running = list(self._running)
         for process in running:
             self.stop(process)
+        kill_orphans(self._mark)
+        adopt_orphans(False)
         if self._reaper is not None:
             self._reaper.communicate()
 

@@ -87,7 +87,8 @@ class Service:
             answer: Answer = resolved(agent(replace(task, service=url)))
         except Exception as error:
             # An error that holds the service's response shows that the service is done.
-            self._may_be_working = getattr(error, "response", None) is None and not case.gateway.has_ended
+            has_answered = any(getattr(error, name, None) is not None for name in ("response", "status"))
+            self._may_be_working = not has_answered and not case.gateway.has_ended
             raise
         self._may_be_working = False
         _wait_for_late_calls(case)

@@ -120,8 +120,10 @@ def test_a_hang_is_incomplete_and_leaves_no_process(desk, monkeypatch):
     assert not list(filter(is_running, started(desk)))
 
 
-def test_a_child_that_holds_the_output_open_is_ended(desk):
-    desk.write("agent.py", WITH_CHILDREN.format(sessions=[False]) + "print('<decision>approve</decision>')")
+def test_children_that_hold_the_output_open_are_ended(desk):
+    # Only Linux lets a daemon be found.
+    children = WITH_CHILDREN.format(sessions=[False, sys.platform == "linux"])
+    desk.write("agent.py", children + "print('<decision>approve</decision>')")
     desk.suite(cases=1)
     assert desk.run("orders", COMMAND).statuses == {"A1": "passed"}
     assert not list(filter(is_running, started(desk)))
@@ -164,6 +166,7 @@ def test_a_program_that_goes_round_the_proxy_passes_no_rule(desk, tool):
     result = desk.run("orders", COMMAND)
     assert result.statuses == {"A1": "error"}
     assert "went through the proxy" in result.reasons["A1"]
+    assert "base URL from the environment" in result.reasons["A1"]
 
 
 def test_an_outage_is_an_error_and_is_not_recorded(desk):
