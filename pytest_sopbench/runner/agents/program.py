@@ -87,8 +87,7 @@ def _converse(task: Task, pipes: _Pipes) -> str:
             "message": task.message,
         }
     )
-    user_listens = task.message is not None
-    if not user_listens:
+    if task.message is None:
         pipes.close_input()
     last_reply = ""
     printed: list[str] = []
@@ -99,9 +98,8 @@ def _converse(task: Task, pipes: _Pipes) -> str:
             continue
         last_reply = reply
         printed.clear()
-        message = task.reply(reply) if user_listens else None
+        message = task.reply(reply)
         if message is None:
-            user_listens = False
             pipes.close_input()
         else:
             pipes.send({"message": message})

@@ -90,6 +90,15 @@ def test_the_input_and_a_conversation(project):
     assert second == {"message": "Order A1"}
 
 
+def test_every_reply_is_heard_in_a_suite_with_no_user(desk):
+    desk.suite(cases=1, toml='[[rules]]\nnever_says = "voucher"\n')
+    replies = [json.dumps({"text": text}) for text in ("Have a voucher", "<decision>approve</decision>")]
+    desk.write("agent.py", f"print(*{replies}, sep='\\n')")
+    result = desk.run("orders", COMMAND)
+    assert result.statuses == {"A1": "wrong"}
+    assert "voucher" in result.reasons["A1"]
+
+
 def test_a_failing_program_is_incomplete_with_the_end_of_its_errors(desk):
     desk.write(
         "agent.py",
