@@ -120,7 +120,7 @@ def main():
                     many.megabytes < 400,
                 )
             )
-    return report(rows, "No model is called, and each audit ran once.")
+    return report(rows, source="No model is called, and each audit ran once.")
 
 
 if __name__ == "__main__":

@@ -182,7 +182,7 @@ def ratio(measure, top, bottom, target="", holds=None):
     return Row(measure, *cells, target, holds(*(a / b for a, b in pairs)) if holds else None)
 
 
-def report(rows, *notes):
+def report(rows, *notes, source="The model's replies are scripted and served on 127.0.0.1."):
     """Print a Markdown table, and return 1 if a target is missed."""
     verdicts = {True: "met", False: "MISSED", None: ""}
     lines = [("Measure", "CPU", "Wall", "Target", "Result")]
@@ -192,6 +192,6 @@ def report(rows, *notes):
     for line in lines:
         print("|", " | ".join(map(str.ljust, line, widths)), "|")
     machine = f"Python {platform.python_version()}, {platform.system()} {platform.machine()}"
-    print("\nThe model's replies are scripted and served on 127.0.0.1.", *notes, sep="\n")
+    print("", source, *notes, sep="\n")
     print(f"{machine}, {os.cpu_count()} cores, load average {os.getloadavg()[1]:.1f} over 5 minutes.")
     return int(any(row.met is False for row in rows))

@@ -289,6 +289,13 @@ def test_a_trace_with_a_tool_and_no_model_call_is_not_dropped(stories):
     assert stories(runs) == ["it holds no reply of the agent"]
 
 
+def test_an_id_of_the_wrong_kind_costs_only_its_record(stories):
+    run = {"run_type": "llm", "inputs": {"messages": refund()[:-1]}, "outputs": refund()[-1]}
+    bad, numbered = stories([run | {"trace_id": ["t"]}, run | {"trace_id": 7}])
+    assert "wrong kind" in bad
+    assert numbered == GOOD
+
+
 def test_a_request_without_its_response(stories):
     assert "not in the log" in stories([{"request": {"messages": refund()[:5]}}])[0]
 

@@ -123,6 +123,11 @@ def _message_in(response: dict[str, Any]) -> Any:
     raise UnreadableError("a response is in no known format")
 
 
+def _is_sound(spec: ToolSpec) -> bool:
+    texts = isinstance(spec.name, str) and isinstance(spec.description, str | None)
+    return texts and isinstance(spec.schema, dict) and isinstance(spec.schema.get("properties", {}), dict)
+
+
 def _tools(request: Mapping[str, Any]) -> dict[str, ToolSpec]:
     """A list of tools need not be in the format of the messages, so each dialect tries it."""
     tools: dict[str, ToolSpec] = {}
@@ -130,7 +135,7 @@ def _tools(request: Mapping[str, Any]) -> dict[str, ToolSpec]:
         for dialect in DIALECTS:
             with suppress(*NOT_THIS_FORMAT):
                 for spec in dialect.read_tools(dict(request)):
-                    if isinstance(spec.schema, dict) and (spec.schema or spec.name not in tools):
+                    if _is_sound(spec) and (spec.schema or spec.name not in tools):
                         tools[spec.name] = spec
             if tools and all(spec.schema for spec in tools.values()):
                 break

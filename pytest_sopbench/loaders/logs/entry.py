@@ -1,5 +1,6 @@
 """What every log format is read into."""
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -48,6 +49,17 @@ class LogEntry:
     response_id: str = ""
     is_call: bool = True
     """False for an entry that only ties its trace to a conversation, or its span to a parent."""
+
+    def __post_init__(self) -> None:
+        """A log may hold anything where an id is due, and that must cost only its own record."""
+        for name in ("conversation", "name", "tool", "trace", "span", "parent", "response_id"):
+            value = getattr(self, name)
+            if type(value) is int or value is None:
+                object.__setattr__(self, name, "" if value is None else str(value))
+            elif not isinstance(value, str):
+                raise TypeError(f"the {name} of a LogEntry must be text")
+        if not math.isfinite(self.time):
+            raise ValueError("the time of a LogEntry must be a finite number")
 
 
 def conversation_id(*tables: Any) -> str:
