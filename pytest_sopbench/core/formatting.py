@@ -1,10 +1,10 @@
 """Figures and names as every report and every reason to fail writes them."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pytest_sopbench.core.json_data import shorten
-from pytest_sopbench.core.results import LOGS, CaseResult, Row, Run
+from pytest_sopbench.core.results import LOGS, CaseResult, Row, Run, called_models
 
 DASH = "-"
 
@@ -73,6 +73,12 @@ def listed(names: Sequence[str], limit: int = 5) -> str:
 
 def setup_name(row: Row) -> str:
     return ", ".join(filter(None, (row.model, row.agent, row.variant)))
+
+
+def setup_title(row: Row, results: Iterable[CaseResult]) -> str:
+    """The set-up's name, with the models that its agent chose for itself."""
+    models = called_models(results)
+    return f"{setup_name(row)} (called {listed(models)})" if models else setup_name(row)
 
 
 def row_name(row: Row, run: Run) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -75,6 +75,8 @@ class CaseResult:
     """Of what the case expects. Empty if the case was not judged."""
     unchecked: Mapping[str, str] = field(default_factory=dict)
     """For a logged conversation, each check that needs what the log lacks, and why."""
+    called_models: Sequence[str] = ()
+    """In a row that names no model, those that the agent's own client called."""
 
     @property
     def row(self) -> Row:
@@ -161,6 +163,10 @@ class Run:
     def plan_of(self, row: Row) -> RowPlan:
         """What was selected for a row; an empty plan if that is not known."""
         return self.rows.get(row) or RowPlan()
+
+
+def called_models(results: Iterable[CaseResult]) -> list[str]:
+    return sorted({model for result in results for model in result.called_models})
 
 
 def row_order(row: Row) -> tuple[str, ...]:

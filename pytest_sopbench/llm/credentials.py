@@ -5,6 +5,8 @@ from pathlib import Path
 
 _STAND_IN = "replay-needs-no-key"
 _AWS_FILE = "AWS_SHARED_CREDENTIALS_FILE"
+_GOOGLE_FILE = "GOOGLE_APPLICATION_CREDENTIALS"
+_GOOGLE_KEYS = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
 _VALUES = {
     "ANTHROPIC_API_KEY": _STAND_IN,
     "OPENAI_API_KEY": _STAND_IN,
@@ -24,14 +26,9 @@ class StandInCredentials:
 
     def lend(self) -> None:
         if self._replaced is None:
-            region = os.environ.get("AWS_DEFAULT_REGION") or os.environ.get("AWS_REGION")
-            self._replaced = {name: os.environ.get(name) for name in _VALUES if not os.environ.get(name)}
-            for name in self._replaced:
-                os.environ[name] = region if region and name.endswith("REGION") else _VALUES[name]
-            # boto3.Session(profile_name="default") reads no key from the environment.
-            if not os.path.isfile(os.path.expanduser(os.environ.get(_AWS_FILE) or "~/.aws/credentials")):
-                self._replaced[_AWS_FILE] = os.environ.get(_AWS_FILE)
-                os.environ[_AWS_FILE] = str(Path(__file__).with_name("stand_in_aws.ini"))
+            stand_ins = _missing_values() | _missing_aws_file() | _missing_for_google()
+            self._replaced = {name: os.environ.get(name) for name in stand_ins}
+            os.environ.update(stand_ins)
 
     def withdraw(self) -> None:
         for name, before in (self._replaced or {}).items():
@@ -40,3 +37,34 @@ class StandInCredentials:
             else:
                 os.environ[name] = before
         self._replaced = None
+
+
+def _missing_values() -> dict[str, str]:
+    region = os.environ.get("AWS_DEFAULT_REGION") or os.environ.get("AWS_REGION")
+    missing = {}
+    for name, value in _VALUES.items():
+        if not os.environ.get(name):
+            missing[name] = region if region and name.endswith("REGION") else value
+    return missing
+
+
+def _missing_aws_file() -> dict[str, str]:
+    """``boto3.Session(profile_name="default")`` reads no key from the environment."""
+    if os.path.isfile(os.path.expanduser(os.environ.get(_AWS_FILE) or "~/.aws/credentials")):
+        return {}
+    return {_AWS_FILE: str(Path(__file__).with_name("stand_in_aws.ini"))}
+
+
+def _missing_for_google() -> dict[str, str]:
+    """A login gets no key beside it: on Vertex the SDK could prefer the key, and call other paths."""
+    gcloud = os.environ.get("CLOUDSDK_CONFIG") or os.path.join(
+        os.environ.get("APPDATA", "~/.config"), "gcloud"
+    )
+    login = os.environ.get(_GOOGLE_FILE) or os.path.join(gcloud, "application_default_credentials.json")
+    if os.path.isfile(os.path.expanduser(login)):
+        return {}
+    # Its token has not expired, so google-genai asks for no other.
+    missing = {_GOOGLE_FILE: str(Path(__file__).with_name("stand_in_google.json"))}
+    if not any(os.environ.get(name) for name in _GOOGLE_KEYS):
+        missing |= dict.fromkeys(_GOOGLE_KEYS, _STAND_IN)
+    return missing

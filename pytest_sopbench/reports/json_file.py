@@ -9,7 +9,15 @@ from typing import Any
 from pytest_sopbench.core.errors import ReportError, SuiteError
 from pytest_sopbench.core.json_data import plain
 from pytest_sopbench.core.messages import NO_USAGE, Usage
-from pytest_sopbench.core.results import MISSES, UNJUDGED, UNSTORED, CaseResult, Row, result_order
+from pytest_sopbench.core.results import (
+    MISSES,
+    UNJUDGED,
+    UNSTORED,
+    CaseResult,
+    Row,
+    called_models,
+    result_order,
+)
 from pytest_sopbench.files.atomic import save_report
 from pytest_sopbench.files.conflicts import is_conflicted
 from pytest_sopbench.files.structured import read_json
@@ -105,6 +113,8 @@ def _summary(run: JudgedRun, row: Row, results: Sequence[CaseResult]) -> dict[st
     for name in _FIGURES:
         entry[name] = getattr(summary, name)
     entry |= _rounded(summary.usage)
+    if models := called_models(results):
+        entry["called_models"] = models
     if summary.user_usage != NO_USAGE:
         entry["user_usage"] = _rounded(summary.user_usage)
     if summary.trials > 1:

@@ -1,10 +1,8 @@
 """What the model's traffic shows of a user's own agent, and what stayed out of sight."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -13,7 +11,8 @@ from pytest_sopbench.core.errors import InfrastructureError
 from pytest_sopbench.core.messages import Message, Model, ToolSpec, why_broken
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.core.tools.declare import with_defaults
-from pytest_sopbench.core.tools.registry import ToolRegistry, reports_an_error
+from pytest_sopbench.core.tools.outcomes import as_json, is_a_timeout, reports_an_error
+from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.core.transcript import AskedCall
 from pytest_sopbench.llm.gateway import Gateway
 from pytest_sopbench.llm.model_names import same_model
@@ -75,14 +74,11 @@ def call_in_traffic(asked: AskedCall, spec: ToolSpec | None) -> Call:
         call = replace(call, completing=partial(with_defaults, spec.schema), parameters=names or None)
     if result is None:
         return call
-    failed = result.is_error or reports_an_error(result.text)
-    return replace(call, text=result.text, is_json=_is_json(result.text), error=failed, succeeded=not failed)
-
-
-def _is_json(text: str) -> bool:
-    with suppress(ValueError):
-        return not isinstance(json.loads(text), str)
-    return False
+    json_text = as_json(result.text)
+    text = json_text or result.text
+    failed = result.is_error or reports_an_error(text)
+    error = failed and not is_a_timeout(text)
+    return replace(call, text=text, is_json=json_text is not None, error=error, succeeded=not failed)
 
 
 def _unseen(

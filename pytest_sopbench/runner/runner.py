@@ -107,6 +107,7 @@ class Runner:
                     transcript=steps_of(episode.transcript) if self.transcripts else (),
                     usage=gateway.usage("agent"),
                     user_usage=gateway.usage("user"),
+                    called_models=_called_models(trial, gateway),
                     live_calls=gateway.player.live_calls,
                 )
                 return episode, self._redacted(result)
@@ -131,6 +132,7 @@ class Runner:
                 reason=str(cause),
                 usage=gateway.usage("agent"),
                 user_usage=gateway.usage("user"),
+                called_models=_called_models(trial, gateway),
                 live_calls=gateway.player.live_calls,
             )
         return self._redacted(result)
@@ -230,6 +232,12 @@ class Runner:
         texts = {name: getattr(result, name) for name in _HOLD_USERS_TEXT if getattr(result, name)}
         scrubbed = self.limits.redactor.scrub_data(texts)
         return result if scrubbed is texts else replace(result, **scrubbed)
+
+
+def _called_models(trial: Trial, gateway: Gateway) -> tuple[str, ...]:
+    if trial.setup.row.model:
+        return ()
+    return tuple(sorted({call.model for call in gateway.calls_of("agent") if call.model}))
 
 
 @lru_cache(maxsize=16)

@@ -7,11 +7,11 @@ import dis
 import inspect
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar, cast
 
 from pytest_sopbench.core.episode import Call
 from pytest_sopbench.core.errors import (
@@ -27,18 +27,15 @@ from pytest_sopbench.core.errors import (
 )
 from pytest_sopbench.core.json_data import NoDataError, plain, readable_json
 from pytest_sopbench.core.messages import ToolSpec
-from pytest_sopbench.core.tools import adapters
+from pytest_sopbench.core.tools import adapters, frameworks
 from pytest_sopbench.core.tools.arguments import defaults_of
-from pytest_sopbench.core.tools.declare import Context, Tool, name_of, tool
+from pytest_sopbench.core.tools.declare import Context, Tool, name_of, tool, with_defaults
+from pytest_sopbench.core.tools.outcomes import reports_an_error
 from pytest_sopbench.core.transcript import Transcript
 from pytest_sopbench.core.truth import truth
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+OwnTool = TypeVar("OwnTool")
 Completing = Callable[[Mapping[str, Any]], Mapping[str, Any]]
-
-# As LangChain, the OpenAI Agents SDK and Pydantic AI word a tool's failure where the API has no flag for it.
-_ERROR_OPENINGS = ("error:", "error invoking tool", "an error occurred")
-_ERROR_ENDING = "Fix the errors and try again."
 
 unrecorded: ContextVar[bool] = ContextVar("unrecorded", default=False)
 """True in code whose network traffic is not the agent's own: a suite's tools, and our SDK calls."""
@@ -111,27 +108,48 @@ class ToolRegistry:
 
     def wrap(
         self,
-        function: Function,
+        function: OwnTool,
         name: str | None = None,
         *,
         succeeded: Callable[[Any], object] | None = None,
         volatile: bool = False,
-    ) -> Function:
+    ) -> OwnTool:
         """Return one of the agent's own tools, unchanged except that its calls are logged.
 
-        ``succeeded`` and ``volatile`` are as in ``@tool``. A volatile tool returns JSON values.
+        It is a function, or a framework's tool object, of which a copy is returned. ``succeeded`` and
+        ``volatile`` are as in ``@tool``. A volatile tool returns JSON values.
         """
         with self._own_code():
-            name = name or name_of(function)
-            parameters = inspect.signature(function).parameters.values()
+            given: Any = function
+            if not frameworks.is_tool_object(given):
+                return cast(OwnTool, self._wrap_function(name or name_of(given), succeeded, volatile, given))
+            name = name or frameworks.name_of(given)
+            if (schema := frameworks.invoked_schema(given)) is not None:
+                names = tuple(schema.get("properties", ()))
+                self.wrapped[name] = WrappedTool(partial(with_defaults, schema), succeeded, volatile, names)
+                return cast(OwnTool, frameworks.with_wrapped_invoker(given, partial(self._logged, name)))
+            wrap = partial(self._wrap_function, name, succeeded, volatile)
+            return cast(OwnTool, frameworks.with_wrapped_function(given, wrap))
 
-            def as_run(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
-                return {**arguments, **defaults_of(parameters, arguments)}
+    def _wrap_function(
+        self,
+        name: str,
+        succeeded: Callable[[Any], object] | None,
+        volatile: bool,
+        function: Callable[..., Any],
+    ) -> Callable[..., Any]:
+        parameters = inspect.signature(function).parameters.values()
 
-            takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-            names = None if takes_any else tuple(parameter.name for parameter in parameters)
-            self.wrapped[name] = WrappedTool(as_run, succeeded, volatile, names)
-            return adapters.logged(function, partial(self._log_wrapped, name), self._own_code)
+        def as_run(arguments: Mapping[str, Any]) -> Mapping[str, Any]:
+            return {**arguments, **defaults_of(parameters, arguments)}
+
+        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+        names = None if takes_any else tuple(parameter.name for parameter in parameters)
+        self.wrapped[name] = WrappedTool(as_run, succeeded, volatile, names)
+        return self._logged(name, function)
+
+    def _logged(self, name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        return adapters.logged(function, partial(self._log_wrapped, name), self._own_code)
 
     def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> Any:
         """Run a tool and return its result as JSON values. Any fault comes back as ``{"error": ...}``."""
@@ -248,15 +266,6 @@ def _returned(started: Call, value: Any, test: Callable[[Any], object] | None, s
 def _failed(started: Call, error: ToolError) -> Call:
     text = readable_json({"error": str(error)})
     return replace(started, text=text, is_json=True, error=True, succeeded=False)
-
-
-def reports_an_error(text: str) -> bool:
-    """Whether a result is an object with an ``error``, or text in which a framework reports one."""
-    if '"error"' in text:
-        with suppress(json.JSONDecodeError):
-            result = json.loads(text)
-            return isinstance(result, dict) and bool(result.get("error"))
-    return text.lstrip()[:20].lower().startswith(_ERROR_OPENINGS) or text.endswith(_ERROR_ENDING)
 
 
 def _as_object(arguments: Mapping[str, Any] | str | None) -> Mapping[str, Any] | None:

@@ -149,7 +149,7 @@ class VertexDialect(AnthropicDialect):
     path_pattern = re.compile(r"/publishers/anthropic/models/(?!count-tokens)([^/:]+):(streamR|r)awPredict")
     endpoints = (VertexEndpoint("ANTHROPIC_VERTEX_BASE_URL", "https://aiplatform.googleapis.com/v1"),)
     key_variables = "your Google Cloud credentials"
-    no_key_signs = ()
+    no_key_signs = ("Your default credentials were not found",)
     stored_unread = True
 
     def model(self, path: str, body: Json) -> str:

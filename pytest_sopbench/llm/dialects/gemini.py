@@ -129,6 +129,6 @@ def _calls(parts: list[Json]) -> tuple[ToolCall, ...]:
 
 def _result_text(response: Any) -> str:
     """The API takes only an object, so SDKs wrap a tool's value in one."""
-    if isinstance(response, dict) and response.keys() in ({"result"}, {"output"}):
+    if isinstance(response, dict) and response.keys() in ({"result"}, {"output"}, {"return_value"}):
         [response] = response.values()
     return response if isinstance(response, str) else readable_json(response)

@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from pytest_sopbench.core import formatting
+from pytest_sopbench.core.results import CaseResult, Row
 from pytest_sopbench.files.atomic import save_report
 from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.reports.blocks import Line, Table
@@ -49,7 +50,7 @@ def write_html(run: JudgedRun, path: Path, root: Path) -> None:
     cases = json.dumps(case_list(run, root), ensure_ascii=False, separators=(",", ":"))
     page = environment.from_string(template).render(
         verdict=headline(run),
-        setups=formatting.listed(list(dict.fromkeys(map(formatting.setup_name, run.by_row)))),
+        setups=formatting.listed(_setup_titles(run)),
         urgent=[section for section in sections if section.name in _URGENT],
         sections=[section for section in sections if section.name not in _URGENT],
         bars=rates,
@@ -86,3 +87,10 @@ def _shown(value: object) -> object:
 
 def _hash(text: str) -> str:
     return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+
+
+def _setup_titles(run: JudgedRun) -> list[str]:
+    setups: dict[Row, list[CaseResult]] = {}
+    for row, results in run.by_row.items():
+        setups.setdefault(row._replace(suite=""), []).extend(results)
+    return [formatting.setup_title(setup, results) for setup, results in setups.items()]

@@ -62,7 +62,7 @@ def _table(run: JudgedRun, rows: Sequence[Row]) -> Table:
     return Table(
         ["" if name == "gate" and not run.gates else name for name in header],
         [[line[name] for name in header] for line in lines],
-        title=formatting.setup_name(rows[0]),
+        title=formatting.setup_title(rows[0], results),
         aside=", ".join(filter(None, (shard, _replayed(run, results)))),
         left=[index for index, name in enumerate(header) if name in ("suite", "gate")],
     )
