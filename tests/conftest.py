@@ -5,6 +5,9 @@ import pytest
 from support.loopback import Provider
 from support.project import Project, careful
 
+# They need packages that are slow to install. `make test-examples` names the folder, which collects it.
+collect_ignore = ["examples"]
+
 _PROVIDER_PREFIXES = ("ANTHROPIC_", "OPENAI_", "AWS_", "GOOGLE_", "GEMINI_", "CLOUD_ML_", "OLLAMA_")
 
 

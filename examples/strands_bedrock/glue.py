@@ -1,0 +1,5 @@
+import insurer
+
+
+def agent(task):
+    return insurer.answer(task.inputs["message"])
