@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from pytest_sopbench.checks.answer import AnswerCheck
@@ -10,7 +11,7 @@ from pytest_sopbench.checks.constraints import Constraint
 from pytest_sopbench.checks.returns import ReturnWatcher
 from pytest_sopbench.checks.rules.rule import RuleInfo, Situation
 from pytest_sopbench.core.awaiting import resolved
-from pytest_sopbench.core.episode import Call, Episode, Verdict
+from pytest_sopbench.core.episode import Call, Episode, Judgement, Verdict
 from pytest_sopbench.core.errors import SuiteError, interruption
 from pytest_sopbench.core.json_data import shorten
 from pytest_sopbench.core.suite import Case, Check
@@ -69,7 +70,7 @@ def _verdicts(name: str, function: Callable[..., Any], case: Case, episode: Epis
         returned = resolved(_awaited(returned, watcher))
     if isinstance(returned, Iterator):
         yield from _yielded(returned, watcher)
-    elif not watcher.had_nothing_to_report(returned):
+    elif isinstance(returned, Judgement) or not watcher.had_nothing_to_report(returned):
         yield from _returned(name, returned)
     if watcher.lost_asserts:
         raise SuiteError(
@@ -101,6 +102,8 @@ def _yielded(items: Iterator[object], watcher: ReturnWatcher) -> Iterator[Verdic
 
 def _returned(name: str, value: object) -> list[Verdict]:
     """Text and numbers are refused, since they may be a complaint or a score and not a condition."""
+    if isinstance(value, Judgement):
+        return [replace(value, check=name, reason=f"check {name}: {value.reason}")]
     if value is False:
         return [Verdict(name, False, f"check {name} failed")]
     if not value and value != "":

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from pytest_sopbench.answers import canonical
 from pytest_sopbench.checks.answer import AnswerCheck
+from pytest_sopbench.checks.rules.judged import NotAsked, without_judge
 from pytest_sopbench.core.episode import Call, Episode, Verdict
 from pytest_sopbench.core.errors import (
     CaseEnded,
@@ -30,6 +31,8 @@ def verdicts_on(case: Case, episode: Episode, checks: Iterable[Check]) -> list[V
     for check in checks:
         try:
             verdicts += _findings(check(case, episode))
+        except NotAsked:
+            continue
         except SopError as error:
             raise InfrastructureError(str(error)) from None
         except BaseException as error:
@@ -102,16 +105,25 @@ def evaluate(
     )
 
 
+def fails_without_judge(suite: Suite, case: Case, episode: Episode) -> bool:
+    """Whether the episode is a miss whatever a judge says."""
+    if not episode.finished:
+        return True
+    return not all(verdict.passed for verdict in verdicts_on(case, without_judge(episode), suite.checks))
+
+
 def constant_answer(suite: Suite, case: Case, reference: Episode | None) -> str | None:
     """Names the case's label, if saying it and doing nothing else would pass."""
     if suite.constant is not None:
         return suite.constant(case)
+    if not suite.outputs and any(rule.applies(case) for rule in suite.judged_rules):
+        return None
     others = [check for check in suite.checks if not isinstance(check, AnswerCheck)]
     if others:
         state = suite.tools(case).context.state
         idle = Episode(dict(case.expected), state=state, output_names=suite.outputs, reference=reference)
         try:
-            if not all(verdict.passed for verdict in verdicts_on(case, idle, others)):
+            if not all(verdict.passed for verdict in verdicts_on(case, without_judge(idle), others)):
                 return None
         except CaseEnded:
             return None

@@ -9,8 +9,10 @@ from functools import cached_property
 from typing import Any
 
 from pytest_sopbench.answers import read_answer
-from pytest_sopbench.core.errors import SopError
+from pytest_sopbench.core.errors import InfrastructureError, SopError
 from pytest_sopbench.core.messages import Message
+
+NO_JUDGE = "the suite asks a judge, and none is named. Add --sop-judge-model=NAME."
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +95,8 @@ class Episode:
     """What the agent passed to ``task.reply``, in a suite that has no user."""
     advice_on_unseen: str = field(default="", repr=False, compare=False)
     """How to make the ``unseen`` calls seen, if not by wrapping them."""
+    judged_by: Callable[[Episode, str], Verdict] | None = field(default=None, repr=False, compare=False)
+    """What answers ``judge``."""
 
     @property
     def finished(self) -> bool:
@@ -125,6 +129,14 @@ class Episode:
                 "Correct the name or, if the agent brings the tool, list it in agent_tools."
             )
         return [call for call in self.log if call.tool == tool]
+
+    def judge(self, criterion: str) -> Verdict:
+        """Ask the recorded judge whether the agent met a criterion. The verdict is false if it did not."""
+        if self.judged_by is None:
+            raise InfrastructureError(NO_JUDGE)
+        if not isinstance(criterion, str) or not criterion.strip():
+            raise SopError(f"episode.judge was given {criterion!r}. Give it a criterion, as text.")
+        return self.judged_by(self, criterion.strip())
 
     def require_seen(self, tools: Iterable[str], consequence: str) -> None:
         """Raise ``SopError`` if one of these tools may have run without being logged."""
@@ -161,3 +173,10 @@ class Verdict:
     @property
     def credit(self) -> float:
         return float(self.passed if self.score is None else self.score)
+
+
+class Judgement(Verdict):
+    """A judge's verdict. It is false if it fails, so that ``assert episode.judge(...)`` can fail."""
+
+    def __bool__(self) -> bool:
+        return self.passed

@@ -29,7 +29,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class CaseResult:
-    """One trial of one case. Plain data apart from the two usages; reports store its fields in this order."""
+    """One trial of one case. Plain data apart from the usages; reports store its fields in this order."""
 
     suite: str
     model: str | None
@@ -77,6 +77,9 @@ class CaseResult:
     """For a logged conversation, each check that needs what the log lacks, and why."""
     called_models: Sequence[str] = ()
     """In a row that names no model, those that the agent's own client called."""
+    judge_usage: Usage = NO_USAGE
+    judge_digest: str = ""
+    """Of what the judge said. Empty if the status does not rest on a judge."""
 
     @property
     def row(self) -> Row:

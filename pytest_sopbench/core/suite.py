@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_sopbench.core.episode import Episode, Verdict
 from pytest_sopbench.core.json_data import plain
@@ -48,6 +48,14 @@ Check = Callable[[Case, Episode], Verdict | Iterable[Verdict] | None]
 
 User = Callable[[Sequence[Message]], str | None]
 """Given the dialogue so far, returns the user's next words, or ``None`` to leave."""
+
+
+class JudgedRule(NamedTuple):
+    """What is known of a ``judge`` rule before a case runs."""
+
+    name: str
+    criterion: str
+    applies: Callable[[Case], bool]
 
 
 def own_copy(cells: Mapping[str, Any]) -> dict[str, Any]:
@@ -118,6 +126,8 @@ class Suite:
     known_failures: Mapping[str, str] = field(default_factory=dict)
     """The reason by case id. A miss of such a case, or of a flaky one, does not fail by itself."""
     flaky: Mapping[str, str] = field(default_factory=dict)
+    judged_rules: tuple[JudgedRule, ...] = ()
+    """Those of ``checks`` that always need a judge."""
 
     @cached_property
     def answer_request(self) -> str:

@@ -161,6 +161,9 @@ def _source(trial: CaseResult) -> str:
 
 
 def _same_replies(then: CaseResult, now: CaseResult) -> bool:
+    # A judge that is asked anew may answer otherwise by chance.
+    if now.judge_digest and now.judge_digest != then.judge_digest:
+        return False
     if _source(now) and _source(now) == _source(then):
         return True
     # Two different agents that call no model have nothing in common but the empty digest.

@@ -39,6 +39,7 @@ class Summary:
     """With repeats, the chance that k trials of a case all pass."""
     flaky: tuple[str, ...]
     """The cases that both passed and missed."""
+    judge_usage: Usage
 
     @property
     def caveat(self) -> str:
@@ -80,6 +81,7 @@ def summarize(results: Sequence[CaseResult]) -> Summary:
         trials=max(attempts.values(), default=0),
         pass_k=pass_k(tallies.values()),
         flaky=tuple(case[0] for case, (passed, size) in tallies.items() if 0 < passed < size),
+        judge_usage=total_usage([result.judge_usage for result in results]),
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,16 +43,24 @@ def steps_of(transcript: Iterable[Message]) -> list[Step]:
 
 def transcript_of(cassette: Cassette, store: CassetteStore) -> Transcript:
     """Return what the agent's requests and the model's replies in a recording show."""
+    transcript = Transcript()
+    for history, reply in recorded_calls(cassette, store, "agent"):
+        transcript.add_model_call(history, reply)
+    return transcript
+
+
+def recorded_calls(
+    cassette: Cassette, store: CassetteStore, role: str
+) -> Iterator[tuple[Sequence[Message], Message]]:
+    """Yield what was sent and what came back, for each model call of one role."""
     try:
         bodies = expand(cassette.interactions, store.shared)
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise damaged(cassette.path, error_text(error)) from None
-    transcript = Transcript()
     for body, interaction in zip(bodies, cassette.interactions, strict=True):
-        if interaction.role == "agent" and (reply := interaction.response.reply()):
+        if interaction.role == role and (reply := interaction.response.reply()):
             conversation = read_request(interaction.path, body)
-            transcript.add_model_call(conversation.messages if conversation else (), reply.message)
-    return transcript
+            yield conversation.messages if conversation else (), reply.message
 
 
 def recorded_transcript(folder: Path, result: CaseResult) -> list[Step] | None:

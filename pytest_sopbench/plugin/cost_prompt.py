@@ -7,7 +7,7 @@ from pytest_sopbench.plugin.plan import Plan
 from pytest_sopbench.plugin.progress import say
 from pytest_sopbench.plugin.settings import Settings
 from pytest_sopbench.plugin.startup import TTY
-from pytest_sopbench.runner.forecast import ASK_ABOVE, forecast
+from pytest_sopbench.runner.forecast import ASK_ABOVE, forecast, forecast_judge
 from pytest_sopbench.runner.runner import Runner
 from pytest_sopbench.runner.trial import Setup, Trial
 
@@ -29,8 +29,16 @@ def confirm_cost(settings: Settings, plan: Plan, factory: Factory, runner: Runne
     trials = list({job.trial.key: job.trial for job in plan.jobs if job.runs_the_case}.values())
     expected = forecast(trials, will_call, model_id, runner.limits.prices, at_most=unforeseen)
     say(settings.config, str(expected))
+    might_cost = expected.might_cost
+    if runner.judge_model:
+        judging = forecast_judge(
+            trials, lambda trial: unforeseen or will_call(trial), runner.judge_model, runner.limits.prices
+        )
+        might_cost += judging.might_cost
+        if judging.verdicts:
+            say(settings.config, str(judging))
     terminal = settings.config.stash.get(TTY, None)
-    if terminal and settings.budget is None and expected.might_cost > ASK_ABOVE and not _agrees(terminal):
+    if terminal and settings.budget is None and might_cost > ASK_ABOVE and not _agrees(terminal):
         raise RunStopped(
             "the live run was declined. Try fewer cases with --sop-sample=N, or set --sop-budget=USD."
         )

@@ -17,6 +17,8 @@ from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.llm.budget import Guard
 from pytest_sopbench.llm.cassettes.store import CassetteStore, row_folder
 from pytest_sopbench.llm.gateway import RunLimits
+from pytest_sopbench.llm.interception.check_guard import CheckGuard
+from pytest_sopbench.llm.interception.hosts import UnrecordedHosts
 from pytest_sopbench.llm.limiter import Limiter
 from pytest_sopbench.llm.prices import Prices
 from pytest_sopbench.llm.redactor import Redactor
@@ -34,8 +36,8 @@ from pytest_sopbench.plugin.settings import Settings
 from pytest_sopbench.plugin.startup import CREDENTIALS
 from pytest_sopbench.reports.miss import explain
 from pytest_sopbench.reports.text import printable
-from pytest_sopbench.runner.runner import Parts, Recording, Runner
-from pytest_sopbench.runner.trial import Trial
+from pytest_sopbench.runner.runner import Parts, Runner
+from pytest_sopbench.runner.trial import Recording, Trial
 
 
 class Execution:
@@ -54,6 +56,7 @@ class Execution:
             self.guard = Guard(scratch, settings.budget, self._before_first_call, limiter)
         self._redactor = Redactor(options.values(config, "mask"), options.values(config, "redact"))
         self._patching = Patching(settings, self.factory)
+        hosts = UnrecordedHosts(options.values(config, "unrecorded_host"))
         self.runner = Runner(
             RunLimits(
                 self.guard, self._redactor, Prices(options.values(config, "price")), settings.max_steps
@@ -64,6 +67,8 @@ class Execution:
             settings.timeout,
             settings=repr(tuple(vars(settings.sampling).values())),
             transcripts=settings.path("html") is not None,
+            judge_model=self.factory.judge(options.value(config, "judge_model")),
+            check_guard=None if settings.is_live else CheckGuard(hosts),
         )
         self.async_fixtures = AsyncFixtures(plan)
         self._concurrent_runner = ConcurrentRunner(settings, plan)

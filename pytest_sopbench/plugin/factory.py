@@ -1,6 +1,7 @@
 """Makes what a trial runs with: its model, its agent and its tools."""
 
 from collections.abc import Mapping
+from copy import copy
 from typing import Any
 
 import pytest
@@ -12,7 +13,7 @@ from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.llm.current_case import CurrentCase
 from pytest_sopbench.llm.gateway import Gateway
 from pytest_sopbench.llm.models import SelectedModel
-from pytest_sopbench.llm.provider import Provider
+from pytest_sopbench.llm.provider import Provider, Sampling
 from pytest_sopbench.plugin.options import BUILT_IN_AGENTS
 from pytest_sopbench.plugin.other_processes import OtherProcesses
 from pytest_sopbench.plugin.plan import Job
@@ -45,6 +46,15 @@ class Factory:
                 made = HookProvider(name, made)
             self._models[name] = SelectedModel(name, made, self.cases)
         return self._models[name]
+
+    def judge(self, name: str | None) -> SelectedModel | None:
+        """The judge has its model's defaults, so that a change in the agent's sampling leaves it alone."""
+        model = self.model(name)
+        if model is None:
+            return None
+        provider = copy(model.provider)
+        provider.sampling = Sampling()
+        return SelectedModel(model.name, provider, self.cases)
 
     def imported_agent(self, name: str) -> Agent:
         if name not in self._agents:

@@ -68,6 +68,6 @@ def result_to_json(result: CaseResult) -> str:
 
 def result_from_json(text: str) -> CaseResult:
     values: dict[str, Any] = json.loads(text)
-    for name in ("usage", "user_usage"):
+    for name in ("usage", "user_usage", "judge_usage"):
         values[name] = Usage(**values[name])
     return CaseResult(**values)

@@ -44,6 +44,7 @@ CASE_OPTIONS = (
     Option("max_tokens", "N", "the token limit of each reply"),
     Option("thinking", "X", "a token budget, adaptive, off, or an effort such as high"),
     Option("user_model", "NAME", "the model that plays users (default: the agent's)"),
+    Option("judge_model", "NAME", "the model that answers judge rules"),
     Option("mask", "REGEX", "text to ignore when requests are matched", "linelist"),
     Option("redact", "REGEX", "text to keep out of recordings and reports", "linelist"),
     Option("unrecorded_host", "HOST[:PORT]", "a host that an agent's own client reaches unrecorded", "args"),

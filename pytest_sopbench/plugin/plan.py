@@ -12,8 +12,9 @@ from pytest_sopbench.core.episode import Episode
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.json_data import digest
 from pytest_sopbench.core.results import CaseResult, Row, RowPlan, SuiteText
-from pytest_sopbench.core.suite import Suite
 from pytest_sopbench.files.paths import relative_path
+from pytest_sopbench.gates.calibration import calibration_notes
+from pytest_sopbench.llm.cassettes.judges import judge_name
 from pytest_sopbench.plugin import options, pytest_adapter
 from pytest_sopbench.plugin.collection import SuiteFile
 from pytest_sopbench.plugin.manifest import Key, Manifest
@@ -156,18 +157,23 @@ class Plan:
         first_jobs = {job.trial.setup.row: job for job in reversed(every)}
         for row, job in first_jobs.items():
             manifest.rows[row] = self._row_plan(job, selected_in[row], planned_in[row])
-        suites = {row.suite: job.trial.setup.suite for row, job in first_jobs.items()}
-        manifest.suites = {name: self._suite_text(suite) for name, suite in suites.items()}
+        setups = {row.suite: job.trial.setup for row, job in first_jobs.items()}
+        manifest.suites = {name: self._suite_text(setup) for name, setup in setups.items()}
         if self._settings.shard:
             # Shards that ran different agents under one label must not be merged.
             labelled = {(job.trial.setup.row, job.agent) for job in every if job.label}
             manifest.selection = digest(repr(sorted(map(repr, [*selected, *labelled]))))
         return manifest
 
-    def _suite_text(self, suite: Suite) -> SuiteText:
-        if self._settings.shard is None:
-            return suite.for_reports()
-        return replace(suite.for_reports(), digests=suite_digests(suite))
+    def _suite_text(self, setup: Setup) -> SuiteText:
+        suite = setup.suite
+        text = suite.for_reports()
+        digests = suite_digests(suite) if self._settings.shard else {}
+        if suite.judged_rules and (judge := options.value(self._settings.config, "judge_model")):
+            text = replace(text, notes=(*text.notes, *calibration_notes(suite, setup.recordings, judge)))
+            if digests:
+                digests["judges"] = judge_name(judge)
+        return replace(text, digests=digests)
 
     def _row_plan(self, job: Job, selected: int, planned: int) -> RowPlan:
         setup = job.trial.setup

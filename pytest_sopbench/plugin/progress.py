@@ -37,7 +37,7 @@ class Progress:
         if not result.live_calls:
             return
         self._live += 1
-        self._usage += result.usage + result.user_usage
+        self._usage += result.usage + result.user_usage + result.judge_usage
         if time.monotonic() - self._said_at >= _SECONDS_BETWEEN_LINES:
             self._said_at = time.monotonic()
             cost = "cost unknown" if self._usage.cost is None else f"${self._usage.cost:.2f}"

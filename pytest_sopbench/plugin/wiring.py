@@ -85,7 +85,7 @@ def _check(settings: Settings, execution: Execution) -> None:
             "Use one of them."
         )
     if settings.budget is not None:
-        for model in filter(None, models):
+        for model in filter(None, [*models, execution.runner.judge_model]):
             if execution.runner.limits.prices.cost(model.provider.model_id, Tokens(input=1)) is None:
                 raise SopError(unknown_price(model.provider.model_id))
 

@@ -117,6 +117,8 @@ def _summary(run: JudgedRun, row: Row, results: Sequence[CaseResult]) -> dict[st
         entry["called_models"] = models
     if summary.user_usage != NO_USAGE:
         entry["user_usage"] = _rounded(summary.user_usage)
+    if summary.judge_usage != NO_USAGE:
+        entry["judge_usage"] = _rounded(summary.judge_usage)
     if summary.trials > 1:
         entry |= {"trials": summary.trials, "pass_k": summary.pass_k, "flaky": summary.flaky}
     if row in run.rows:

@@ -47,6 +47,7 @@ def _check_result(result: CaseResult) -> CaseResult:
             raise ValueError("a call has no tool or no arguments")
     _check_usage(result.usage)
     _check_usage(result.user_usage)
+    _check_usage(result.judge_usage)
     return result
 
 
@@ -64,6 +65,7 @@ class _Summary:
     row: Row
     usage: Annotated[Usage, AfterValidator(_check_usage)]
     user_usage: Annotated[Usage, AfterValidator(_check_usage)] = NO_USAGE
+    judge_usage: Annotated[Usage, AfterValidator(_check_usage)] = NO_USAGE
     plan: RowPlan | None = None
     passed: NonNegativeInt = 0
     wrong: NonNegativeInt = 0
@@ -115,6 +117,7 @@ def run_from(document: Mapping[str, Any]) -> JudgedRun:
             suite = summary.row.suite
             raise ValueError(f"its summary counts {count} results for {suite}, and it holds {len(found)}")
         found = _share_out(found, "usage", summary.usage)
+        found = _share_out(found, "judge_usage", summary.judge_usage)
         by_row[summary.row] = _share_out(found, "user_usage", summary.user_usage)
         rows[summary.row] = summary.plan or RowPlan(len(found))
     results = sorted((result for found in by_row.values() for result in found), key=result_order)

@@ -9,8 +9,11 @@ from pathlib import Path
 from statistics import fmean
 
 from pytest_sopbench.core.errors import InfrastructureError
+from pytest_sopbench.core.formatting import counted, dollars
 from pytest_sopbench.llm.cassettes.cassette import read_cassette
+from pytest_sopbench.llm.cassettes.judges import JUDGE, judge_name, judges_store
 from pytest_sopbench.llm.dialect import Tokens
+from pytest_sopbench.llm.models import SelectedModel
 from pytest_sopbench.llm.prices import Prices
 from pytest_sopbench.runner.trial import Setup, Trial
 
@@ -19,6 +22,7 @@ ASK_ABOVE = 20.0
 _SAMPLED_RECORDINGS = 20
 # With no recording to go by, these only decide whether to ask first; they are never shown.
 _GUESSED_CALLS, _GUESSED_EXTRA_INPUT, _GUESSED_OUTPUT, _DEAR_PER_TOKEN = 6, 1500, 1500, 15e-6
+_GUESSED_VERDICT = Tokens(input=2000, output=200)
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,45 @@ def forecast(
     ]
     cost = None if None in known.values() else sum(costs)
     return Forecast(sum(counts.values()), len(trials), at_most, cost, sum(costs))
+
+
+@dataclass(frozen=True)
+class JudgeForecast:
+    """As ``Forecast``, for the judge. Which transcripts will change is not known, so it is a bound."""
+
+    verdicts: int
+    cost: float | None
+    might_cost: float
+
+    def __str__(self) -> str:
+        count = f"The judge will give up to {counted(self.verdicts, 'verdict')}"
+        if self.cost is None:
+            return f"{count}; the cost is unknown."
+        return f"{count}, for about {dollars(self.cost)} going by recordings."
+
+
+def forecast_judge(
+    trials: Sequence[Trial], may_change: Callable[[Trial], bool], judge: SelectedModel, prices: Prices
+) -> JudgeForecast:
+    name, model = judge_name(judge.name), judge.provider.model_id
+    verdicts = 0
+    for trial in trials:
+        criteria = {rule.criterion for rule in trial.setup.suite.judged_rules if rule.applies(trial.case)}
+        is_new = bool(criteria) and may_change(trial)
+        for criterion in criteria:
+            store = judges_store(trial.setup.store, name, criterion)
+            if is_new or not (store.folder / next(store.names(trial.case.id, trial.number))).exists():
+                verdicts += 1
+    recorded: list[Path] = []
+    for folder in {trial.setup.recordings for trial in trials}:
+        recorded += (folder / JUDGE).glob("*/*/*/*/*.json")
+    costs = [cost for path in _sample(recorded) if (cost := _cost(path, model, prices)) is not None]
+    if costs:
+        return JudgeForecast(verdicts, verdicts * fmean(costs), verdicts * fmean(costs))
+    guess = prices.cost(model, _GUESSED_VERDICT)
+    if guess is None:
+        guess = (_GUESSED_VERDICT.input + 5 * _GUESSED_VERDICT.output) * _DEAR_PER_TOKEN
+    return JudgeForecast(verdicts, None, verdicts * guess)
 
 
 def _recorded_cost(setup: Setup, model: str | None, prices: Prices) -> float | None:

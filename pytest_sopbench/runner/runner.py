@@ -8,9 +8,16 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import NamedTuple, cast
 
-from pytest_sopbench.checks.evaluate import evaluate
-from pytest_sopbench.core.episode import Episode
-from pytest_sopbench.core.errors import CaseEnded, Incomplete, RunStopped, Stale, own_code
+from pytest_sopbench.checks.evaluate import evaluate, fails_without_judge
+from pytest_sopbench.core.episode import NO_JUDGE, Episode
+from pytest_sopbench.core.errors import (
+    CaseEnded,
+    Incomplete,
+    InfrastructureError,
+    RunStopped,
+    Stale,
+    own_code,
+)
 from pytest_sopbench.core.json_data import digest
 from pytest_sopbench.core.messages import Model
 from pytest_sopbench.core.prompt import opening
@@ -23,18 +30,19 @@ from pytest_sopbench.llm.cassettes.cassette import Cassette, find_cassette
 from pytest_sopbench.llm.cassettes.changes import Origins
 from pytest_sopbench.llm.cassettes.journal import Journal
 from pytest_sopbench.llm.cassettes.player import Player, ReplayContext
-from pytest_sopbench.llm.cassettes.store import CassetteStore
 from pytest_sopbench.llm.cassettes.volatile import data_digest, with_values
 from pytest_sopbench.llm.current_case import CurrentCase
 from pytest_sopbench.llm.gateway import Gateway, RunLimits
+from pytest_sopbench.llm.interception.check_guard import CheckGuard
 from pytest_sopbench.llm.models import CaseModel, NoModel, SelectedModel
 from pytest_sopbench.llm.transcripts import replies_digest, steps_of
 from pytest_sopbench.runner.database import Database
+from pytest_sopbench.runner.judge import Judge
 from pytest_sopbench.runner.other_process import OtherProcess, with_unseen_tools
 from pytest_sopbench.runner.own_agent import observed
 from pytest_sopbench.runner.play import ModelAccess, Played, play, reference_episode
 from pytest_sopbench.runner.remarks import detail_of_miss, warnings_on
-from pytest_sopbench.runner.trial import Trial
+from pytest_sopbench.runner.trial import Recording, Trial
 
 _HOLD_USERS_TEXT = ("reason", "detail", "calls", "reference_calls", "transcript", "warnings")
 
@@ -59,14 +67,6 @@ class Parts(NamedTuple):
         return self.is_users_agent or not isinstance(self.model, (SelectedModel, type(None)))
 
 
-class Recording(NamedTuple):
-    """Where one trial's recording lies, and whether it is read and written."""
-
-    store: CassetteStore
-    read: bool
-    write: bool
-
-
 class _Replies(NamedTuple):
     """The digests of a ``CaseResult`` by which two runs are known to have had the same replies."""
 
@@ -86,17 +86,33 @@ class Runner:
     settings: str = ""
     """The model's settings as text, for the input digest of recordings."""
     transcripts: bool = False
+    judge_model: SelectedModel | None = None
+    check_guard: CheckGuard | None = None
 
     def run(self, trial: Trial, parts: Parts, recording: Recording) -> tuple[Episode | None, CaseResult]:
         """Return the episode and its result. There is no episode for a case that could not be judged."""
+        if self.judge_model is None:
+            return self._run(trial, parts, recording, None)
+        judge = Judge(self.judge_model, self.limits, trial, parts.case, recording)
+        episode, result = self._run(trial, parts, recording, judge)
+        return episode, judge.counted_in(result)
+
+    def _run(
+        self, trial: Trial, parts: Parts, recording: Recording, judge: Judge | None
+    ) -> tuple[Episode | None, CaseResult]:
         gateway = None
         try:
             with own_code():
+                if parts.suite.judged_rules and judge is None:
+                    raise InfrastructureError(NO_JUDGE)
                 gateway = self._open_gateway(trial, parts, recording)
                 if parts.database:
                     parts = parts._replace(case=parts.database.start(parts.case, parts.tools))
                 episode, replies = self._play(trial, parts, recording, gateway)
-                result = evaluate(parts.suite, parts.case, episode, trial.setup.row, trial.number)
+                if judge:
+                    episode = replace(episode, judged_by=judge)
+                with self.check_guard.active() if self.check_guard else nullcontext():
+                    result = _evaluate(trial, parts, episode, judge)
                 result = replace(
                     result,
                     case=trial.case.id,
@@ -238,6 +254,17 @@ def _called_models(trial: Trial, gateway: Gateway) -> tuple[str, ...]:
     if trial.setup.row.model:
         return ()
     return tuple(sorted({call.model for call in gateway.calls_of("agent") if call.model}))
+
+
+def _evaluate(trial: Trial, parts: Parts, episode: Episode, judge: Judge | None) -> CaseResult:
+    result = evaluate(parts.suite, parts.case, episode, trial.setup.row, trial.number)
+    if judge and judge.failure:
+        raise judge.failure
+    if judge is None or not judge.replies:
+        return result
+    if result.status != "passed" and fails_without_judge(parts.suite, parts.case, episode):
+        return result
+    return replace(result, judge_digest=replies_digest(judge.replies))
 
 
 @lru_cache(maxsize=16)

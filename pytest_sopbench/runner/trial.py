@@ -5,10 +5,19 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from pytest_sopbench.core.results import Row
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.llm.cassettes.store import CassetteStore, row_folder
+
+
+class Recording(NamedTuple):
+    """Where one trial's recording lies, and whether it is read and written."""
+
+    store: CassetteStore
+    read: bool
+    write: bool
 
 
 @dataclass(frozen=True, eq=False)

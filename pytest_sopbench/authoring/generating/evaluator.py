@@ -13,6 +13,7 @@ from pytest_sopbench.authoring.generating.space import Cells, Point, Space
 from pytest_sopbench.checks.constraints import Constraint
 from pytest_sopbench.checks.evaluate import evaluate
 from pytest_sopbench.checks.rules.actions import Action, ActionCheck
+from pytest_sopbench.checks.rules.judged import without_judge
 from pytest_sopbench.checks.rules.rule import Rule, Situation, situation_at
 from pytest_sopbench.core.episode import Episode
 from pytest_sopbench.core.errors import CaseEnded, Incomplete, SuiteError, TimedOut
@@ -157,7 +158,7 @@ class Evaluator:
         if self._reference is not None:
             again = self._played(suite, case)
             try:
-                result = evaluate(suite, case, replace(again, reference=episode))
+                result = evaluate(suite, case, without_judge(replace(again, reference=episode)))
             except CaseEnded as ending:
                 raise Unusable(str(ending)) from None
             if result.status != "passed":

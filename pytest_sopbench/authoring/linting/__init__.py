@@ -59,6 +59,8 @@ def broken(error: object) -> Problem:
 
 
 def _limits(suite: Suite, evidence: Evidence) -> Iterator[str]:
+    if suite.judged_rules:
+        yield "No judge is asked here, so the judge rules were not tried."
     if suite.reference is None:
         yield "There is no reference agent, so the labels were not checked against the procedure."
     elif unplayed := len(suite.cases) - len(evidence.episodes):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from pytest_sopbench.authoring.linting.evidence import Evidence, Problem, case_ids, error_if, probe
 from pytest_sopbench.checks.evaluate import constant_answer, evaluate, label_of
+from pytest_sopbench.checks.rules.judged import without_judge
 from pytest_sopbench.core.clauses import clauses_of, ids_by_name
 from pytest_sopbench.core.formatting import counted, listed, percent, threshold
 from pytest_sopbench.core.json_data import canonical_json, plain, shorten
@@ -108,7 +109,7 @@ def too_few_cases(suite: Suite) -> Iterator[Problem]:
 
 def mismatches(suite: Suite, evidence: Evidence) -> Iterator[Problem]:
     played = (case for case in suite.cases if case.id in evidence.episodes)
-    judged = ((case, evaluate(suite, case, evidence.episodes[case.id])) for case in played)
+    judged = ((case, evaluate(suite, case, without_judge(evidence.episodes[case.id]))) for case in played)
     missed = [(case, result.reason) for case, result in judged if result.status != "passed"]
     for case, reason in missed[:SHOWN]:
         where = f"{case.id} ({case.place})" if case.place else case.id

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pytest_sopbench.authoring.linting.evidence import Evidence, Problem
 from pytest_sopbench.checks.risks.work import among
 from pytest_sopbench.checks.rules.actions import Action, ActionCheck
+from pytest_sopbench.checks.rules.judged import Judged
 from pytest_sopbench.checks.rules.prerequisites import Prerequisite
 from pytest_sopbench.checks.rules.rule import Rule
 from pytest_sopbench.checks.rules.speech import NeverSays, Says
@@ -41,9 +42,9 @@ def _prerequisites(suite: Suite) -> Iterator[Prerequisite]:
 
 
 def idle_rules(suite: Suite) -> Iterator[Problem]:
-    rules: list[Rule | Says | NeverSays | Action] = []
+    rules: list[Rule | Says | NeverSays | Judged | Action] = []
     for check in suite.checks:
-        if isinstance(check, Rule | Says | NeverSays):
+        if isinstance(check, Rule | Says | NeverSays | Judged):
             rules.append(check)
         elif isinstance(check, ActionCheck):
             rules += check.actions

@@ -106,11 +106,6 @@ def normalised(text: str) -> str:
     return _QUOTES.sub("'", _DASHES.sub("-", text))
 
 
-def holds_literally(text: str, literal: str) -> bool:
-    """Whether the text holds these words, whatever their case, spacing, dashes and quotes."""
-    return _pattern(literal, whole_words=False).search(normalised(text)) is not None
-
-
 def excerpt(turn: str, place: int = 0) -> str:
     """The part of a turn round a place, in quotes and on one line."""
     # Words stay whole, since --sop-redact's patterns would not match a secret that was cut in two.

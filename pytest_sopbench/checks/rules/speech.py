@@ -27,7 +27,7 @@ class Says:
             yield self.info.verdict("says", self._faults(case, episode))
 
     def _faults(self, case: Case, episode: Episode) -> Iterator[str]:
-        replies = [_THINKING.sub("", reply) for reply in episode.replies]
+        replies = [without_thinking(reply) for reply in episode.replies]
         missing = self.phrases.missing(case, replies)
         if missing and replies:
             yield f"the agent never said {missing}; its last reply was {excerpt(replies[-1])}"
@@ -71,9 +71,13 @@ def _all_words(episode: Episode) -> Iterator[tuple[str, str]]:
             yield "a reply of the model", spoken_part(message.text)
 
 
+def without_thinking(text: str) -> str:
+    return _THINKING.sub("", text)
+
+
 def spoken_part(text: str) -> str:
     """A model's reply less its thinking. The final answer of a ReAct step reaches us as a reply."""
-    text = _THINKING.sub("", text)
+    text = without_thinking(text)
     return "" if _REACT_STEP.search(text) else text
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pytest_sopbench.cli.suites import project_catalog, suites_at, suites_under, whole
 from pytest_sopbench.core.formatting import counted
+from pytest_sopbench.llm.cassettes.judges import unused_judgements
 from pytest_sopbench.llm.cassettes.unused import unused_files
 from pytest_sopbench.reports.text import printable
 
@@ -21,10 +22,15 @@ def run(args: argparse.Namespace) -> int:
     catalog = project_catalog(args.cassettes)
     own = [] if args.paths else suites_under(catalog.settings.config.rootpath, catalog)
     in_use: dict[Path, set[str]] = {}
+    criteria: dict[Path, set[str]] = {}
     for suite in map(whole, [*own, *suites_at(args.paths or ["all"], catalog)]):
         # Suites of one name share a folder of recordings if it is not their own.
         in_use.setdefault(catalog.recordings(suite), set()).update(case.id for case in suite.cases)
-    unused = [path for folder, ids in in_use.items() for path in unused_files(folder, ids)]
+        asked = criteria.setdefault(catalog.recordings(suite), set())
+        asked.update(rule.criterion for rule in suite.judged_rules)
+    unused = []
+    for folder, ids in in_use.items():
+        unused += [*unused_files(folder, ids), *unused_judgements(folder, ids, criteria[folder])]
     files = counted(len(unused), "file")
     for path in unused:
         print(printable(str(path)))

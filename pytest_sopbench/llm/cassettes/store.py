@@ -43,6 +43,10 @@ class CassetteStore:
         self.shared = folder.parent.parent / SHARED
         self._case_ids = case_ids
 
+    def moved_to(self, folder: Path) -> CassetteStore:
+        """Another folder for the same cases."""
+        return CassetteStore(folder, self._case_ids)
+
     @cached_property
     def _spellings(self) -> Counter[str]:
         return Counter(case_id.lower() for case_id in self._case_ids)

@@ -46,7 +46,7 @@ class Auditor:
             episode = episode_of(conversation, self._tools, self._known)
             self._met.update(conversation.tools, (call.tool for call in episode.log))
             result = replace(result, calls=described(episode.log))
-            result = self._checked(case_of(conversation), episode)
+            result = self._checked(case_of(conversation), replace(episode, judged_by=_no_judge))
         except (InfrastructureError, SopError) as error:
             result = replace(result, reason=str(error), detail=conversation.place)
         if self._keep_transcripts and result.status != "passed":
@@ -79,6 +79,10 @@ class Auditor:
         named = [check.pattern.tool for check in self._suite.checks if isinstance(check, Rule)]
         if unmet := [tool for tool in dict.fromkeys(named) if tool not in self._met]:
             yield f"No conversation calls or is offered {listed(unmet, 20)}. Check the names in the rules."
+
+
+def _no_judge(episode: Episode, criterion: str) -> Verdict:
+    raise NotLogged("an audit asks no judge")
 
 
 def _texts_of(conversation: LoggedConversation) -> Iterator[str]:

@@ -113,7 +113,7 @@ def _replayed(run: Run, results: Sequence[CaseResult]) -> str:
     # A stored report has no commands to run again, and does not say which calls were live.
     has_commands = any(plan.rerecord for plan in run.rows.values())
     is_fresh = has_commands or any(result.rerun or result.live_calls for result in results)
-    called = [trial for trial in results if trial.usage.calls or trial.user_usage.calls]
+    called = [trial for trial in results if (trial.usage + trial.user_usage + trial.judge_usage).calls]
     words = []
     if replayed := sum(not trial.live_calls and trial.status not in UNJUDGED for trial in called):
         words.append(f"replayed {replayed} of {len(results)}")
@@ -171,6 +171,7 @@ def usage(run: Run) -> Iterator[Block]:
         name = row_name(row, run)
         used.append((name, total_usage([result.usage for result in results])))
         used.append((f"{name}, simulated user", total_usage([result.user_usage for result in results])))
+        used.append((f"{name}, judge", total_usage([result.judge_usage for result in results])))
     used = [(name, total) for name, total in used if total != NO_USAGE]
     if len(used) > _USAGES_SHOWN + 1:
         rest = [total for _, total in used[_USAGES_SHOWN:]]

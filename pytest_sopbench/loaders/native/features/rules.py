@@ -3,7 +3,7 @@
 import ast
 import functools
 import inspect
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -13,11 +13,12 @@ from pytest_sopbench.checks.constraints import Constraint
 from pytest_sopbench.checks.custom import custom_check
 from pytest_sopbench.checks.rules.actions import Action, ActionCheck
 from pytest_sopbench.checks.rules.conditions import Scope
+from pytest_sopbench.checks.rules.judged import Judged
 from pytest_sopbench.checks.rules.rule import InitialState, Rule
 from pytest_sopbench.checks.rules.speech import NeverSays, Says
 from pytest_sopbench.core.errors import is_users_module
-from pytest_sopbench.core.json_data import shorten
-from pytest_sopbench.core.suite import Case, Check, Suite
+from pytest_sopbench.core.json_data import digest, shorten
+from pytest_sopbench.core.suite import Case, Check, JudgedRule, Suite
 from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.files.modules import public_functions
 from pytest_sopbench.loaders.native.features.rule_reader import COMMON_KEYS, SHARED_KEYS, RuleReader
@@ -25,9 +26,9 @@ from pytest_sopbench.loaders.native.settings import TomlTable, nearest
 from pytest_sopbench.loaders.native.source import Source
 
 _DEMANDS = ("after", "required", "forbidden", "at_most", "only_if")
-_SPEECH = ("says", "never_says")
+_SPEECH = ("says", "never_says", "judge")
 
-SpeechRule = Says | NeverSays
+SpeechRule = Says | NeverSays | Judged
 
 
 def extend(suite: Suite, source: Source) -> Suite:
@@ -51,6 +52,7 @@ def extend(suite: Suite, source: Source) -> Suite:
         checks=(*suite.checks, *checks, *_custom(reader, settings)),
         tools=_keeping_state(suite.tools, watched) if watched else suite.tools,
         agent_tools=settings.texts("agent_tools"),
+        judged_rules=tuple(_judged(rules, settings)),
         notes=(*suite.notes, *dict.fromkeys(note for rule in declared for note in _idle(rule, suite))),
     )
 
@@ -76,6 +78,26 @@ def _speech_rules(reader: RuleReader, table: TomlTable) -> Iterator[SpeechRule]:
             phrases = reader.phrases(table, key)
             name = info.name or f"{key}:{shorten(phrases.leaves[0].title, 40)}"
             yield kind(replace(info, name=name), scope, phrases)
+    if "judge" in table:
+        criterion = table.text("judge", "").strip()
+        if not criterion:
+            raise table.error("judge", "the criterion is empty", "Write what the agent must do.")
+        yield Judged(replace(info, name=info.name or _name_of(criterion)), scope, criterion)
+
+
+def _name_of(criterion: str) -> str:
+    """Two criteria that begin alike still get two names."""
+    start = shorten(" ".join(criterion.split()), 40)
+    return f"judge:{start}" if start == criterion else f"judge:{start} ({digest(criterion, 4)})"
+
+
+def _judged(rules: Iterable[object], settings: TomlTable) -> Iterator[JudgedRule]:
+    criteria: dict[str, str] = {}
+    for rule in rules:
+        if isinstance(rule, Judged):
+            if criteria.setdefault(rule.info.title, rule.criterion) != rule.criterion:
+                raise settings.error("rules", f"two judge rules are named {rule.info.title}", "Rename one.")
+            yield JudgedRule(rule.info.title, rule.criterion, rule.applies)
 
 
 def _rules(reader: RuleReader, table: TomlTable, initial_state: InitialState) -> Iterator[Rule]:

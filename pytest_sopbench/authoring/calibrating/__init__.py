@@ -1,0 +1,1 @@
+"""Sets a judge's recorded verdicts against a person's labels."""
