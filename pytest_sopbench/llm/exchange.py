@@ -118,6 +118,8 @@ class Exchange:
         self.response = interaction.response
         if self._redactor.has_placeholder(self.response):
             self.response = self.response.changed(lambda data: self._redactor.reveal(data, request))
+        if not request.is_model_call:
+            self._redactor.learn_tokens(interaction.response)
         if not request.is_model_call or self.response.is_redirect:
             return
         self.reply = self.response.reply(request.dialect)

@@ -23,6 +23,8 @@ class Request:
     body: Any
     digest: str
     dialect: Dialect | None
+    former_digest: str = ""
+    """What release 0.1.0 matched on, if that covered a secret which ``digest`` leaves out."""
 
     @classmethod
     def of(cls, method: str, path: str, body: Any, dialect: Dialect | None) -> Request:

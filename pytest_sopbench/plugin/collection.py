@@ -1,5 +1,6 @@
 """Makes each case of a suite a parametrized pytest item."""
 
+import re
 from collections.abc import Callable, Generator, Iterable, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -18,6 +19,7 @@ from pytest_sopbench.runner.selection import sample
 from pytest_sopbench.runner.trial import Setup
 
 _OUR_FIXTURES = {*OVERRIDABLE, "_sop_setup", "_sop_trial", "pytestconfig", "request"}
+_COMMAND = re.compile(r"##(vso)?(?=\[)")
 
 
 class TrialParameter(NamedTuple):
@@ -143,7 +145,7 @@ class Collection:
             for case in suite.cases if size is None else sample(suite.cases, size):
                 for number in range(repeat):
                     name = f"{case.id}-trial{number}" if repeat > 1 else case.id
-                    trials[TrialParameter(suite.name, case.id, number)] = name
+                    trials[TrialParameter(suite.name, case.id, number)] = _harmless(name)
         return trials
 
 
@@ -155,7 +157,12 @@ def nearest_marks(test: pytest.Function) -> list[pytest.Mark]:
 
 def _setup_id(setup: Setup, with_suite: bool) -> Any:
     words = (setup.suite.name, setup.label) if with_suite else (setup.label,)
-    return "-".join(filter(None, words)) or pytest.HIDDEN_PARAM
+    return _harmless("-".join(filter(None, words))) or pytest.HIDDEN_PARAM
+
+
+def _harmless(name: str) -> str:
+    """pytest prints ids as they are, and a CI runner takes ``##[`` anywhere in a line for a command."""
+    return _COMMAND.sub(r"\g<0>_", name) if "##" in name else name
 
 
 def _is_a_real_pair(node: object) -> bool:

@@ -13,7 +13,7 @@ from pytest_sopbench.core.suite import Case
 from pytest_sopbench.llm.redactor import Redactor
 from pytest_sopbench.plugin import pytest_adapter
 from pytest_sopbench.reports.miss import explain
-from pytest_sopbench.reports.text import printable
+from pytest_sopbench.reports.text import printable, without_commands
 
 _PACKAGE = Path(__file__).parents[1]
 _REPLY_CHARACTERS = 280
@@ -27,6 +27,13 @@ def failure_text(item: pytest.Item, result: CaseResult, episode: Episode | None,
         quoted = "\n" + indent(reply, "> ") if "\n" in reply else f" {reply}"
         result = replace(result, detail=f"{result.detail}\nthe reply ends:{quoted}")
     return "\n\n".join(filter(None, (explain(result), traceback_text(item, episode, redactor))))
+
+
+def disarm(report: pytest.TestReport) -> None:
+    """Keep a CI runner from reading a command in pytest's own traceback, which shows a case's values."""
+    if without_commands(report.longreprtext) != report.longreprtext:
+        report.longrepr = without_commands(report.longreprtext)
+    report.sections = [(title, without_commands(text)) for title, text in report.sections]
 
 
 def traceback_text(item: pytest.Item, episode: Episode, redactor: Redactor) -> str:

@@ -26,7 +26,7 @@ from pytest_sopbench.plugin import debugging, options, pytest_adapter, xdist_ada
 from pytest_sopbench.plugin.async_fixtures import AsyncFixtures
 from pytest_sopbench.plugin.concurrent_runner import ConcurrentRunner
 from pytest_sopbench.plugin.factory import Factory
-from pytest_sopbench.plugin.manifest import Key, result_to_json
+from pytest_sopbench.plugin.manifest import Key, Manifest, result_to_json
 from pytest_sopbench.plugin.other_processes import OtherProcesses
 from pytest_sopbench.plugin.overrides import OVERRIDABLE
 from pytest_sopbench.plugin.patching import Patching
@@ -89,6 +89,15 @@ class Execution:
             else:
                 credentials.withdraw()
 
+    def redacted(self, manifest: Manifest) -> Manifest:
+        """The manifest with nothing secret in the procedures, which reports quote."""
+        self._redactor.learn_environment()
+        suites = {}
+        for name, text in manifest.suites.items():
+            quoted = {"sop": text.sop, "procedures": dict(text.procedures), "notes": text.notes}
+            suites[name] = replace(text, **self._redactor.scrub_data(quoted))
+        return replace(manifest, suites=suites)
+
     @property
     def current_job(self) -> Job:
         assert self._current is not None
@@ -125,6 +134,8 @@ class Execution:
         if job and call.excinfo and not is_a_skip(call.excinfo.value):
             # An xfail mark would make this look like a skip.
             vars(report)["sop_raised"] = True
+        if job and report.failed:
+            debugging.disarm(report)
         if job is None or job.outcome is None or (report.when == "setup" and report.passed):
             return report
         episode, result = job.outcome

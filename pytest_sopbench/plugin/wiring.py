@@ -15,7 +15,7 @@ from pytest_sopbench.plugin.catalog import Catalog
 from pytest_sopbench.plugin.collection import Collection
 from pytest_sopbench.plugin.database_lock import DatabaseLock
 from pytest_sopbench.plugin.execution import EXECUTION, Execution
-from pytest_sopbench.plugin.manifest import WorkerReporter
+from pytest_sopbench.plugin.manifest import Manifest, WorkerReporter
 from pytest_sopbench.plugin.plan import Plan
 from pytest_sopbench.plugin.result_collector import ResultCollector
 from pytest_sopbench.plugin.selection import Selection, add_bundled_suites
@@ -57,7 +57,11 @@ def _register(config: pytest.Config, settings: Settings) -> None:
         register(xdist_adapter.WorkerChannel(shared, results.receive_manifest), "sopbench-worker-channel")
     register(results, "sopbench-results")
     register(Collection(catalog, execution.run_current_item), "sopbench-collection")
-    register(Selection(catalog, plan, execution.factory, policy, results.set_manifest), "sopbench-selection")
+
+    def on_manifest(manifest: Manifest) -> None:
+        results.set_manifest(execution.redacted(manifest))
+
+    register(Selection(catalog, plan, execution.factory, policy, on_manifest), "sopbench-selection")
     register(execution, "sopbench-execution")
     register(execution.async_fixtures, "sopbench-async-fixtures")
 

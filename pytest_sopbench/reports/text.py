@@ -20,7 +20,10 @@ def visible(text: str) -> str:
 
 def printable(text: str) -> str:
     """``visible`` text of which no line can be read as a command to a CI runner."""
-    text = visible(text)
+    return without_commands(visible(text))
+
+
+def without_commands(text: str) -> str:
     return _COMMAND.sub(r"\1\\", text) if "::" in text or "##" in text else text
 
 

@@ -44,7 +44,16 @@ from pytest_sopbench.runner.play import ModelAccess, Played, play, reference_epi
 from pytest_sopbench.runner.remarks import detail_of_miss, warnings_on
 from pytest_sopbench.runner.trial import Recording, Trial
 
-_HOLD_USERS_TEXT = ("reason", "detail", "calls", "reference_calls", "transcript", "warnings")
+_HOLD_USERS_TEXT = (
+    "reason",
+    "detail",
+    "calls",
+    "reference_calls",
+    "transcript",
+    "warnings",
+    "tags",
+    "failed_checks",
+)
 
 
 class Parts(NamedTuple):
@@ -247,6 +256,9 @@ class Runner:
     def _redacted(self, result: CaseResult) -> CaseResult:
         texts = {name: getattr(result, name) for name in _HOLD_USERS_TEXT if getattr(result, name)}
         scrubbed = self.limits.redactor.scrub_data(texts)
+        if result.constant and self.limits.redactor.scrub(result.constant) != result.constant:
+            # Redacted, different answers would look like one constant that passes them all.
+            result = replace(result, constant=None)
         return result if scrubbed is texts else replace(result, **scrubbed)
 
 

@@ -73,7 +73,8 @@ class Player:
     def replay(self, request: Request) -> Interaction | None:
         """The next recorded answer to this request. Raises the ending that was recorded at this point."""
         with self._lock:
-            if waiting := self._unplayed.get(request.digest) or self._loosely_equal(request):
+            exact = self._unplayed.get(request.digest) or self._unplayed.get(request.former_digest)
+            if waiting := exact or self._loosely_equal(request):
                 self.used.append((request, waiting[0]))
                 return waiting.popleft()
             journal = self._context.journal
@@ -82,7 +83,7 @@ class Player:
                 self._diverged = self._has_news = True
                 return paid
             ending = self._recorded_ending()
-            if ending and ending["request"] == request.digest:
+            if ending and ending["request"] in (request.digest, request.former_digest):
                 raise Overflow() if ending["timeout"] is None else TimedOut(ending["timeout"])
             self._stop_where_time_ran_out()
             self._diverged, self._last_missed = True, request.digest
