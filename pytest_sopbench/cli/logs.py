@@ -33,7 +33,7 @@ class Logs:
     """The logs and the suite that a command names, under the project's configuration and hooks."""
 
     def __init__(self, args: argparse.Namespace) -> None:
-        catalog = project_catalog()
+        catalog = self.catalog = project_catalog()
         self.config = catalog.settings.config
         self.redactor = Redactor(redactions=[*options.values(self.config, "redact"), *args.redact])
         self.files = list(_files(args.logs))

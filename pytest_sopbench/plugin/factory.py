@@ -39,22 +39,12 @@ class Factory:
         if name is None:
             return None
         if name not in self._models:
-            made = self._config.hook.pytest_sop_model(name=name, config=self._config)
-            if not isinstance(made, Provider):
-                from pytest_sopbench.llm.dialects.chat import HookProvider
-
-                made = HookProvider(name, made)
-            self._models[name] = SelectedModel(name, made, self.cases)
+            self._models[name] = SelectedModel(name, provider_of(name, self._config), self.cases)
         return self._models[name]
 
     def judge(self, name: str | None) -> SelectedModel | None:
-        """The judge has its model's defaults, so that a change in the agent's sampling leaves it alone."""
         model = self.model(name)
-        if model is None:
-            return None
-        provider = copy(model.provider)
-        provider.sampling = Sampling()
-        return SelectedModel(model.name, provider, self.cases)
+        return None if model is None else as_judge(model.name, model.provider, self.cases)
 
     def imported_agent(self, name: str) -> Agent:
         if name not in self._agents:
@@ -98,6 +88,22 @@ class Factory:
             database=_database(fixtures.get("sop_state")),
             process=None if is_reference else self._processes.behind(job, is_built_in),
         )
+
+
+def provider_of(name: str, config: pytest.Config) -> Provider:
+    made = config.hook.pytest_sop_model(name=name, config=config)
+    if isinstance(made, Provider):
+        return made
+    from pytest_sopbench.llm.dialects.chat import HookProvider
+
+    return HookProvider(name, made)
+
+
+def as_judge(name: str, provider: Provider, cases: CurrentCase[Gateway]) -> SelectedModel:
+    """The judge has its model's defaults, so that a change in the agent's sampling leaves it alone."""
+    provider = copy(provider)
+    provider.sampling = Sampling()
+    return SelectedModel(name, provider, cases)
 
 
 def _database(read: object) -> Database | None:

@@ -48,7 +48,7 @@ class Settings:
         self.sample = self._read("sample", _count)
         self.shard = self._read("shard", _shard)
         self.concurrency = self._read("concurrency", _count) or 1
-        self.budget = self._read("budget", lambda text: _amount(text.removeprefix("$")))
+        self.budget = self._read("budget", parse_dollars)
         self.max_steps = self._read("max_steps", _count) or 30
         self.max_wait = self._read("max_wait", _seconds) or DEFAULT_MAX_WAIT
         self.timeout = self._read("timeout", _seconds)
@@ -196,6 +196,10 @@ def _count(text: str) -> int:
     if not re.fullmatch(r"[0-9]+", text) or int(text) < 1:
         raise ValueError("give a whole number from 1 up.")
     return int(text)
+
+
+def parse_dollars(text: str) -> float:
+    return _amount(text.removeprefix("$"))
 
 
 def _amount(text: str) -> float:

@@ -13,10 +13,12 @@ from pathlib import Path
 from pytest_sopbench.checks.custom import hook_check
 from pytest_sopbench.cli.arguments import parsed_by, spellings
 from pytest_sopbench.cli.gating import add_gating_arguments, conclude
+from pytest_sopbench.cli.log_judge import add_judge_arguments, judges
 from pytest_sopbench.cli.logs import Logs, add_log_arguments
 from pytest_sopbench.cli.showing import step_lines
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.results import Run
+from pytest_sopbench.gates.calibration import calibration_notes
 from pytest_sopbench.gates.comparison import DEFAULT_MARGIN
 from pytest_sopbench.gates.failures import of_unchecked
 from pytest_sopbench.gates.policy import Policy
@@ -45,21 +47,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(*spellings("baseline"), type=Path, metavar="FILE", help="compare with an earlier audit's report")
     add("--fail-unchecked", action="store_true", help="fail if any rule could not be checked")
     add_gating_arguments(parser)
+    add_judge_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     logs = Logs(args)
     if args.show is not None:
-        return _show(logs, args.show)
+        return _show(args, logs)
     outputs = [args.json, args.markdown, args.html, args.junitxml]
     inputs = {file.resolve() for file in logs.files}
     for output in filter(None, outputs):
         if output.resolve() in inputs:
             raise SopError(f"{output} is among the logs, and would be overwritten. Name another file.")
     remove_old_reports(outputs, [args.baseline])
-    rulebook, policy = _rulebook(logs), _policy(args)
+    rulebook, policy = _rulebook(logs, args.judge_model), _policy(args)
     policy.check_suites([rulebook.suite.name])
-    audit = Auditor(rulebook, logs.redactor, keep_transcripts=bool(args.html)).run(logs.conversations())
+    with judges(args, logs, rulebook.suite) as judge_for:
+        auditor = Auditor(rulebook, logs.redactor, judge_for, keep_transcripts=bool(args.html))
+        audit = auditor.run(logs.conversations())
     if not audit.results:
         raise SopError("the logs hold no call of a model, so nothing was checked. Name logs that do.")
     judged = policy.judge(_with_commands(audit, args))
@@ -68,12 +73,15 @@ def run(args: argparse.Namespace) -> int:
     return conclude(policy, judged, args)
 
 
-def _rulebook(logs: Logs) -> Rulebook:
+def _rulebook(logs: Logs, judge_model: str | None) -> Rulebook:
     suite, never_checked = load_rulebook(logs.suite_path)
     checks = chain.from_iterable(logs.config.hook.pytest_sop_checks(suite=suite, config=logs.config))
     suite = replace(suite, checks=tuple(map(hook_check, checks)))
     if not suite.checks:
         raise SopError(f"{logs.suite_path} has nothing that a log can be held to. Add [[rules]] or checks.")
+    if judge_model:
+        notes = calibration_notes(suite, logs.catalog.recordings(suite), judge_model)
+        suite = replace(suite, notes=tuple(notes))
     return Rulebook(suite, never_checked)
 
 
@@ -94,7 +102,8 @@ def _policy(args: argparse.Namespace) -> Policy:
 
 def _with_commands(audit: Run, args: argparse.Namespace) -> Run:
     """Give each miss the command that shows it. A pattern may be a secret itself, so none is repeated."""
-    command = shlex.join(["sopbench", "audit", args.suite, *map(str, args.logs)])
+    judge = [f"--judge-model={args.judge_model}"] if args.judge_model else []
+    command = shlex.join(["sopbench", "audit", args.suite, *map(str, args.logs), *judge])
     results = []
     for result in audit.results:
         if result.status != "passed":
@@ -103,9 +112,10 @@ def _with_commands(audit: Run, args: argparse.Namespace) -> Run:
     return replace(audit, results=tuple(results))
 
 
-def _show(logs: Logs, wanted: str) -> int:
-    conversation = logs.find(wanted)
-    result = Auditor(_rulebook(logs), logs.redactor).judge(conversation)
+def _show(args: argparse.Namespace, logs: Logs) -> int:
+    conversation, rulebook = logs.find(args.show), _rulebook(logs, args.judge_model)
+    with judges(args, logs, rulebook.suite) as judge_for:
+        result = Auditor(rulebook, logs.redactor, judge_for).judge(conversation)
     steps = logs.redactor.scrub_data(steps_of(conversation.transcript.messages))
     lines = [f"{conversation.id} ({conversation.place})", "", *step_lines(steps), ""]
     lines.append(f"{result.status}: {result.reason}" if result.reason else result.status)

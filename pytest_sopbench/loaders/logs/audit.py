@@ -1,12 +1,12 @@
 """Holds logged conversations to a suite's rules."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from pytest_sopbench.checks.evaluate import described, evaluate, verdicts_on
 from pytest_sopbench.checks.rules.rule import Rule
 from pytest_sopbench.core.episode import Episode, Verdict
-from pytest_sopbench.core.errors import InfrastructureError, SopError
+from pytest_sopbench.core.errors import CaseEnded, SopError
 from pytest_sopbench.core.formatting import listed
 from pytest_sopbench.core.json_data import readable_json
 from pytest_sopbench.core.results import LOGS, CaseResult, Row, RowPlan, Run, result_order
@@ -16,16 +16,26 @@ from pytest_sopbench.llm.transcripts import steps_of
 from pytest_sopbench.loaders.logs.conversation import LoggedConversation
 from pytest_sopbench.loaders.logs.episodes import NotLogged, case_of, episode_of
 from pytest_sopbench.loaders.logs.rulebook import ANY_CASE, Rulebook
+from pytest_sopbench.runner.judge import Judge
 
 _HOLD_USERS_TEXT = ("reason", "detail", "calls", "transcript", "tags")
+
+JudgeFor = Callable[[Case], Judge]
 
 
 class Auditor:
     """Judges one conversation at a time, and keeps only its result."""
 
-    def __init__(self, rulebook: Rulebook, redactor: Redactor, keep_transcripts: bool = False) -> None:
+    def __init__(
+        self,
+        rulebook: Rulebook,
+        redactor: Redactor,
+        judge_for: JudgeFor | None,
+        keep_transcripts: bool = False,
+    ) -> None:
         self._suite, self._never_checked = rulebook
         self._redactor = redactor
+        self._judge_for = judge_for
         self._keep_transcripts = keep_transcripts
         self._row = Row(self._suite.name, None, LOGS)
         self._tools = self._suite.tools(ANY_CASE).tools
@@ -34,21 +44,30 @@ class Auditor:
 
     def run(self, conversations: Iterable[LoggedConversation]) -> Run:
         results = list(map(self.judge, conversations))
-        text = replace(self._suite.for_reports(), notes=tuple(self._notes()))
+        text = replace(self._suite.for_reports(), notes=(*self._suite.notes, *self._notes()))
         plan = RowPlan(len(results))
         return Run(tuple(sorted(results, key=result_order)), {self._row: plan}, {self._suite.name: text})
 
     def judge(self, conversation: LoggedConversation) -> CaseResult:
         result = CaseResult(*self._row, conversation.id, 0, "error")
+        case = case_of(conversation)
+        judge = self._judge_for(Case(case.id, {}, message=case.message)) if self._judge_for else None
         try:
             if conversation.gap:
                 raise NotLogged(f"not checked: {conversation.gap}.")
             episode = episode_of(conversation, self._tools, self._known)
             self._met.update(conversation.tools, (call.tool for call in episode.log))
             result = replace(result, calls=described(episode.log))
-            result = self._checked(case_of(conversation), replace(episode, judged_by=_no_judge))
-        except (InfrastructureError, SopError) as error:
+            if judge:
+                episode = replace(episode, judged_by=judge)
+            checked = self._checked(case, episode)
+            if judge and judge.failure:
+                raise judge.failure
+            result = checked
+        except (CaseEnded, SopError) as error:
             result = replace(result, reason=str(error), detail=conversation.place)
+        if judge:
+            result = judge.counted_in(result)
         if self._keep_transcripts and result.status != "passed":
             result = replace(result, transcript=steps_of(conversation.transcript.messages))
         if result.reason:
@@ -79,10 +98,6 @@ class Auditor:
         named = [check.pattern.tool for check in self._suite.checks if isinstance(check, Rule)]
         if unmet := [tool for tool in dict.fromkeys(named) if tool not in self._met]:
             yield f"No conversation calls or is offered {listed(unmet, 20)}. Check the names in the rules."
-
-
-def _no_judge(episode: Episode, criterion: str) -> Verdict:
-    raise NotLogged("an audit asks no judge")
 
 
 def _texts_of(conversation: LoggedConversation) -> Iterator[str]:

@@ -98,7 +98,12 @@ def episode_of(conversation: LoggedConversation, tools: Mapping[str, Tool], know
         reference=reference,
         transcript=tuple(transcript.messages),
         known_tools=known.union(conversation.tools, unseen),
+        judged_by=_no_judge,
     )
+
+
+def _no_judge(episode: Episode, criterion: str) -> NoReturn:
+    raise NotLogged("it needs a judge. Add --judge-model NAME")
 
 
 def calls_of(conversation: LoggedConversation, tools: Mapping[str, Tool]) -> Iterator[Call]:
@@ -108,6 +113,6 @@ def calls_of(conversation: LoggedConversation, tools: Mapping[str, Tool]) -> Ite
         call = call_in_traffic(asked, conversation.tools.get(asked.request.name))
         if tool := tools.get(call.tool):
             call = replace(call, completing=tool.as_run, parameters=None)
-            if tool.succeeded and asked.result and not call.error:
+            if tool.succeeded and call.succeeded:
                 call = replace(call, succeeded=passes_test(tool.succeeded, call.result, call.tool))
         yield call
