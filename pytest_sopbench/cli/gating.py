@@ -13,6 +13,7 @@ from pytest_sopbench.reports.baselines import write_if_accepted, write_or_keep
 from pytest_sopbench.reports.html import write_html
 from pytest_sopbench.reports.junit import write_junit
 from pytest_sopbench.reports.markdown import write_markdown
+from pytest_sopbench.reports.recordings.earlier import with_earlier_transcripts
 from pytest_sopbench.reports.terminal import print_run
 
 
@@ -35,6 +36,7 @@ def add_gating_arguments(parser: argparse.ArgumentParser) -> None:
     add("--junitxml", type=Path, metavar="FILE", help="write the verdict as one JUnit test case")
     add(*spellings("markdown"), type=Path, metavar="FILE", help="write a Markdown report")
     add(*spellings("html"), type=Path, metavar="FILE", help="write an HTML report")
+    add(*spellings("baseline-rev"), metavar="REV", help="the git revision of the baseline's recordings")
 
 
 def conclude(policy: Policy, judged: JudgedRun, args: argparse.Namespace) -> int:
@@ -52,5 +54,6 @@ def conclude(policy: Policy, judged: JudgedRun, args: argparse.Namespace) -> int
     if args.markdown:
         write_markdown(judged, args.markdown)
     if args.html:
+        judged = with_earlier_transcripts(judged, Path.cwd(), baseline, args.baseline_rev)
         write_html(judged, args.html, Path.cwd())
     return 1 if judged.failures else 0

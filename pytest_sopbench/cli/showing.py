@@ -9,10 +9,9 @@ from pytest_sopbench.core.errors import CaseEnded
 from pytest_sopbench.core.json_data import compact_json
 from pytest_sopbench.core.results import Row
 from pytest_sopbench.core.suite import Case, Suite
-from pytest_sopbench.llm.cassettes.cassette import find_cassette
+from pytest_sopbench.llm.cassettes.cassette import Cassette, find_cassette, read_cassette
 from pytest_sopbench.llm.cassettes.store import CassetteStore, row_folder
-from pytest_sopbench.llm.transcripts import Step, steps_of, transcript_of
-from pytest_sopbench.runner.play import reference_episode
+from pytest_sopbench.llm.transcripts import Step, recorded_calls, steps_of, transcript_of
 
 
 def case_lines(
@@ -29,6 +28,8 @@ def case_lines(
             "",
             f"There is no recording of this case in {recordings}. If it is elsewhere, add --cassettes DIR.",
         )
+    from pytest_sopbench.runner.play import reference_episode
+
     if episode := reference_episode(suite, case):
         yield from ("", "--- reference agent, run now")
         yield from step_lines(steps_of(episode.transcript))
@@ -60,8 +61,26 @@ def _trial(store: CassetteStore, case: Case, trial: int) -> Iterator[str]:
         setup = f"{store.folder.parent.name}, {store.folder.name}".replace("=", ":", 1)
         yield from ("", f"--- {setup}, trial {trial}" if trial else f"--- {setup}")
         yield from step_lines(steps)
-        if cassette.ending:
-            yield "ended by a time limit" if cassette.ending["timeout"] else "ended by a context overflow"
+        yield from _ending(cassette)
+
+
+def file_lines(path: Path) -> list[str]:
+    """One recording, for git's textconv. It hands over a copy, with no shared text beside it."""
+    try:
+        cassette = read_cassette(path)
+        steps = steps_of(transcript_of(cassette, None).messages) if cassette else []
+        verdicts = [reply.text for _, reply in recorded_calls(cassette, None, "judge")] if cassette else []
+    except CaseEnded:
+        cassette = None
+    if cassette is None:
+        # A failure would end git's whole diff, where the text itself shows the damage or the conflict.
+        return path.read_text("utf-8", "replace").splitlines()
+    return [f"case {cassette.case}", *step_lines(steps), *verdicts, *_ending(cassette)]
+
+
+def _ending(cassette: Cassette) -> Iterator[str]:
+    if cassette.ending:
+        yield "ended by a time limit" if cassette.ending["timeout"] else "ended by a context overflow"
 
 
 def step_lines(steps: Iterable[Step]) -> Iterator[str]:

@@ -12,7 +12,7 @@ from pytest_sopbench.core.messages import Message
 from pytest_sopbench.core.results import CaseResult
 from pytest_sopbench.core.transcript import Transcript
 from pytest_sopbench.llm.cassettes.cassette import Cassette, damaged, find_cassette
-from pytest_sopbench.llm.cassettes.compact import expand
+from pytest_sopbench.llm.cassettes.compact import expand, expand_alone
 from pytest_sopbench.llm.cassettes.store import CassetteStore
 from pytest_sopbench.llm.dialects import read_request
 
@@ -41,8 +41,8 @@ def steps_of(transcript: Iterable[Message]) -> list[Step]:
     return steps
 
 
-def transcript_of(cassette: Cassette, store: CassetteStore) -> Transcript:
-    """Return what the agent's requests and the model's replies in a recording show."""
+def transcript_of(cassette: Cassette, store: CassetteStore | None) -> Transcript:
+    """Return what the agent's calls in a recording show. With no store, shared texts are left out."""
     transcript = Transcript()
     for history, reply in recorded_calls(cassette, store, "agent"):
         transcript.add_model_call(history, reply)
@@ -50,11 +50,11 @@ def transcript_of(cassette: Cassette, store: CassetteStore) -> Transcript:
 
 
 def recorded_calls(
-    cassette: Cassette, store: CassetteStore, role: str
+    cassette: Cassette, store: CassetteStore | None, role: str
 ) -> Iterator[tuple[Sequence[Message], Message]]:
     """Yield what was sent and what came back, for each model call of one role."""
     try:
-        bodies = expand(cassette.interactions, store.shared)
+        bodies = expand(cassette.interactions, store.shared) if store else expand_alone(cassette.interactions)
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise damaged(cassette.path, error_text(error)) from None
     for body, interaction in zip(bodies, cassette.interactions, strict=True):

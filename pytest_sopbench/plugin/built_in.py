@@ -11,6 +11,7 @@ from pytest_sopbench.gates.judged import JudgedRun
 from pytest_sopbench.llm.model_names import provider_named
 from pytest_sopbench.llm.provider import Provider
 from pytest_sopbench.loaders.anchors import format_of
+from pytest_sopbench.plugin import options
 from pytest_sopbench.plugin.progress import say
 from pytest_sopbench.plugin.settings import Settings
 
@@ -69,5 +70,8 @@ class BuiltIn:
             write_markdown(run, path)
         if path := self._settings.path("html"):
             from pytest_sopbench.reports.html import write_html
+            from pytest_sopbench.reports.recordings.earlier import with_earlier_transcripts
 
+            revision = options.value(config, "baseline_rev")
+            run = with_earlier_transcripts(run, config.rootpath, self._settings.path("baseline"), revision)
             write_html(run, path, config.rootpath)

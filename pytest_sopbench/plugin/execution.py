@@ -15,6 +15,7 @@ from pytest_sopbench.core.results import MISSES, UNJUDGED, CaseResult
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.llm.budget import Guard
+from pytest_sopbench.llm.cassettes.cassette import CONFLICTED
 from pytest_sopbench.llm.cassettes.store import CassetteStore, row_folder
 from pytest_sopbench.llm.gateway import RunLimits
 from pytest_sopbench.llm.interception.check_guard import CheckGuard
@@ -186,6 +187,8 @@ class Execution:
         if result.status != "passed":
             command = self._plan.command(job.item.nodeid)
             result = replace(result, rerun=self._redactor.scrub(command))
+        if CONFLICTED in result.reason:
+            result = replace(result, detail=self._redactor.scrub(self._plan.resolving_command()))
         if result.status == "error" and result.reason == self._stopped and not self._kept:
             pytest_adapter.stop_after_this_item(job.item.session, "the SOP run was stopped")
         job.outcome = episode, result

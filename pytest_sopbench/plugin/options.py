@@ -59,6 +59,7 @@ RUN_OPTIONS = (
     Option("min_ecr", "[SUITE=]X", "fail below this execution completion rate", "args"),
     Option("baseline", "FILE", "fail on a regression from this JSON report"),
     Option("accept", "", "write this run as the new baseline, and list what was accepted"),
+    Option("baseline_rev", "REV", "the git revision that has the baseline's recordings, for the page"),
     Option("margin", "X", "the drop that 'unchanged' must rule out (default 5%%)"),
     Option("fail_inconclusive", "", "fail on an inconclusive comparison too"),
     Option("max_lost", "N", "fail if more than N cases that passed in the baseline now miss"),

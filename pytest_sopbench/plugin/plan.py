@@ -198,6 +198,13 @@ class Plan:
             node_id = relative_path(root / file, start).as_posix() + separator + rest
         return f"pytest {shlex.quote(node_id)} {self._settings.flags(*also)}".rstrip()
 
+    def resolving_command(self) -> str:
+        """The command that resolves the conflicts in this run's recordings."""
+        config = self._settings.config
+        paths = config.args if config.args_source == pytest.Config.ArgsSource.ARGS else []
+        words = ["sopbench resolve", shlex.join(paths), self._settings.flags("suite", "sample")]
+        return " ".join(filter(None, words))
+
 
 def _marked_label(item: pytest.Function) -> str | None:
     for mark in item.iter_markers("sop"):

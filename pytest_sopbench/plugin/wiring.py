@@ -76,6 +76,10 @@ def _check(settings: Settings, execution: Execution) -> None:
             raise SopError(f"--sop-{name}: {path} is the baseline, and would be lost. Name another file.")
     if (path := settings.path("cassettes")) and path.is_file():
         raise SopError(f"--sop-cassettes: {path} is a file. Name a folder.")
+    if settings.path("html") and (revision := options.value(settings.config, "baseline_rev")):
+        from pytest_sopbench.files.git import Repository
+
+        Repository.around(settings.config.rootpath).commit(revision)
     if not settings.is_live:
         return
     if settings.concurrency > 1 and settings.service and not settings.commands:

@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pytest_sopbench.files.atomic import save_report
@@ -23,11 +23,21 @@ _LINKED = re.compile(r"@\w|#\d|://|www\.|\bGH-\d|:[a-z_+-][\w+-]*:", re.IGNORECA
 
 def write_markdown(run: JudgedRun, path: Path) -> None:
     """Write the verdict, then every section that fits in a comment."""
+    _write(_parts(run), path, _CUT)
+
+
+def write_blocks(title: str, blocks: Iterable[Block], path: Path) -> None:
+    """Write blocks that are of no run, as far as they fit in a comment."""
+    parts = [part for block in blocks for part in _drawn(block)]
+    _write([f"## {escaped(title)}", *parts], path, "\n_Cut short here._\n")
+
+
+def _write(all_parts: Iterable[str], path: Path, cut: str) -> None:
     parts, size = [], 0
-    for part in _parts(run):
+    for part in all_parts:
         size += len(part.encode()) + 1
         if size > _MAX_BYTES:
-            parts.append(_CUT)
+            parts.append(cut)
             break
         parts.append(part)
     save_report(path, "\n".join(parts) + "\n")

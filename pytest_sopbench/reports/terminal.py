@@ -28,9 +28,23 @@ def lines(run: JudgedRun, width: int, *, misses: bool = True) -> Iterable[tuple[
 
 def print_run(run: JudgedRun) -> None:
     """Print the report, in colour at a terminal."""
+    _print(lines(run, shutil.get_terminal_size().columns))
+
+
+def print_blocks(blocks: Iterable[Block]) -> None:
+    """Print blocks that are of no run, with an empty line before each further heading."""
+    drawn: list[tuple[str, str | None]] = []
+    for block in blocks:
+        if drawn and getattr(block, "tone", None) == "title":
+            drawn.append(("", None))
+        drawn += [(printable(text), tone) for text, tone in _drawn(block, shutil.get_terminal_size().columns)]
+    _print(drawn)
+
+
+def _print(drawn: Iterable[tuple[str, str | None]]) -> None:
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     encoding = sys.stdout.encoding or "utf-8"
-    for line, tone in lines(run, shutil.get_terminal_size().columns):
+    for line, tone in drawn:
         text = line.encode(encoding, "backslashreplace").decode(encoding)
         print(f"\x1b[{_COLOURS[tone]}m{text}\x1b[0m" if coloured and tone else text)
 

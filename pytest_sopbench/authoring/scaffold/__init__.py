@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from pytest_sopbench.authoring.scaffold.attributes import add_attributes
 from pytest_sopbench.authoring.scaffold.contents import Contents, InitOptions, round_files, sample
 from pytest_sopbench.authoring.scaffold.wiring import Wiring, wiring_for
 from pytest_sopbench.checks.evaluate import label_of
@@ -47,6 +48,7 @@ def make_suite(options: InitOptions) -> Made:
             f"{error.filename or folder} cannot be written: {error.strerror}. Nothing was made. "
             "Name another folder, or change the permissions."
         ) from None
+    add_attributes(folder)
     return Made(contents, wiring, suite)
 
 

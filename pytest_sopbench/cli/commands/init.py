@@ -91,6 +91,7 @@ def _account(folder: Path, made: Made) -> Iterator[str]:
     if made.suite and made.suite.min_tsr:
         yield f"The gate: at least {threshold(made.suite.min_tsr)} of the cases must pass."
     yield made.wiring.message
+    yield "The suite's .gitattributes folds its recordings in a pull request."
     yield "\nNext:"
     yield from (f"  {step}" for step in made.contents.to_do)
     cases = made.suite.cases if made.suite else ()

@@ -15,6 +15,7 @@ from pytest_sopbench.reports.html import write_html
 from pytest_sopbench.reports.json_file import read_report
 from pytest_sopbench.reports.markdown import write_markdown
 from pytest_sopbench.reports.old_files import remove_old_reports
+from pytest_sopbench.reports.recordings.earlier import with_earlier_transcripts
 from pytest_sopbench.reports.terminal import print_run
 
 
@@ -24,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--markdown", type=Path, metavar="OUT", help="write Markdown for a job summary")
     parser.add_argument("--annotations", action="store_true", help="print GitHub workflow commands")
     parser.add_argument("--baseline", type=Path, metavar="FILE", help="show each case beside this report's")
+    parser.add_argument("--baseline-rev", metavar="REV", help="the git revision of the baseline's recordings")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -35,6 +37,7 @@ def run(args: argparse.Namespace) -> int:
             raise ReportError(f"{args.file} is one shard of a run. Use sopbench merge before comparing it.")
         report = _beside(report, read_report(args.baseline), str(args.baseline))
     if args.html:
+        report = with_earlier_transcripts(report, Path.cwd(), args.baseline, args.baseline_rev)
         write_html(report, args.html, Path.cwd())
     if args.markdown:
         write_markdown(report, args.markdown)

@@ -1,16 +1,19 @@
-"""Show one case whole: its inputs, its label and the transcript of each recording."""
+"""Show one case whole: its inputs, its label and the transcript of each recording.
+
+Given one recording's file instead, show its transcript. That serves as git's textconv.
+"""
 
 import argparse
+from pathlib import Path
 
-from pytest_sopbench.cli.showing import case_lines
-from pytest_sopbench.cli.suites import project_catalog, suites_at, whole
+from pytest_sopbench.cli.showing import case_lines, file_lines
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.reports.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("suite", metavar="SUITE", help="a suite's name or path")
-    parser.add_argument("case", metavar="CASE")
+    parser.add_argument("suite", metavar="SUITE", help="a suite's name or path, or a recording's file")
+    parser.add_argument("case", nargs="?", metavar="CASE")
     parser.add_argument("--model", "--sop-model", help="only this model's recordings")
     parser.add_argument(
         "--agent", "--sop-agent", help="only this agent's; 'reference' runs the reference agent"
@@ -19,6 +22,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.case is None:
+        path = Path(args.suite)
+        if path.suffix != ".json" or not path.is_file():
+            raise SopError(f"{args.suite} is not a recording's file. For a suite, name a case after it.")
+        for line in file_lines(path):
+            print(printable(line))
+        return 0
+    # git starts this command twice for each file, and a file needs no pytest.
+    from pytest_sopbench.cli.suites import project_catalog, suites_at, whole
+
     catalog = project_catalog(args.cassettes)
     suites = list(map(whole, suites_at([args.suite], catalog)))
     found = [(suite, case) for suite in suites for case in suite.cases if case.id == args.case]

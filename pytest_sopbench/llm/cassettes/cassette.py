@@ -11,11 +11,14 @@ from typing import Any
 from pytest_sopbench.core.errors import InfrastructureError, error_text
 from pytest_sopbench.core.json_data import canonical_json, compact_json, digest, parse_json
 from pytest_sopbench.files.atomic import write_atomically
+from pytest_sopbench.files.conflicts import is_conflicted
 from pytest_sopbench.llm.cassettes.store import CassetteStore
 from pytest_sopbench.llm.request import HOST
 from pytest_sopbench.llm.response import JSON, LINK_HEADERS, Response
 
 FORMAT = 1
+CONFLICTED = "the recording has a git merge conflict. sopbench resolve replays or records all such cases."
+"""It names no file, so that reports count all of a merge's conflicts as one cause."""
 
 
 @dataclass(slots=True)
@@ -82,7 +85,7 @@ def read_cassette(path: str | Path) -> Cassette | None:
     """``None`` if there is no such file."""
     try:
         with open(path, "rb", buffering=0) as file:
-            stored = parse_json(file.read())
+            stored = _parsed(file.read())
         own = stored["sopbench"]
         if own["format"] > FORMAT:
             raise InfrastructureError(
@@ -114,6 +117,15 @@ def read_cassette(path: str | Path) -> Cassette | None:
         return None
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise damaged(path, error_text(error)) from None
+
+
+def _parsed(data: bytes) -> Any:
+    try:
+        return parse_json(data)
+    except ValueError:
+        if is_conflicted(data):
+            raise InfrastructureError(CONFLICTED) from None
+        raise
 
 
 def damaged(path: str | Path | None, cause: str) -> InfrastructureError:

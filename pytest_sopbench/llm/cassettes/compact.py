@@ -144,6 +144,20 @@ def expand(interactions: Sequence[Interaction], folder: Path) -> list[Any]:
     return expander.bodies
 
 
+def expand_alone(interactions: Sequence[Interaction]) -> list[Any]:
+    """Return the bodies as far as the recording itself holds them, without what it shares."""
+    expander = _LoneExpander(interactions, Path())
+    for interaction in interactions:
+        expander.add(json.loads(interaction.body))
+    bodies = []
+    for body in expander.bodies:
+        if key := history_key(body):
+            body = {name: value for name, value in body.items() if value is not None}
+            body[key] = [message for message in body[key] if message is not None]
+        bodies.append(body)
+    return bodies
+
+
 class _Expander:
     """Undoes the short forms of one recording's requests, in order."""
 
@@ -200,6 +214,19 @@ class _Expander:
         if name not in self._shared:
             self._shared[name] = (self._folder / f"{Path(name).name}.txt").read_text(encoding="utf-8")
         return self._shared[name]
+
+
+class _LoneExpander(_Expander):
+    """Gives ``None`` for a shared value, and a stand-in for a text that it cannot reach."""
+
+    def _whole(self, value: Any) -> Any:
+        return None if isinstance(value, dict) and "$shared" in value else super()._whole(value)
+
+    def _earlier_text(self, name: str) -> str:
+        return ""
+
+    def _read_shared(self, name: str) -> str:
+        return "(shared text)"
 
 
 def shared_names(text: str) -> set[str]:

@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from pytest_sopbench.answers import read_answer
@@ -44,7 +44,7 @@ def react(task: Task) -> str:
     ]
     while True:
         text = _THINKING.sub("", whole_reply(task, messages).text).strip()
-        if action := _action(text, task):
+        if action := _action(text, task.tools.tools):
             name, arguments, end = action
             said, heard = text[:end], f"Observation: {task.tools.run(name, arguments).text}"
         elif (answer := _final_answer(text, task)) is None:
@@ -77,7 +77,13 @@ def _as_text(example: Message) -> Message:
     return Message("assistant", f"Final Answer: {example.text}") if example.role == "assistant" else example
 
 
-def _action(text: str, task: Task) -> tuple[str, Mapping[str, Any] | str, int] | None:
+def written_call(text: str) -> tuple[str, Mapping[str, Any] | str] | None:
+    """The call that a recorded reply asks for, read without knowing the tools."""
+    action = _action(_THINKING.sub("", text).strip(), None)
+    return action[:2] if action else None
+
+
+def _action(text: str, tools: Collection[str] | None) -> tuple[str, Mapping[str, Any] | str, int] | None:
     """The first action: its tool, its arguments, and where it ends in the text."""
     action, final = _ACTION.search(text), _FINAL.search(text)
     if action is None or (final and final.start() < action.start()):
@@ -86,8 +92,8 @@ def _action(text: str, task: Task) -> tuple[str, Mapping[str, Any] | str, int] |
     end = following.start() if following else len(text)
     given = _INPUT.search(text, action.start(1), end)
     name = text[action.start(1) : given.start() if given else action.end()].strip(" \t\n`'\"*_[]().,-")
-    name = next((spec.name for spec in task.tools.specs if spec.name.strip("_-") == name), name)
-    if name.lower() in ("none", "n/a", "") or (given is None and name not in task.tools.tools):
+    name = next((tool for tool in tools or () if tool.strip("_-") == name), name)
+    if name.lower() in ("none", "n/a", "") or (given is None and tools is not None and name not in tools):
         return None
     if given is None:
         return name, {}, action.end()

@@ -1,0 +1,1 @@
+"""What recordings hold, set against those of a git revision."""
