@@ -154,6 +154,8 @@ class Run:
     """The files that pytest could not collect, whose cases are in no row."""
     whole_project: bool = field(default=False, kw_only=True)
     """No path, name or expression narrowed what pytest collects."""
+    stopped_early: str = field(default="", kw_only=True)
+    """Why ``--sop-stop-early`` ended the run, and what that saved."""
 
     @cached_property
     def by_row(self) -> dict[Row, list[CaseResult]]:

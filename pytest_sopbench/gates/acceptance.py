@@ -29,6 +29,8 @@ def accept(policy: Policy, run: JudgedRun) -> JudgedRun:
 
 
 def _obstacles(run: JudgedRun) -> Iterator[str]:
+    if run.stopped_early:
+        yield "it was stopped early."
     if not run.results:
         yield "no case ran."
     if any(result.status in UNJUDGED for result in run.results):
@@ -41,6 +43,10 @@ def _obstacles(run: JudgedRun) -> Iterator[str]:
         plan = run.plan_of(row)
         if plan.partial or len(results) < plan.planned:
             yield f"it is partial. Run every case of {row.suite}."
+    yield from _less_than_the_baseline(run)
+
+
+def _less_than_the_baseline(run: JudgedRun) -> Iterator[str]:
     if run.baseline is None:
         return
     if run.rows_not_run:

@@ -17,7 +17,7 @@ from pytest_sopbench.gates.stats import ALPHA, Tally, detectable_drop, holm, lea
 from pytest_sopbench.gates.steps import StepGroup, against_baseline
 
 Outcome = Literal["regressed", "improved", "unchanged", "inconclusive"]
-Rule = Literal["same_replies", "row_test", "pooled_test", "no_gain", "too_small", "max_lost"]
+Rule = Literal["same_replies", "row_test", "pooled_test", "no_gain", "too_small", "max_lost", "early_test"]
 Match = tuple[Row, Row]
 """A row, and the baseline's row that it is compared with."""
 
@@ -27,6 +27,8 @@ POOLED_LEVEL = 0.04
 ROW_LEVEL = 0.01
 NO_GAIN_LEVEL = 1 / 16
 """Four cases lost and none gained. So few flips leave most of an exact test's 5% unused."""
+EARLY_LEVEL = 0.01
+"""What the sequential test takes of the 5%, in a run that may stop early."""
 
 RULE_TEXTS: Mapping[Rule, str] = {
     "same_replies": "a case misses with the very replies that passed",
@@ -35,6 +37,7 @@ RULE_TEXTS: Mapping[Rule, str] = {
     "no_gain": "too many cases were lost with none gained",
     "too_small": "the row is too small for the test ever to fail, so it forgives no lost case",
     "max_lost": "the run lost more cases than --sop-max-lost allows",
+    "early_test": "the drop was so clear that the run was stopped",
 }
 
 
@@ -61,7 +64,7 @@ class Comparison:
     paired: int = 0
     added: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
-    """In the baseline alone. Empty for a partial row, whose other cases were just not selected."""
+    """In the baseline alone. Empty for a row whose other cases were just not selected, or not reached."""
     unjudged: tuple[str, ...] = ()
     """On both sides, but stale or errored on one."""
     steps: tuple[StepGroup, ...] = ()
@@ -87,11 +90,11 @@ class Comparison:
 
 
 def compare(
-    old: Run, new: Run, margin: float = DEFAULT_MARGIN, max_lost: int | None = None
+    old: Run, new: Run, margin: float = DEFAULT_MARGIN, max_lost: int | None = None, alpha: float = ALPHA
 ) -> tuple[Comparison, ...]:
     """Compare each row of ``new`` that has a counterpart in ``old``.
 
-    A row is ``unchanged`` when a drop of ``margin`` or more is ruled out.
+    A row is ``unchanged`` when a drop of ``margin`` or more is ruled out. The tests share ``alpha``.
     """
     _check_scorings(old, new)
     paired = {}
@@ -104,7 +107,7 @@ def compare(
                 paired[row, before] = _marked(pair_up(old.by_row[before], results), new.plan_of(row))
     if audits and max_lost is not None:
         raise ReportError("--max-lost counts cases, and two audits share none. Remove it.")
-    tests = _RowTests({match: pairs for match, pairs in paired.items() if pairs}, margin, max_lost)
+    tests = _RowTests({match: pairs for match, pairs in paired.items() if pairs}, margin, max_lost, alpha)
     comparisons = []
     for match, pairs in paired.items():
         comparison = _measure(old, new, match, pairs)
@@ -169,6 +172,7 @@ def _measure(old: Run, new: Run, match: Match, pairs: Sequence[Pair]) -> Compari
     old_cases = {result.case for result in old.by_row[before]}
     new_cases = {result.case for result in new.by_row[row]}
     plan = new.plan_of(row)
+    is_part = plan.deselected or len(new.by_row[row]) < plan.planned
     replayed = bool(pairs) and all(pair.replayed for pair in pairs) and certain.issuperset(measured.lost)
     return Comparison(
         row=row,
@@ -182,7 +186,7 @@ def _measure(old: Run, new: Run, match: Match, pairs: Sequence[Pair]) -> Compari
         interval=measured.interval,
         paired=len(pairs),
         added=tuple(sorted(new_cases - old_cases)),
-        removed=() if plan.deselected else tuple(sorted(old_cases - new_cases - set(plan.skipped))),
+        removed=() if is_part else tuple(sorted(old_cases - new_cases - set(plan.skipped))),
         unjudged=tuple(sorted((old_cases & new_cases) - {pair.case for pair in pairs})),
         steps=against_baseline(pairs),
         replayed=replayed,
@@ -195,13 +199,16 @@ def _measure(old: Run, new: Run, match: Match, pairs: Sequence[Pair]) -> Compari
 class _RowTests:
     """Tests all of a run's rows together, so that they share one chance of a false alarm."""
 
-    def __init__(self, paired: Mapping[Match, Sequence[Pair]], margin: float, max_lost: int | None) -> None:
+    def __init__(
+        self, paired: Mapping[Match, Sequence[Pair]], margin: float, max_lost: int | None, alpha: float
+    ) -> None:
         self.margin = margin
         self.rows = len(paired)
-        self.level = ALPHA if self.rows == 1 else ROW_LEVEL
+        self.level = alpha if self.rows == 1 else ROW_LEVEL * (alpha / ALPHA)
+        self.pooled_level = POOLED_LEVEL * (alpha / ALPHA)
         self.p_drop = dict(zip(paired, holm([p_drop(pairs) for pairs in paired.values()]), strict=True))
         self.p_rise = dict(zip(paired, holm([p_rise(pairs) for pairs in paired.values()]), strict=True))
-        self.pool = _independent(list(paired)) if self.rows > 1 else []
+        self.pool = independent(list(paired)) if self.rows > 1 else []
         self.pooled_pairs = [pair for match in self.pool for pair in paired[match]]
         self.pooled_p = p_drop(self.pooled_pairs)
         lost: set[tuple[Row, str]] = set()
@@ -235,7 +242,7 @@ class _RowTests:
         if self.p_drop[match] <= self.level:
             return "row_test"
         if match in self.pool and sum(pair.change for pair in pairs) < 0:
-            if self.pooled_p <= POOLED_LEVEL:
+            if self.pooled_p <= self.pooled_level:
                 return "pooled_test"
             if _lost_with_no_gain(self.pooled_pairs, self.pooled_p):
                 return "no_gain"
@@ -254,7 +261,7 @@ class _RowTests:
         return detectable_drop(len(pairs), min(down, up) / len(pairs), self.level / self.rows)
 
 
-def _independent(matches: Sequence[Match]) -> list[Match]:
+def independent(matches: Sequence[Match]) -> list[Match]:
     """The matches to pool. No row is in two, or its luck would count twice."""
     chosen: dict[Row, Row] = {}
     for row, before in sorted(matches, key=lambda match: match[0] != match[1]):

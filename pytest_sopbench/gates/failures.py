@@ -14,6 +14,8 @@ NO_CASE_RAN = "No case ran, so there is nothing for a gate to measure."
 
 def of_results(run: Run) -> Iterator[str]:
     """What no gate forgives."""
+    if run.stopped_early:
+        yield f"The run was stopped early. {run.stopped_early}"
     if run.uncollected:
         yield f"pytest could not collect {some(run.uncollected)}, so cases may be missing."
     counts = Counter(result.status for result in run.results)
@@ -25,7 +27,8 @@ def of_results(run: Run) -> Iterator[str]:
         if critical := [result.case for result in results if result.critical]:
             yield f"{full_name(row)}: a critical check failed in {some(critical)}."
     planned = sum(plan.planned for plan in run.rows.values())
-    if absent := sum(max(plan.planned - len(run.by_row[row]), 0) for row, plan in run.rows.items()):
+    absent = sum(max(plan.planned - len(run.by_row[row]), 0) for row, plan in run.rows.items())
+    if absent and not run.stopped_early:
         yield f"The run was cut short: {absent:,} of {counted(planned, 'case')} did not run."
 
 

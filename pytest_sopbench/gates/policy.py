@@ -10,10 +10,11 @@ from pytest_sopbench.core.json_data import canonical_json, digest
 from pytest_sopbench.core.results import LOGS, MISSES, CaseResult, Row, RowPlan, Run
 from pytest_sopbench.gates import failures
 from pytest_sopbench.gates.baseline import BaselineGate
-from pytest_sopbench.gates.comparison import DEFAULT_MARGIN, Comparison, compare
+from pytest_sopbench.gates.comparison import DEFAULT_MARGIN, EARLY_LEVEL, Comparison, compare
 from pytest_sopbench.gates.failures import full_name, some
 from pytest_sopbench.gates.judged import DeferredGates, JudgedRun
 from pytest_sopbench.gates.skips import unforgiven_skips
+from pytest_sopbench.gates.stats import ALPHA
 from pytest_sopbench.gates.thresholds import Threshold, ThresholdGate
 
 
@@ -23,6 +24,10 @@ def outcomes_digest(run: Run) -> str:
     for result in run.results:
         outcomes.append((result.row, result.case, result.trial, result.status, result.replies_digest))
     return digest(canonical_json(outcomes))
+
+
+def _regressed_or_inconclusive(comparison: Comparison) -> Comparison:
+    return comparison if comparison.rule else replace(comparison, verdict="inconclusive")
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,15 @@ class Policy:
     max_lost: int | None = None
     accepting: bool = False
     """The run is to become the baseline: then that covers its misses, or else the run fails as a whole."""
+    stops_early: bool = False
+    """A sequential test watches the run, so the final tests have less of the 5%."""
+
+    def __post_init__(self) -> None:
+        if self.baseline is not None and self.baseline.stopped_early:
+            raise SopError(
+                f"{self._baseline.name} is the report of a run that was stopped early, and cannot be a "
+                "baseline. Name the report of a whole run."
+            )
 
     @cached_property
     def _thresholds(self) -> ThresholdGate:
@@ -86,6 +100,12 @@ class Policy:
         if run.shard is not None:
             return JudgedRun.of(run, gates=gates, failures=tuple(reasons), deferred=self._deferred())
         comparisons, regressions = self._compare(run)
+        if run.stopped_early:
+            # The gates would have things to say of every row that the run did not reach.
+            comparisons = tuple(map(_regressed_or_inconclusive, comparisons))
+            return JudgedRun.of(
+                run, baseline=self.baseline, comparisons=comparisons, gates=gates, failures=tuple(reasons)
+            )
         reasons += self._idle_gates(run)
         reasons += failures.of_thresholds(gates)
         reasons += regressions
@@ -126,8 +146,9 @@ class Policy:
             return (), []
         rows = {row: plan for row, plan in run.rows.items() if baseline.applies_to(plan)}
         compared = Run(results, rows, run.suites)
+        alpha = ALPHA - EARLY_LEVEL if self.stops_early else ALPHA
         try:
-            unnamed = compare(baseline.run, compared, self.margin, self.max_lost)
+            unnamed = compare(baseline.run, compared, self.margin, self.max_lost, alpha)
         except SopError as error:
             return (), [str(error)]
         comparisons = tuple(replace(comparison, baseline_name=self.baseline_name) for comparison in unnamed)

@@ -11,6 +11,7 @@ from pytest_sopbench.plugin.overrides import Overrides
 from pytest_sopbench.plugin.plan import Job, Outcome, Plan
 from pytest_sopbench.plugin.progress import Progress, say
 from pytest_sopbench.plugin.settings import Settings
+from pytest_sopbench.plugin.stopper import STOPPER
 
 
 class ConcurrentRunner:
@@ -21,10 +22,13 @@ class ConcurrentRunner:
         self._plan = plan
         self._started: set[Key] = set()
         self._warned = False
+        self._stopper = settings.config.stash.get(STOPPER, None)
 
     def run(self, first: Job, kept: Container[Key], run: Callable[[Job], Outcome]) -> dict[Key, Outcome]:
         if obstacle := _obstacle(first.overrides):
             self._warn(obstacle)
+            return {}
+        if self._stopper and self._stopper.has_stopped:
             return {}
         batch = self._batch(first, kept)
         outcomes: dict[Key, Outcome] = {}
@@ -37,7 +41,9 @@ class ConcurrentRunner:
                 outcomes[job.trial.key] = episode, result
                 progress.add(result)
                 failures += result.status != "passed"
-                if 0 < max_failures <= failures:
+                if self._stopper:
+                    self._stopper.add(result, is_reported=False)
+                if 0 < max_failures <= failures or (self._stopper and self._stopper.has_stopped):
                     stop.set()
         finally:
             stop.set()

@@ -63,6 +63,7 @@ RUN_OPTIONS = (
     Option("margin", "X", "the drop that 'unchanged' must rule out (default 5%%)"),
     Option("fail_inconclusive", "", "fail on an inconclusive comparison too"),
     Option("max_lost", "N", "fail if more than N cases that passed in the baseline now miss"),
+    Option("stop_early", "", "shuffle the cases, and end a live run as soon as it has clearly failed"),
     Option("sample", "N", "a fixed sample of N cases from each suite, stratified by label"),
     Option("shard", "I/N", "run shard I of N and leave the gates to sopbench merge"),
     Option("concurrency", "N", "live cases at once in one process (default 1)"),

@@ -21,6 +21,7 @@ from pytest_sopbench.plugin.manifest import Key, Manifest
 from pytest_sopbench.plugin.overrides import Overrides
 from pytest_sopbench.plugin.pytest_adapter import FixtureDefinition
 from pytest_sopbench.plugin.settings import Settings, parse_label
+from pytest_sopbench.plugin.stopper import shuffle
 from pytest_sopbench.runner.selection import shard
 from pytest_sopbench.runner.suite_digests import suite_digests
 from pytest_sopbench.runner.trial import Setup, Trial
@@ -65,6 +66,8 @@ class Plan:
 
     def make(self, items: list[pytest.Item]) -> Manifest:
         """Give each SOP item its job, and take the items of other shards out of ``items``."""
+        if self._settings.stop_early:
+            shuffle(items)
         every = []
         for item in items:
             if isinstance(item, pytest.Function) and "_sop_setup" in pytest_adapter.parameters(item):

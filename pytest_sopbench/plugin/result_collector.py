@@ -16,6 +16,7 @@ from pytest_sopbench.plugin import pytest_adapter, xdist_adapter
 from pytest_sopbench.plugin.catalog import Catalog
 from pytest_sopbench.plugin.manifest import Key, Manifest, manifest_from_json, result_from_json
 from pytest_sopbench.plugin.progress import Progress
+from pytest_sopbench.plugin.stopper import STOPPER
 
 
 class ResultCollector:
@@ -35,6 +36,7 @@ class ResultCollector:
         self._skipped: set[str] = set()
         self._uncollected: dict[str, str] = {}
         self._progress = Progress(self._settings.config)
+        self._stopper = self._settings.config.stash.get(STOPPER, None)
         self.run: JudgedRun | None = None
         self.forgiven: dict[str, CaseResult] = {}
         """By node id, the misses that were left to the gates."""
@@ -42,6 +44,8 @@ class ResultCollector:
     def set_manifest(self, manifest: Manifest) -> None:
         self._manifest = manifest
         self._progress.total = sum(plan.planned for plan in manifest.rows.values())
+        if self._stopper:
+            self._stopper.start(manifest)
 
     def receive_manifest(self, text: str) -> None:
         self.set_manifest(manifest_from_json(text))
@@ -66,6 +70,8 @@ class ResultCollector:
             self._note_broken(report)
         elif report.skipped:
             self._skipped.add(report.nodeid)
+        if self._stopper and report.when != "setup" and report.nodeid in self._manifest.items:
+            self._stopper.stop_waiting_for(self._manifest.items[report.nodeid])
 
     def _note_broken(self, report: pytest.TestReport) -> None:
         if report.nodeid in self._manifest.items:
@@ -77,6 +83,8 @@ class ResultCollector:
 
     def _count(self, report: pytest.TestReport, result: CaseResult) -> None:
         key = _key(result)
+        if self._stopper:
+            self._stopper.add(result, is_reported=True)
         first = self._results.get(key)
         # Under xdist a second reader replays what the first paid for, and may report sooner.
         if first is None or result.live_calls > first.live_calls:
@@ -97,7 +105,8 @@ class ResultCollector:
             by_hand = xdist_adapter.is_ctrl_c(ending)
             if self._results:
                 self._finish(session, write_reports=not by_hand)
-            if self._guard and self._guard.stopped and not by_hand:
+            stopped_early = self._stopper and self._stopper.has_stopped
+            if (stopped_early or (self._guard and self._guard.stopped)) and not by_hand:
                 raise pytest_adapter.SessionFailed(str(ending)) from None
             raise
         if not session.config.option.collectonly and not session.config.getoption("setuponly", False):
@@ -105,7 +114,7 @@ class ResultCollector:
         return outcome
 
     def _finish(self, session: pytest.Session, write_reports: bool) -> None:
-        run = self._policy.judge(self._collected())
+        run = (self._stopper or self._policy).judge(self._collected())
         if not (run.rows or run.failures or run.shard or self._policy.accepting):
             return
         forgiven = 0

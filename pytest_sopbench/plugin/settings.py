@@ -61,6 +61,18 @@ class Settings:
             max_tokens=self._read("max_tokens", _count),
             thinking=self._read("thinking", _thinking),
         )
+        self.stop_early = self._stops_early()
+
+    def _stops_early(self) -> bool:
+        if not self._read("stop_early", _switch):
+            return False
+        if self.shard is not None:
+            raise SopError(
+                "--sop-stop-early cannot be combined with --sop-shard, since only sopbench merge sees all "
+                "the results. Drop one of them; -o sop_stop_early=false overrides the configuration."
+            )
+        # A replay has nothing to save, and a run that is to be accepted must be whole.
+        return self.is_live and not self._accepts()
 
     @property
     def is_live(self) -> bool:
@@ -94,6 +106,7 @@ class Settings:
             baseline_configured=not options.typed(self.config, "baseline"),
             fail_inconclusive=self._read("fail_inconclusive", _switch) or False,
             sharded=self.shard is not None,
+            stops_early=self.stop_early,
             max_lost=self._read("max_lost", parse_limit),
             accepting=self._accepts(),
         )

@@ -21,6 +21,7 @@ from pytest_sopbench.plugin.result_collector import ResultCollector
 from pytest_sopbench.plugin.selection import Selection, add_bundled_suites
 from pytest_sopbench.plugin.settings import Settings
 from pytest_sopbench.plugin.startup import TTY
+from pytest_sopbench.plugin.stopper import STOPPER, Stopper
 from pytest_sopbench.plugin.terminal import Terminal
 
 
@@ -38,6 +39,10 @@ def _register(config: pytest.Config, settings: Settings) -> None:
     catalog = Catalog(settings)
     policy = settings.policy()
     scratch = _scratch(settings)
+    if settings.stop_early and scratch is not None:
+        config.stash[STOPPER] = Stopper(policy, scratch)
+        register(config.stash[STOPPER], "sopbench-stopper")
+        xdist_adapter.hand_out_one_by_one(config)
     plan = Plan(settings)
     execution = config.stash[EXECUTION] = Execution(settings, plan, scratch if settings.is_live else None)
     results: WorkerReporter | ResultCollector

@@ -42,6 +42,12 @@ def has_workers(config: pytest.Config) -> bool:
     return bool(config.getoption("tx", None))
 
 
+def hand_out_one_by_one(config: pytest.Config) -> None:
+    """Have items start in about their order, as with ``--maxschedchunk=1``, unless that option is given."""
+    if config.getoption("maxschedchunk", None) is None:
+        config.option.maxschedchunk = 1
+
+
 def is_crash_report(report: pytest.TestReport) -> bool:
     """Whether xdist made this report up for the item that a worker died in."""
     return report.when not in ("setup", "call", "teardown")

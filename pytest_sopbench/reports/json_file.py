@@ -90,6 +90,8 @@ def _document(run: JudgedRun) -> dict[str, Any]:
         document["selection"] = run.selection
         document["whole_project"] = run.whole_project
         document["deferred"] = run.deferred and asdict(run.deferred)
+    if run.stopped_early:
+        document["stopped_early"] = run.stopped_early
     if run.uncollected:
         document["uncollected"] = list(run.uncollected)
     document["summary"] = [_summary(run, row, results) for row, results in run.by_row.items()]

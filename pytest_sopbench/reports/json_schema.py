@@ -89,6 +89,7 @@ class _Report:
     shard: tuple[int, int] | None = None
     selection: str = ""
     whole_project: bool = False
+    stopped_early: str = ""
     deferred: DeferredGates | None = None
     accepted: tuple[str, ...] = ()
 
@@ -133,6 +134,7 @@ def run_from(document: Mapping[str, Any]) -> JudgedRun:
         selection=report.selection,
         uncollected=report.uncollected,
         whole_project=report.whole_project,
+        stopped_early=report.stopped_early,
         comparisons=report.comparison,
         gates=report.gates,
         failures=report.failures,
