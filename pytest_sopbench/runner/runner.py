@@ -135,7 +135,7 @@ class Runner:
                     called_models=_called_models(trial, gateway),
                     live_calls=gateway.player.live_calls,
                 )
-                return episode, self._redacted(result)
+                return episode, self._redacted(result, quoted=(episode.outputs, parts.case.expected))
         except CaseEnded as ending:
             return None, self.unjudged(trial, ending, gateway)
 
@@ -253,7 +253,11 @@ class Runner:
             return None
         return reference_episode(parts.suite, parts.case, self.timeout)
 
-    def _redacted(self, result: CaseResult) -> CaseResult:
+    def _redacted(self, result: CaseResult, quoted: tuple[object, ...] = ()) -> CaseResult:
+        if "..." in result.reason:
+            # No pattern matches a secret that the reason cut in two, so look at what it quotes.
+            sources = map(repr, (result.calls, result.reference_calls, *quoted))
+            result = replace(result, reason=self.limits.redactor.scrub_quotes(result.reason, sources))
         texts = {name: getattr(result, name) for name in _HOLD_USERS_TEXT if getattr(result, name)}
         scrubbed = self.limits.redactor.scrub_data(texts)
         if result.constant and self.limits.redactor.scrub(result.constant) != result.constant:

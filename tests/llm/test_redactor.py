@@ -205,6 +205,12 @@ def test_a_card_number_is_in_no_recording_or_report(project, server):
         assert b"41111111" not in path.read_bytes(), path
 
 
+def test_a_reason_that_cuts_a_match_in_two_keeps_none_of_it(project):
+    write_agent(project, f"agent = lambda task: {{'decision': '{'x' * 185} {CARD} is the card'}}", cases=1)
+    reason = project.run(AGENT, NONE, f"--sop-redact={CARDS}").reasons["A1"]
+    assert reason.endswith("x [redacted]...")
+
+
 SIGNING_IN = """
     import requests
 
