@@ -66,6 +66,15 @@ class Throttled(InfrastructureError):
     retry_after: float | None = None
 
 
+class Refused(InfrastructureError):
+    """The provider does not take this request. ``advice`` names the setting at fault, if it can be told."""
+
+    def __init__(self, cause: str, model: str, advice: str = "") -> None:
+        super().__init__(f"{cause}. {advice}".strip())
+        self.model = model
+        self.advice = advice
+
+
 class InternalError(InfrastructureError):
     """This package's own code raised. It is never the agent's miss, whoever wraps or swallows it."""
 

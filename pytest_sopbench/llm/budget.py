@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from pytest_sopbench.core.errors import InfrastructureError, RunStopped
+from pytest_sopbench.core.errors import InfrastructureError, Refused, RunStopped
+from pytest_sopbench.core.json_data import digest
 from pytest_sopbench.files.atomic import write_atomically
 from pytest_sopbench.llm.limiter import DEFAULT_MAX_WAIT, Limiter
 
 BUDGET_SPENT = "the budget of ${:g} is spent. Finished cases are kept: run again to go on."
+_REFUSALS_TO_STOP = 3
 
 
 class Guard:
@@ -26,6 +29,7 @@ class Guard:
         self.limiter = limiter or Limiter(scratch, DEFAULT_MAX_WAIT, print)
         self._scratch, self.budget, self._announce = scratch, budget, announce
         self._announced = False
+        self._answered: set[str] = set()
         self._lock = threading.Lock()
         self._spent, self._read_to = 0.0, 0
 
@@ -63,7 +67,29 @@ class Guard:
         if reason := self.stopped:
             raise RunStopped(reason)
 
+    def note_refusal(self, refusal: Refused) -> InfrastructureError:
+        """Return how the case ends. Stop the run once the refusal looks set to repeat for every case.
+
+        A refusal that names no setting may be down to a few cases, if the model has answered others.
+        """
+        if not refusal.advice and self._answered_mark(refusal.model).exists():
+            return refusal
+        # Numbers say where in the conversation the fault lies.
+        kind = digest(refusal.model + re.sub(r"\d+", "", str(refusal)), 8)
+        with (self._scratch / f"refused-{kind}").open("ab", buffering=0) as tally:
+            tally.write(b".")
+            if tally.tell() < _REFUSALS_TO_STOP:
+                return refusal
+        self.stop(RunStopped(f"{refusal} It did so for {_REFUSALS_TO_STOP} cases, so the run stops."))
+        return RunStopped(self.stopped)
+
+    def _answered_mark(self, model: str) -> Path:
+        return self._scratch / f"answered-{digest(model, 8)}"
+
     def charge(self, model: str, cost: float | None) -> None:
+        if model not in self._answered:
+            self._answered_mark(model).touch()
+            self._answered.add(model)
         if cost is None and self.budget is not None:
             self.stop(RunStopped(unknown_price(model)))
         if cost:

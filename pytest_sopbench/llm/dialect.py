@@ -34,6 +34,10 @@ class Reply(NamedTuple):
     tokens: Tokens
     hosted_calls: tuple[str, ...] = ()
     """The tools that the provider itself called for the model, as on a remote MCP server."""
+    outage: str = ""
+    """Why this is no answer, although it came with the status of one."""
+    former_reading: Message | None = None
+    """The message as release 0.1.0 read it, if that differs. The recordings of that release depend on it."""
 
 
 class Conversation(NamedTuple):
@@ -61,6 +65,10 @@ class Dialect(ABC):
     """Keys whose text the provider checks byte for byte, so that no pattern may change it."""
     opaque_blocks: tuple[str, ...] = ()
     """Types of block whose ``id`` and ``data`` are such text."""
+    signed_keys: tuple[str, ...] = ()
+    """Keys with a model's thinking under them, which may be redacted on disk but must go back unchanged."""
+    signature_keys: tuple[str, ...] = ()
+    """Keys, or ``TYPE.KEY``, that are never changed in a reply, though masks apply to them in matching."""
     streamed_keys: tuple[str, ...] = ()
     """Keys whose text a stream sends in pieces, somewhere under ``piece_key``."""
     piece_key = "delta"
@@ -71,6 +79,8 @@ class Dialect(ABC):
     key_variables = "the key"
     no_key_signs: tuple[str, ...] = ()
     """What the SDKs say when they find no credentials."""
+    expired_login_signs: tuple[str, ...] = ()
+    login_command = ""
     stored_unread = False
     """Release 0.1.0 recorded this API without reading it. So that those recordings hold, the whole path is
     matched, a recorded reply need not be readable, and its raw text makes the digest of the replies."""
@@ -146,6 +156,10 @@ class Dialect(ABC):
 
     def advice_on_unknown_model(self, model: str) -> str:
         return "Check the id and the base URL."
+
+    def better_api(self, refusal: str) -> str | None:
+        """Return the prefix of ``--sop-model`` to use, if a refusal says that the model needs another API."""
+        return None
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from pytest_sopbench.llm.faults import error_message, refusal, unreachable
 from pytest_sopbench.llm.gateway import Gateway, ModelCall
 from pytest_sopbench.llm.request import Request
 from pytest_sopbench.llm.response import Response
+from pytest_sopbench.llm.signed import with_signatures
 
 # Refusals by which another service answers the question, such as "no such order".
 _ANSWERS = (404, 409, 410, 422)
@@ -35,8 +36,10 @@ class Exchange:
     ) -> None:
         self._gateway = gateway
         self._redactor = gateway.limits.redactor
-        self._request = request
-        self._masked = self._redactor.masked(request)
+        self._request = gateway.signed_texts.as_replayed(request)
+        self._masked = self._redactor.masked(self._request)
+        if request.former:
+            self._masked.former = self._redactor.masked(gateway.signed_texts.as_replayed(request.former))
         self._role = role
         self._prompt = prompt
         self.response: Response | None = None
@@ -97,9 +100,14 @@ class Exchange:
         if fault:
             raise fault
         stored = received.changed(lambda data: self._redactor.conceal(data, self._request))
+        if masked.is_model_call:
+            stored = with_signatures(stored, received)
         interaction = Interaction(masked.method, masked.uri, "", stored, seconds, role=self._role)
         is_a_reply = masked.is_model_call and not received.is_redirect
-        if is_a_reply:
+        if reply and reply.message.stop in ("refusal", "malformed") and not reply.tokens.input:
+            # The provider turned the reply down and counted nothing, which is not an unknown price.
+            interaction.cost = 0.0
+        elif is_a_reply:
             interaction.cost = gateway.charge(masked.model, reply.tokens if reply else Tokens())
         if values := self._redactor.masked_values(self._request):
             # Of the reply as it is stored, so that nothing redacted gets into the file this way.
@@ -107,13 +115,13 @@ class Exchange:
             interaction.quoted = quoted_in(as_stored.message, values) if as_stored else None
         gateway.retrying.discard(masked.digest)
         gateway.player.add(masked, interaction)
-        self._play(interaction)
+        self._play(interaction, received)
         if not is_a_reply:
             # Another service may hand out a token, which the live run needs.
             self.response = received
         return None
 
-    def _play(self, interaction: Interaction) -> None:
+    def _play(self, interaction: Interaction, received: Response | None = None) -> None:
         request = self._request
         self.response = interaction.response
         if self._redactor.has_placeholder(self.response):
@@ -122,15 +130,19 @@ class Exchange:
             self._redactor.learn_tokens(interaction.response)
         if not request.is_model_call or self.response.is_redirect:
             return
+        as_signed = received or self.response
         self.reply = self.response.reply(request.dialect)
         is_stored_unread = request.dialect is not None and request.dialect.stored_unread
         if self.reply is None and request.has_known_reply and not is_stored_unread:
             recorded = self._gateway.player.recorded
             raise damaged(recorded.path if recorded else None, "a response is not a model's reply")
-        message, tokens, _ = self.reply or (None, Tokens(), ())
-        if message is None or is_stored_unread:
+        tokens = self.reply.tokens if self.reply else Tokens()
+        former_reading = self._former_reading(interaction)
+        if self.reply is None or is_stored_unread:
             # A reply that is not read still tells one recording from another.
             message = Message("assistant", str(interaction.response.content))
+        else:
+            message = former_reading or self.reply.message
         model = self._masked.model
         cost = self._gateway.limits.prices.own_cost(model, tokens)
         if cost is None:
@@ -139,9 +151,23 @@ class Exchange:
         if interaction.quoted:
             values = self._redactor.masked_values(request)
             self.response = requoted(self.response, interaction.quoted, values)
+        if self.response is not interaction.response or received:
+            self.response = self._gateway.signed_texts.restored(self.response, as_signed)
             self.reply = self.response.reply(request.dialect)
+        if self.reply and former_reading and self._prompt:
+            # An agent on task.model made its next recorded request from that reading.
+            self.reply = self.reply._replace(message=former_reading)
         if self._role == "agent":
             self._add_to_transcript(self.response)
+
+    def _former_reading(self, interaction: Interaction) -> Message | None:
+        """Return the reply as release 0.1.0 read it, if that release recorded it and read it otherwise."""
+        recorded = self._gateway.player.recorded
+        if self.reply is None or self.reply.former_reading is None or recorded is None:
+            return None
+        if recorded.is_of_first_release and interaction in recorded.interactions:
+            return self.reply.former_reading
+        return None
 
     def _add_to_transcript(self, response: Response) -> None:
         gateway, prompt = self._gateway, self._prompt
@@ -168,7 +194,11 @@ class Exchange:
                 f"{request.path.partition('?')[0]} answered {received.status}, which is never recorded. "
                 "If that host is no model's, leave it out with --sop-unrecorded-host=HOST."
             )
-        if received.status >= 300:
+        if reply and reply.outage:
+            cause = shorten(self._redactor.scrub(reply.outage))
+            return InfrastructureError(f"the provider gave no answer ({cause}). Run again later.")
+        # An error can be the model's own, and is then recorded like any reply.
+        if received.status >= 300 and not (reply and reply.message.stop == "malformed"):
             message = self._redactor.scrub(error_message(received.data() or received.content))
             return refusal(received.status, message, request.model, request.dialect)
         if reply or (not request.has_known_reply and received.is_whole()):

@@ -11,6 +11,7 @@ from pytest_sopbench.core.errors import (
     CaseEnded,
     InfrastructureError,
     Overflow,
+    Refused,
     RunStopped,
     Throttled,
     error_text,
@@ -21,13 +22,33 @@ from pytest_sopbench.llm.dialect import Dialect
 on_passing_fault: ContextVar[Callable[[], None] | None] = ContextVar("on_passing_fault", default=None)
 """Told when the call in flight meets a fault that its SDK will retry."""
 _OVERFLOW = re.compile(
-    r"prompt is too long|input is too long|context[ _](window|length|size|limit)|too many input tokens", re.I
+    r"prompt is too long|input is too long|context[ _](window|length|size|limit)|too many input tokens"
+    r"|input token count .* exceeds",
+    re.I,
 )
 _TOKEN_LIMIT = re.compile(
     r"max_(completion_)?tokens\W* (is too large|\d+ > )|maximum tokens you requested", re.I
 )
-_NO_CREDIT = re.compile(r"credit balance|insufficient_quota|exceeded your current quota|billing_error", re.I)
-_NO_SUCH_MODEL = re.compile(r"model identifier is invalid|end of its life|on-demand throughput", re.I)
+# OpenAI's words for spent credit are Gemini's for throttling, so only OpenAI's code tells them apart.
+_NO_CREDIT = re.compile(r"credit balance|insufficient_quota|billing_error|credits are depleted", re.I)
+_USAGE_LIMIT = re.compile(r"reached your .*API usage limits", re.I)
+_NO_SUCH_MODEL = re.compile(
+    r"model identifier is invalid|end of its life|on-demand throughput|model_not_found", re.I
+)
+_BAD_KEY = re.compile(r"API key (not valid|expired)", re.I)
+_TOKEN_RATE = re.compile(r"rate_limit_exceeded|tokens per minute", re.I)
+_RETRY_DELAY = re.compile(r"retryDelay (\d+(?:\.\d+)?)s")
+_BAD_SIGNATURE = re.compile(
+    r"invalid .?signature|corrupted thought signature|invalid_encrypted_content", re.I
+)
+_SETTINGS = (
+    (r"\btemperature\b", "Leave out --sop-temperature"),
+    (r"\bmax_?(completion_|output_?)?tokens\b", "Change --sop-max-tokens"),
+    (
+        r"\b(thinking(\W?_?(budget|level|config))?|budget_tokens|(reasoning_)?effort|reasoningConfig)\b",
+        "Change --sop-thinking or leave it out",
+    ),
+)
 
 
 def refusal(status: int, message: str, model: str, dialect: Dialect | None) -> CaseEnded:
@@ -38,23 +59,57 @@ def refusal(status: int, message: str, model: str, dialect: Dialect | None) -> C
         return RunStopped(
             f"the provider refused the token limit ({said}). Set another with --sop-max-tokens=N."
         )
+    if status in (400, 404) and dialect and (prefix := dialect.better_api(message)):
+        return RunStopped(
+            f"this API cannot serve {model} ({status}: {said}). "
+            f"Use --sop-model={prefix}:{model}, or move a client of your own to that API."
+        )
+    if status == 413 and _TOKEN_RATE.search(message):
+        return _throttled(status, said, message)
     if status == 413 or (status == 400 and _OVERFLOW.search(message)):
         return Overflow()
     if status == 402 or _NO_CREDIT.search(message):
         return RunStopped(f"the account's credit is spent ({status}: {said}). Add credit and run again.")
-    if status in (401, 403):
+    if _USAGE_LIMIT.search(message):
+        return RunStopped(
+            f"the account has reached its usage limit ({status}: {said}). Raise the limit and run again."
+        )
+    if status in (401, 403) or _BAD_KEY.search(message):
         variables = dialect.key_variables if dialect else "the key"
         return RunStopped(f"the provider refused the credentials ({status}: {said}). Check {variables}.")
     if status == 404 or _NO_SUCH_MODEL.search(message):
         advice = dialect.advice_on_unknown_model(model) if dialect else "Check the id and the base URL."
         return RunStopped(f"the provider has no model {model} ({status}: {said}). {advice}")
     if status == 429:
-        return Throttled(f"the provider answers 429 ({said})")
+        return _throttled(status, said, message)
     if status in (408, 409, 424) or status >= 500:
         return InfrastructureError(
             f"the provider still answered {status} after its retries ({said}). Run again later."
         )
-    return InfrastructureError(f"the provider refused the request ({status}: {said}).")
+    cause = f"the provider refused the request ({status}: {said})"
+    if _BAD_SIGNATURE.search(message):
+        return InfrastructureError(
+            f"{cause}. Recorded thinking that was redacted, or that a masked value came before, cannot be "
+            "sent back. Record this case from its start, with --sop-record=all and -k."
+        )
+    return Refused(cause, model, _advice_on_setting(message))
+
+
+def _throttled(status: int, said: str, message: str) -> Throttled:
+    throttled = Throttled(f"the provider answers {status} ({said})")
+    if delay := _RETRY_DELAY.search(message):
+        throttled.retry_after = float(delay[1])
+    return throttled
+
+
+def _advice_on_setting(message: str) -> str:
+    # A message's place, such as messages.1.content, shows that the conversation is at fault.
+    if re.search(r"\b(messages|contents|input|tools)[.\[]\d", message):
+        return ""
+    for words, advice in _SETTINGS:
+        if re.search(words, message, re.I):
+            return f"{advice}, or that setting in a client of your own."
+    return ""
 
 
 def note_passing_fault() -> None:
@@ -63,7 +118,7 @@ def note_passing_fault() -> None:
 
 
 def retry_watchers() -> dict[str, list[Callable[[Any], None]]]:
-    """Event hooks for the HTTP client of the anthropic or the openai SDK."""
+    """Event hooks for the httpx client of an SDK."""
 
     def on_request(request: Any) -> None:
         if request.headers.get("x-stainless-retry-count", "0") != "0":
@@ -94,6 +149,8 @@ def missing_key(error: BaseException, dialects: Iterable[Dialect]) -> RunStopped
         cause = cause.__cause__ or cause.__context__
     text = " ".join(map(str, chain))
     for dialect in dialects:
+        if any(sign in text for sign in dialect.expired_login_signs):
+            return RunStopped(f"the login has expired. Run {dialect.login_command}, and then run again.")
         if any(sign in text for sign in dialect.no_key_signs):
             return RunStopped(
                 f"no credentials for a live call. Set {dialect.key_variables}. "
@@ -134,10 +191,17 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 
 def error_message(body: object) -> str:
     """Return the code and the message of an error response."""
+    if isinstance(body, list) and body:
+        # Google wraps some errors in a list.
+        return error_message(body[-1])
     if not isinstance(body, dict):
         return str(body)
     if "error" in body:
         return error_message(body["error"])
     code = body.get("code") or body.get("type")
     message = body.get("message") or body.get("Message") or ""
+    details = body.get("details")
+    for detail in details if isinstance(details, list) else ():
+        if isinstance(detail, dict) and "retryDelay" in detail:
+            message = f"{message} (retryDelay {detail['retryDelay']})"
     return f"{code}, {message}".strip() if code else str(message)

@@ -14,6 +14,7 @@ from pytest_sopbench.core.errors import (
     Finished,
     Incomplete,
     InfrastructureError,
+    Refused,
     RunStopped,
     Stale,
     Throttled,
@@ -29,6 +30,7 @@ from pytest_sopbench.llm.dialect import Tokens
 from pytest_sopbench.llm.prices import Prices
 from pytest_sopbench.llm.redactor import Redactor
 from pytest_sopbench.llm.request import Request
+from pytest_sopbench.llm.signed import SignedTexts
 
 
 class RunLimits(NamedTuple):
@@ -80,6 +82,7 @@ class Gateway:
         self.unanswered: dict[str, CaseEnded] = {}
         """For each request that was sent and has no good answer yet, how the case ends if none comes."""
         self.retrying: set[str] = set()
+        self.signed_texts = SignedTexts()
         self._is_unforeseen = is_unforeseen
         self._admitted = False
         self._steps: Counter[str] = Counter()
@@ -100,6 +103,8 @@ class Gateway:
 
     def end(self, ending: CaseEnded) -> None:
         """End the case, unless it has ended already. ``RunStopped`` stops the other cases too."""
+        if isinstance(ending, Refused) and self._ending is None:
+            ending = self._counted(ending)
         if isinstance(ending, RunStopped):
             ending.args = (self.limits.redactor.scrub(str(ending)),)
             if self.limits.guard:
@@ -123,7 +128,13 @@ class Gateway:
         if isinstance(ending, (Stale, InfrastructureError, TimedOut)):
             return ending
         failure = next(iter(self.unanswered.values()), None)
+        if isinstance(failure, Refused):
+            return self._counted(failure)
         return failure or self.player.recorded_timeout() or ending
+
+    def _counted(self, refusal: Refused) -> InfrastructureError:
+        refusal.args = (self.limits.redactor.scrub(str(refusal)),)
+        return self.limits.guard.note_refusal(refusal) if self.limits.guard else refusal
 
     def before_tool(self, name: str) -> None:
         with self:

@@ -49,6 +49,8 @@ class RecordedModel:
             history = as_messages(messages)
             body, self._last = self._provider.encode(history, tools, self._last)
             request = Request.of("POST", self._path, body, self._provider.dialect)
+            if former := self._provider.former_body(body):
+                request.former = Request.of("POST", self._path, former, self._provider.dialect)
             exchange = Exchange(self.gateway, request, self._role, self._route, (history, tools))
             if exchange.response is None:
                 self._send(exchange, body, (history, tools))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.llm.dialect import Tokens
+from pytest_sopbench.llm.dialects import PROVIDERS
 
 
 class Prices:
@@ -54,4 +55,7 @@ def _parse(line: str) -> tuple[str, tuple[float, float]]:
         raise SopError(
             f"--sop-price={line} is not a price. Write MODEL=INPUT,OUTPUT in dollars per million tokens."
         )
-    return model.strip().removeprefix("openai:").removeprefix("bedrock:"), (per_input, per_output)
+    model = model.strip()
+    for provider in PROVIDERS:
+        model = model.removeprefix(f"{provider.prefix}:")
+    return model, (per_input, per_output)

@@ -1,4 +1,4 @@
-"""What all providers share. The request bodies that they build are part of the recording format."""
+"""What all providers share. Recordings hold the requests that they build: see ``former_body``."""
 
 from __future__ import annotations
 
@@ -10,13 +10,12 @@ from dataclasses import dataclass
 from operator import is_
 from typing import Any, NamedTuple
 
-from pytest_sopbench.core.errors import RunStopped, error_text
-from pytest_sopbench.core.messages import Image, Message, ToolSpec
+from pytest_sopbench.core.errors import Refused, RunStopped, error_text
+from pytest_sopbench.core.messages import Image, Message, ToolCall, ToolSpec
 from pytest_sopbench.llm.dialect import Dialect, Json
 from pytest_sopbench.llm.digest import Part
 from pytest_sopbench.llm.faults import missing_key
 
-DEFAULT_MAX_TOKENS = 8192
 _SHARED_PARTS_KEPT = 256
 
 
@@ -37,11 +36,6 @@ class Sampling:
     thinking: str | None = None
     """A budget of tokens, ``adaptive``, ``off`` or a level of effort such as ``high``."""
 
-    @property
-    def token_limit(self) -> int:
-        budget = int(self.thinking) if self.thinking and self.thinking.isdigit() else 0
-        return self.max_tokens or DEFAULT_MAX_TOKENS + budget
-
 
 class Provider(ABC):
     """Writes the requests for one model and sends them. Replay never sends, so it never imports the SDK."""
@@ -55,6 +49,7 @@ class Provider(ABC):
         self.model_id = model_id
         self.sampling = sampling
         self.client: Any = None
+        self._needs_former = False
         self._connecting = threading.Lock()
         self._systems: dict[str, list[Part]] = {}
         # The specs are kept too, since an id is unique only while its object lives.
@@ -70,6 +65,7 @@ class Provider(ABC):
             last, known = EncodedHistory(), 0
         system, turns = last.system, list(last.turns)
         heard: list[Message] = []
+        calls: Sequence[ToolCall] = ()
         for message in messages[known:]:
             if message.role == "system":
                 system += f"\n\n{message.text}" if system else message.text
@@ -77,11 +73,12 @@ class Provider(ABC):
                 heard.append(message)
             else:
                 if heard:
-                    turns += map(Part, self.heard(heard))
+                    turns += map(Part, self.heard(heard, calls))
                     heard = []
+                calls = message.calls
                 turns += map(Part, self.said(message))
         if heard:
-            turns += map(Part, self.heard(heard))
+            turns += map(Part, self.heard(heard, calls))
         body = self.body(self._system_parts(system), self._tool_parts(tools), turns)
         return body, EncodedHistory(tuple(messages), system, turns)
 
@@ -123,7 +120,28 @@ class Provider(ABC):
 
     def ask(self, body: Json, messages: Sequence[Message], tools: Sequence[ToolSpec]) -> Json:
         """Call the model with a request that was encoded from these messages and tools."""
-        return self.send(body)
+        former = self.former_body(body)
+        if former is None:
+            return self.send(body)
+        if self._needs_former:
+            return self.send(former)
+        try:
+            return self.send(body)
+        except (Refused, RunStopped) as refusal:
+            # An id does not always tell what serves it, and a refusal costs nothing.
+            try:
+                reply = self.send(former)
+            except (Refused, RunStopped):
+                raise refusal from None
+        self._needs_former = True
+        return reply
+
+    def former_body(self, body: Json) -> Json | None:
+        """Return the request as release 0.1.0 wrote it, or ``None`` if it is the same.
+
+        Recordings of that form still match, and it is sent to a server that refuses the new one.
+        """
+        return None
 
     @abstractmethod
     def system(self, text: str) -> list[Json]: ...
@@ -136,8 +154,8 @@ class Provider(ABC):
         """Encode one message of the model's."""
 
     @abstractmethod
-    def heard(self, messages: Sequence[Message]) -> list[Json]:
-        """Encode all that the user and the tools said between two messages of the model's."""
+    def heard(self, messages: Sequence[Message], calls: Sequence[ToolCall]) -> list[Json]:
+        """Encode all that the user and the tools said after a message of the model's, with these calls."""
 
     @abstractmethod
     def body(self, system: list[Part], tools: list[Part], turns: list[Part]) -> Json: ...

@@ -25,6 +25,8 @@ class Request:
     dialect: Dialect | None
     former_digest: str = ""
     """What release 0.1.0 matched on, if that covered a secret which ``digest`` leaves out."""
+    former: Request | None = None
+    """The same request with the defaults of release 0.1.0, if they differ. Either may be in a recording."""
 
     @classmethod
     def of(cls, method: str, path: str, body: Any, dialect: Dialect | None) -> Request:

@@ -60,6 +60,13 @@ class Response(NamedTuple):
         except (ValueError, LookupError, TypeError):
             return None
 
+    def gathered_data(self) -> Any:
+        """Return the data with each text of a stream in its first event, since a word can span several."""
+        data = self.data()
+        if data and is_stream(self.content_type):
+            _gather_texts(data)
+        return data
+
     def reply(self, expected: Dialect | None = None) -> Reply | None:
         return dialects.read_reply(self.data(), expected)
 
@@ -72,13 +79,10 @@ class Response(NamedTuple):
 
     def changed(self, change: Callable[[Any], Any]) -> "Response":
         """Apply ``change`` to the data, or to plain text. If it changes nothing, every byte is kept."""
-        data = self.data()
+        data = self.gathered_data()
         if not data:
             is_text = isinstance(self.content, str)
             return self._replace(content=change(self.content)) if is_text else self
-        if is_stream(self.content_type):
-            # A word can be split over several events, so each text is first gathered into its first one.
-            _gather_texts(data)
         new = change(data)
         if new == data:
             return self

@@ -28,7 +28,7 @@ class Option(NamedTuple):
 
 # A command that runs one case again needs these.
 CASE_OPTIONS = (
-    Option("model", "NAME", "an Anthropic id, bedrock:ID or openai:ID; repeat for a matrix", "args"),
+    Option("model", "NAME", "an Anthropic id, or API:ID as in openai:ID; repeat for a matrix", "args"),
     Option(
         "agent", "NAME", "function-calling (default), react, reference, fixture or module:callable", "args"
     ),

@@ -67,6 +67,10 @@ class Cassette:
     changed_database: bool = False
     """Whether the trial changed the database that ``sop_state`` reads."""
 
+    @property
+    def is_of_first_release(self) -> bool:
+        return not self.checksum
+
     def content_checksum(self) -> str:
         """A digest of all that is played back: the responses and the volatile tools' results."""
         responses = [f"{played.response.status} {played.response.content!s}" for played in self.interactions]

@@ -73,17 +73,19 @@ class Player:
     def replay(self, request: Request) -> Interaction | None:
         """The next recorded answer to this request. Raises the ending that was recorded at this point."""
         with self._lock:
-            exact = self._unplayed.get(request.digest) or self._unplayed.get(request.former_digest)
-            if waiting := exact or self._loosely_equal(request):
-                self.used.append((request, waiting[0]))
-                return waiting.popleft()
+            forms = [request, request.former] if request.former else [request]
+            for form in forms:
+                exact = self._unplayed.get(form.digest) or self._unplayed.get(form.former_digest)
+                if waiting := exact or self._loosely_equal(form):
+                    self.used.append((form, waiting[0]))
+                    return waiting.popleft()
             journal = self._context.journal
             if journal and (paid := journal.take_interaction(request.digest)):
                 self.used.append((request, paid))
                 self._diverged = self._has_news = True
                 return paid
             ending = self._recorded_ending()
-            if ending and ending["request"] in (request.digest, request.former_digest):
+            if ending and any(ending["request"] in (form.digest, form.former_digest) for form in forms):
                 raise Overflow() if ending["timeout"] is None else TimedOut(ending["timeout"])
             self._stop_where_time_ran_out()
             self._diverged, self._last_missed = True, request.digest
@@ -230,6 +232,8 @@ class Player:
     def why_stale(self, request: Request) -> Stale:
         if self.recorded is None:
             return Stale("no recording for this model and agent")
+        if request.former and self.recorded.is_of_first_release:
+            request = request.former
         stale = self._difference(self.recorded, request)
         return Stale(self._context.redactor.scrub(str(stale)), self._context.redactor.scrub(stale.detail))
 

@@ -18,8 +18,8 @@ _APIS: tuple[tuple[Dialect, type[Provider] | None], ...] = (
     (anthropic.VertexDialect(), None),
     (chat.ChatDialect(), chat.ChatProvider),
     (ollama.OllamaDialect(), None),
-    (responses.ResponsesDialect(), None),
-    (gemini.GeminiDialect(), None),
+    (responses.ResponsesDialect(), responses.ResponsesProvider),
+    (gemini.GeminiDialect(), gemini.GeminiProvider),
 )
 DIALECTS = tuple(dialect for dialect, _ in _APIS)
 PROVIDERS = tuple(provider for _, provider in _APIS if provider)
@@ -40,9 +40,7 @@ def read_reply(body: Any, expected: Dialect | None = None) -> Reply | None:
     is_streamed = isinstance(body, list)
     for dialect in _first(expected):
         try:
-            if is_streamed and any(event.get("error") for event in body):
-                return None
-            whole = dialect.assemble(body) if is_streamed else body
+            whole = _whole(body, dialect) if is_streamed else body
             if whole and (reply := dialect.read_reply(whole)):
                 return reply
         except NOT_THIS_FORMAT:
@@ -84,6 +82,14 @@ def sent_back(body: Any) -> Json:
 def missing_credentials(error: BaseException) -> RunStopped | None:
     """Return the message for any provider's SDK that stopped for want of a key."""
     return missing_key(error, DIALECTS)
+
+
+def _whole(events: list[Json], dialect: Dialect) -> Json | None:
+    """A stream that reports an error counts as that error, whatever came before it."""
+    for event in events:
+        if event.get("error"):
+            return {"error": event["error"]}
+    return dialect.assemble(events)
 
 
 def _first(expected: Dialect | None) -> Iterator[Dialect]:

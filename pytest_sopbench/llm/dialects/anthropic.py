@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
+from pytest_sopbench.core.errors import InfrastructureError
 from pytest_sopbench.core.messages import Message, Stop, ToolCall, ToolSpec
 from pytest_sopbench.core.tools.adapters import anthropic_spec
 from pytest_sopbench.llm.dialect import (
@@ -27,6 +28,9 @@ from pytest_sopbench.llm.provider import Provider, Sampling, base64_of, or_empty
 OPUS_4 = "claude-opus-4-20250514"
 OPUS_4_ALIAS = "claude-4-opus"
 _CURRENT_IDS = ("claude-opus-5-6", "claude-sonnet-5-6", "claude-haiku-5-5")
+_ANSWER_TOKENS = 8192
+_THINKS_UNASKED = re.compile(r"claude-[a-z]+-([5-9]|\d\d)(?!\d)")
+BINDING_BETA = "thinking-binding-controls-2026-08-01"
 _STOPS: dict[str, Stop] = {
     "max_tokens": "cut_off",
     "model_context_window_exceeded": "cut_off",
@@ -42,6 +46,7 @@ class AnthropicDialect(Dialect):
     cache_key = "cache_control"
     opaque_keys = ("signature", "tool_use_id")
     opaque_blocks = ("message", "tool_use", "base64", "redacted_thinking")
+    signed_keys = ("thinking",)
     streamed_keys = ("text", "partial_json", "thinking")
     endpoints: tuple[Endpoint, ...] = (
         Endpoint(
@@ -125,7 +130,10 @@ class AnthropicDialect(Dialect):
                 texts[event["index"]] += delta.get("text") or delta.get("partial_json") or ""
             elif event["type"] == "message_delta":
                 body |= event["delta"]
-                usage |= {key: number for key, number in (event.get("usage") or {}).items() if number}
+                counts = event.get("usage") or {}
+                # Gateways send zeros for the input that they do not count again.
+                unsaid = (None,) if counts.get("input_tokens") else (None, 0)
+                usage |= {key: number for key, number in counts.items() if number not in unsaid}
         for index, block in blocks.items():
             if "input" in block:
                 block["input"] = arguments_of(texts[index] or block["input"])
@@ -139,6 +147,8 @@ class AnthropicDialect(Dialect):
         return {"role": "assistant", "content": body["content"]} if "content" in body else None
 
     def advice_on_unknown_model(self, model: str) -> str:
+        if "claude" not in model:
+            return "Check the id. A model that is not Anthropic's needs its API's prefix, as in openai:ID."
         return claude_advice(model, prefix="")
 
 
@@ -176,6 +186,34 @@ def claude_advice(model: str, prefix: str) -> str:
     if OPUS_4 in model:
         return f"Claude Opus 4 is reported retired; its recordings still replay. {current}"
     return current
+
+
+def claude_token_limit(model: str, sampling: Sampling) -> int:
+    """Thinking counts towards the limit. Every model that takes an effort allows 64,000 tokens."""
+    thinking = sampling.thinking
+    if thinking is None and _THINKS_UNASKED.search(model):
+        thinking = "adaptive"
+    if sampling.max_tokens or thinking is None or thinking == "off" or thinking.isdigit():
+        return former_token_limit(sampling)
+    return 64_000 if thinking in ("xhigh", "max") else 32_000
+
+
+def former_token_limit(sampling: Sampling) -> int:
+    """Release 0.1.0 left room only for a budget of thinking."""
+    budget = int(sampling.thinking) if sampling.thinking and sampling.thinking.isdigit() else 0
+    return sampling.max_tokens or _ANSWER_TOKENS + budget
+
+
+def without_binding(fields: Json, refusal: InfrastructureError) -> Json:
+    """Return the fields that let a refused request through, or raise the refusal.
+
+    The newest models sign their thinking over all that came before it, such as a masked date that has
+    changed since the thinking was recorded. Asked to, the provider drops such thinking.
+    """
+    if "bound to a different conversation" not in str(refusal):
+        raise refusal
+    thinking = fields.get("thinking") or {"type": "adaptive"}
+    return fields | {"thinking": thinking | {"block_binding": {"prefix_mismatch_behavior": "drop_block"}}}
 
 
 def claude_thinking(sampling: Sampling) -> Json:
@@ -219,7 +257,7 @@ class AnthropicProvider(Provider):
                 blocks.append({"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments})
         return [{"role": "assistant", "content": blocks}]
 
-    def heard(self, messages: Sequence[Message]) -> list[Json]:
+    def heard(self, messages: Sequence[Message], calls: Sequence[ToolCall]) -> list[Json]:
         blocks: list[Json] = []
         for message in messages:
             text = or_empty(message.text)
@@ -246,11 +284,15 @@ class AnthropicProvider(Provider):
 
     @cached_property
     def _settings(self) -> Json:
-        settings = {"model": self.model_id, "max_tokens": self.sampling.token_limit}
+        settings = {"model": self.model_id, "max_tokens": claude_token_limit(self.model_id, self.sampling)}
         settings |= claude_thinking(self.sampling)
         if self.sampling.temperature is not None:
             settings["temperature"] = self.sampling.temperature
         return settings
+
+    def former_body(self, body: Json) -> Json | None:
+        limit = former_token_limit(self.sampling)
+        return None if body["max_tokens"] == limit else body | {"max_tokens": limit}
 
     def connect(self) -> Any:
         import anthropic
@@ -259,8 +301,14 @@ class AnthropicProvider(Provider):
 
     def send(self, body: Json) -> Json:
         try:
+            return self._post(body, {})
+        except InfrastructureError as refusal:
+            return self._post(without_binding(body, refusal), {"anthropic-beta": BINDING_BETA})
+
+    def _post(self, body: Json, headers: dict[str, str]) -> Json:
+        try:
             # Not messages.create, which refuses a temperature and limits max_tokens by its own table.
-            return dict(self.client.post(self.path, body=body, cast_to=object))
+            return dict(self.client.post(self.path, body=body, cast_to=object, options={"headers": headers}))
         except Exception as error:
             raise sdk_failure(error, self.model_id, self.dialect) from None
 

@@ -5,11 +5,12 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote, unquote
 
-from pytest_sopbench.core.errors import CaseEnded, RunStopped, error_text
+from pytest_sopbench.core.errors import CaseEnded, InfrastructureError, RunStopped, error_text
 from pytest_sopbench.core.messages import Message, Stop, ToolCall, ToolSpec
 from pytest_sopbench.core.tools.adapters import bedrock_spec
 from pytest_sopbench.llm.dialect import (
@@ -23,7 +24,16 @@ from pytest_sopbench.llm.dialect import (
     text_of,
     user_turn,
 )
-from pytest_sopbench.llm.dialects.anthropic import OPUS_4, OPUS_4_ALIAS, claude_advice, claude_thinking
+from pytest_sopbench.llm.dialects.anthropic import (
+    BINDING_BETA,
+    OPUS_4,
+    OPUS_4_ALIAS,
+    claude_advice,
+    claude_thinking,
+    claude_token_limit,
+    former_token_limit,
+    without_binding,
+)
 from pytest_sopbench.llm.digest import Part
 from pytest_sopbench.llm.endpoint import Endpoint
 from pytest_sopbench.llm.faults import missing_key, note_passing_fault, refusal, unreachable, with_wait
@@ -31,6 +41,7 @@ from pytest_sopbench.llm.provider import Provider, Sampling, base64_of, or_empty
 
 OPUS_4_PROFILE = f"us.anthropic.{OPUS_4}-v1:0"
 _CLAUDE_WITH_CACHE = re.compile(r"claude-(?!v2|instant|3-(haiku|sonnet|opus)|3-5-sonnet)")
+_OWN_THINKING_FIELD = re.compile(r"amazon\.nova|meta\.llama|openai\.gpt-oss")
 _BINARY_FIELDS = ("bytes", "redactedContent")
 _CACHE_POINT = {"cachePoint": {"type": "default"}}
 _STOPS: dict[str, Stop] = {
@@ -93,6 +104,7 @@ class ConverseDialect(Dialect):
     prompt_keys = ("system", "toolConfig")
     call_id_keys = ("toolUseId",)
     opaque_keys = ("signature", "toolUseId", *_BINARY_FIELDS)
+    signed_keys = ("reasoningContent",)
     streamed_keys = ("text", "input")
     index_keys = ("contentBlockIndex",)
     endpoints = (
@@ -109,6 +121,8 @@ class ConverseDialect(Dialect):
         "The config profile (",
         "Partial credentials found",
     )
+    expired_login_signs = ("retrieving token from sso", "SSO session associated with", "loading SSO Token")
+    login_command = "aws sso login"
 
     def model(self, path: str, body: Json) -> str:
         return unquote(path.removeprefix("/model/").rpartition("/")[0])
@@ -158,7 +172,13 @@ class ConverseDialect(Dialect):
         message = Message("assistant", _text(blocks), _calls(blocks), stop=stop, raw=(self.name, kept))
         read, written = count(usage, "cacheReadInputTokens"), count(usage, "cacheWriteInputTokens")
         sent = count(usage, "inputTokens") + read + written
-        return Reply(message, Tokens(sent, read, written, count(usage, "outputTokens")))
+        tokens = Tokens(sent, read, written, count(usage, "outputTokens"))
+        former = None
+        if any("citationsContent" in block or _is_servers(block) for block in blocks):
+            text = "".join([block.get("text", "") for block in blocks])
+            calls = tuple([_call(block["toolUse"]) for block in blocks if "toolUse" in block])
+            former = replace(message, text=text, calls=calls)
+        return Reply(message, tokens, former_reading=former)
 
     def assemble(self, events: list[Json]) -> Json | None:
         if "messageStart" not in events[0]:
@@ -187,16 +207,46 @@ class ConverseDialect(Dialect):
         return body["output"]["message"] if "stopReason" in body else None
 
     def advice_on_unknown_model(self, model: str) -> str:
+        if "claude" not in model:
+            return "Check the id and the region. Many models need an inference profile, such as us.ID."
         return claude_advice(model, prefix="us.anthropic.")
 
 
 def _text(blocks: list[Json]) -> str:
-    return "".join([block.get("text", "") for block in blocks])
+    text = ""
+    for block in blocks:
+        text += block.get("text", "")
+        if "citationsContent" in block:
+            text += _text(block["citationsContent"].get("content") or [])
+    return text
+
+
+def _is_servers(block: Json) -> bool:
+    """Whether a block is the use of a tool that Bedrock runs itself, such as Nova's code interpreter."""
+    return "toolUse" in block and block["toolUse"].get("type") == "server_tool_use"
 
 
 def _calls(blocks: list[Json]) -> tuple[ToolCall, ...]:
-    uses = [block["toolUse"] for block in blocks if "toolUse" in block]
-    return tuple([ToolCall(use.get("toolUseId") or "", use["name"], use["input"]) for use in uses])
+    return tuple(
+        [_call(block["toolUse"]) for block in blocks if "toolUse" in block and not _is_servers(block)]
+    )
+
+
+def _call(use: Json) -> ToolCall:
+    return ToolCall(use.get("toolUseId") or "", use["name"], use["input"])
+
+
+def _thinking_fields(model: str, sampling: Sampling) -> Json | None:
+    """Return the fields that set a model's thinking, or ``None`` if it cannot think in that way."""
+    thinking = sampling.thinking
+    if thinking is None or not _OWN_THINKING_FIELD.search(model):
+        return claude_thinking(sampling)
+    is_an_effort = thinking in ("low", "medium", "high")
+    if "gpt-oss" in model:
+        return {"reasoning_effort": thinking} if is_an_effort else None
+    if "nova-2" in model and is_an_effort:
+        return {"reasoningConfig": {"type": "enabled", "maxReasoningEffort": thinking}}
+    return {} if thinking == "off" else None
 
 
 class BedrockProvider(Provider):
@@ -208,7 +258,17 @@ class BedrockProvider(Provider):
     def __init__(self, model_id: str, sampling: Sampling) -> None:
         super().__init__(OPUS_4_PROFILE if model_id in (OPUS_4_ALIAS, OPUS_4) else model_id, sampling)
         self.path = f"/model/{quote(self.model_id, safe='')}/converse"
-        self._is_recent_claude = bool(_CLAUDE_WITH_CACHE.search(self.model_id))
+        # Such an ARN does not name its model. If that is no Claude, it refuses and gets the former body.
+        self._is_application_profile = ":application-inference-profile/" in self.model_id
+        self._is_recent_claude = self._is_application_profile or bool(
+            _CLAUDE_WITH_CACHE.search(self.model_id)
+        )
+        self._thinking = _thinking_fields(self.model_id, sampling)
+        self._token_limit = self._former_token_limit = sampling.max_tokens
+        if self._is_recent_claude:
+            self._token_limit = claude_token_limit(self.model_id, sampling)
+            if not self._is_application_profile:
+                self._former_token_limit = former_token_limit(sampling)
 
     def system(self, text: str) -> list[Json]:
         if self._is_recent_claude or "amazon.nova" in self.model_id:
@@ -231,7 +291,7 @@ class BedrockProvider(Provider):
                 blocks.append({"toolUse": {"toolUseId": call.id, "name": call.name, "input": call.arguments}})
         return [{"role": "assistant", "content": blocks}]
 
-    def heard(self, messages: Sequence[Message]) -> list[Json]:
+    def heard(self, messages: Sequence[Message], calls: Sequence[ToolCall]) -> list[Json]:
         blocks: list[Json] = []
         for message in messages:
             text = {"text": or_empty(message.text)}
@@ -248,18 +308,41 @@ class BedrockProvider(Provider):
         return [{"role": "user", "content": blocks}]
 
     def body(self, system: list[Part], tools: list[Part], turns: list[Part]) -> Json:
-        limit = self.sampling.token_limit if self._is_recent_claude else self.sampling.max_tokens
+        return self._body(system, tools[0] if tools else None, turns, self._token_limit, self._thinking)
+
+    def former_body(self, body: Json) -> Json | None:
+        system, tools = body.get("system", []), body.get("toolConfig")
+        if self._is_application_profile:
+            system = system[:-1]
+            tools = tools and {"tools": tools["tools"][:-1]}
+        thinking = claude_thinking(self.sampling)
+        former = self._body(system, tools, body.get("messages", []), self._former_token_limit, thinking)
+        return None if former == body else former
+
+    def _body(
+        self,
+        system: list[Part],
+        tools: Json | None,
+        turns: list[Part],
+        limit: int | None,
+        thinking: Json | None,
+    ) -> Json:
         inference = {"maxTokens": limit, "temperature": self.sampling.temperature}
         body = {
             "inferenceConfig": {key: value for key, value in inference.items() if value is not None},
-            "additionalModelRequestFields": claude_thinking(self.sampling),
+            "additionalModelRequestFields": thinking,
             "system": system,
-            "toolConfig": tools[0] if tools else None,
+            "toolConfig": tools,
             "messages": turns,
         }
         return {key: value for key, value in body.items() if value}
 
     def connect(self) -> Any:
+        if self._thinking is None:
+            raise RunStopped(
+                f"{self.model_id} cannot take --sop-thinking={self.sampling.thinking}. Leave it out, or give "
+                "low, medium or high to a model that reasons."
+            )
         import boto3
         from botocore.config import Config
 
@@ -270,6 +353,14 @@ class BedrockProvider(Provider):
         return client
 
     def send(self, body: Json) -> Json:
+        try:
+            return self._converse(body)
+        except InfrastructureError as refusal:
+            fields = without_binding(body.get("additionalModelRequestFields", {}), refusal)
+            fields["anthropic_beta"] = [BINDING_BETA]
+            return self._converse(body | {"additionalModelRequestFields": fields})
+
+    def _converse(self, body: Json) -> Json:
         try:
             response = self.client.converse(modelId=self._id_in_this_region(), **_recoded(body))
         except Exception as error:
