@@ -75,6 +75,11 @@ def test_a_rule_on_a_column_is_checked_only_where_the_metadata_has_it(audit, rul
     assert "not checked in 1 conversation: the rule gold: it needs the column 'tier'" in done.text
 
 
+def test_a_judge_rule_is_reported_as_not_checked(audit, rules):
+    rules.write_text(RULES + '[[rules]]\nname = "polite"\njudge = "Be polite."\n')
+    assert audit([GOOD]).results["good"]["unchecked"] == {"the rule polite": "an audit asks no judge"}
+
+
 def test_unchecked_rules_fail_the_audit_if_that_is_asked_for(audit, rules, project):
     rules.write_text(RULES + NEEDS_A_COLUMN)
     assert audit([GOOD], "--markdown=out.md").status == 0
