@@ -205,7 +205,7 @@ def test_a_log_is_never_overwritten(audit, project):
 
 
 def test_the_manuals_reader_of_another_format(audit, project):
-    page = (Path(__file__).parents[2] / "docs/extending.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/python.md").read_text(encoding="utf-8")
     project.write("conftest.py", re.search(r"```python\n([^`]*pytest_sop_read_log[^`]*)```", page)[1])
     ticket = {"ticket": 7, "turns": [{"by": "customer", "text": "Hi"}, {"by": "bot", "text": "No."}]}
     assert audit([ticket, GOOD]).statuses == {"7": "wrong", "good": "passed"}

@@ -13,7 +13,7 @@ import pytest_sopbench
 from pytest_sopbench.plugin.options import OPTIONS
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page, language):
@@ -68,15 +68,15 @@ def expense_clerk(request):
 def test_the_tutorials_commands(project, server):
     (project.path / "pytest.ini").unlink()
     server.script = expense_clerk
-    printed = run_commands(project, "docs/tutorial.md")
+    printed = run_commands(project, "docs/guides/test-your-agent.md")
     assert (
-        re.search(r"`(20 stale: .*?)`", (ROOT / "docs/tutorial.md").read_text(encoding="utf-8"))[1] in printed
+        re.search(r"`(20 stale: .*?)`", (ROOT / "docs/guides/test-your-agent.md").read_text(encoding="utf-8"))[1] in printed
     )
     assert (project.path / "report.html").exists()
 
 
 def test_the_examples_of_hooks(project):
-    project.write("conftest.py", "\n".join(blocks("docs/extending.md", "python")))
+    project.write("conftest.py", "\n".join(blocks("docs/reference/python.md", "python")))
     project.write("first.quiz", "two=2\nthree=question: three")
     result = project.run("--sop-model=echo", "-s")
     assert result.statuses == {"two": "wrong", "three": "wrong"}
@@ -84,7 +84,7 @@ def test_the_examples_of_hooks(project):
 
 
 def test_the_reference_names_every_option_and_public_name():
-    page = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/options.md").read_text(encoding="utf-8")
     assert set(re.findall(r"^\| `(--sop-[a-z-]+)", page, re.M)) == {option.flag for option in OPTIONS}
     assert [name for name in pytest_sopbench.__all__ if f"`{name}`" not in page] == []
     for name in pytest_sopbench.__all__:

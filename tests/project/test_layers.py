@@ -1,4 +1,4 @@
-"""The packages import each other in the order that docs/architecture.md gives, and never in a circle."""
+"""The packages import each other in the order of docs/contributing/architecture.md, and never in a circle."""
 
 import ast
 import re
@@ -11,7 +11,8 @@ PUBLIC_MODULES = {"__init__", "constraints", "deliverables", "risks", "rules"}
 
 
 def documented_order():
-    return re.findall(r"^\| `(\w+)/` \|", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"), re.M)
+    page = (ROOT / "docs/contributing/architecture.md").read_text(encoding="utf-8")
+    return re.findall(r"^\| `(\w+)/` \|", page, re.M)
 
 
 def modules():

@@ -1,7 +1,7 @@
 """Request bodies in short: what cases share is stored once, and a history is not repeated.
 
 Matching needs none of this, only the digest. The bodies are kept to explain a stale case and to show a
-transcript. docs/recordings.md lists the short forms.
+transcript. docs/reference/recordings.md lists the short forms.
 """
 
 import json
