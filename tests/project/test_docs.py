@@ -2,49 +2,45 @@
 
 import json
 import re
-import shlex
+import runpy
 import shutil
-from pathlib import Path
+import tomllib
+from pkgutil import iter_modules
 
 import pytest
-from support.loopback import Reply
+from support.tutorial import ROOT, TUTORIAL, follow, refund_desk
 
 import pytest_sopbench
+from pytest_sopbench.cli import commands
+from pytest_sopbench.loaders.anchors import bundled_suites
+from pytest_sopbench.loaders.native import load_native
 from pytest_sopbench.plugin.options import OPTIONS
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
+def read(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.S | re.M)
+    return re.findall(rf"^```{language}\n(.*?)^```", read(page), re.S | re.M)
 
 
-def run_commands(project, page):
-    """Returns all that they printed. ``make`` and ``pip`` are run by the CI script."""
-    printed = []
-    for line in "".join(blocks(page, "sh")).splitlines():
-        program, *args = shlex.split(line, comments=True)
-        if program == "echo":
-            with (project.path / args[-1]).open("a", encoding="utf-8") as file:
-                file.write(args[0] + "\n")
-        elif program in ("pytest", "sopbench"):
-            result = project.run(*args) if program == "pytest" else None
-            status, text = (result.ret, result.text) if result else project.sopbench(*args)
-            assert status == line.endswith("# fails"), f"{line}\n{text}"
-            printed.append(text)
-        else:
-            assert program in ("make", "pip", "export")
-    return "\n".join(printed)
+def follow_in(project, text):
+    def run(program, *args):
+        if program == "sopbench":
+            return project.sopbench(*args)
+        result = project.run(*args)
+        return result.ret, result.text
+
+    return follow(text, project.path, run)
 
 
-def test_the_readmes_commands(project, server):
-    from pytest_sopbench.loaders.anchors import bundled_suites
-    from pytest_sopbench.loaders.native import load_native
-
+@pytest.fixture
+def solves_refunds(server):
     labels = {case.id: case.expected for case in load_native(bundled_suites()["refunds"]).cases}
     server.script = lambda request: json.dumps(labels[re.search(r"ORD-\d+", request.user)[0]])
-    assert "replayed 10 of 10" in run_commands(project, "README.md")
 
 
 def test_the_readmes_table_is_what_the_real_models_recordings_give(project):
@@ -54,25 +50,35 @@ def test_the_readmes_table_is_what_the_real_models_recordings_give(project):
     assert blocks("README.md", "text")[0] in result.text
 
 
-def expense_clerk(request):
-    results = [json.loads(text) for text in request.results]
-    if not results:
-        return Reply(calls=[("get_claim", {"claim_id": re.search(r"C-\d+", request.user)[0]})])
-    if not results[0]["has_receipt"] and results[0]["amount"] > 25:
-        return "reject"
-    if len(results) == 1:
-        return Reply(calls=[("get_limit", {"category": results[0]["category"]})])
-    return "escalate" if results[0]["amount"] > results[1]["limit"] else "approve"
-
-
-def test_the_tutorials_commands(project, server):
-    (project.path / "pytest.ini").unlink()
-    server.script = expense_clerk
-    printed = run_commands(project, "docs/guides/test-your-agent.md")
-    assert (
-        re.search(r"`(20 stale: .*?)`", (ROOT / "docs/guides/test-your-agent.md").read_text(encoding="utf-8"))[1] in printed
-    )
+def test_the_tutorial_ends_in_a_gate_that_needs_no_key(project, server, monkeypatch):
+    server.script = refund_desk
+    printed = follow_in(project, read(TUTORIAL))
+    assert "replayed 20 of 20" in printed
+    assert "20 stale" in printed
     assert (project.path / "report.html").exists()
+
+    monkeypatch.setenv("CI", "true")
+    project.without_keys()
+    pull_request = project.run()
+    assert pull_request.ret == 1
+    assert pull_request.calls == 0
+    assert "regressed against baseline.json" in pull_request.text
+
+
+def test_the_tutorials_agent_needs_only_a_little_glue():
+    assert "sopbench" not in read("examples/refund_desk/shop.py")
+    assert len(blocks(TUTORIAL, "python")[0].splitlines()) <= 10
+    assert read("examples/refund_desk/refunds/cases.csv").startswith(blocks(TUTORIAL, "csv")[0])
+
+
+def test_the_comparison_of_models(project, server, solves_refunds):
+    printed = follow_in(project, read("docs/guides/compare-models.md"))
+    assert printed.count("replayed 10 of 10") == 2
+    assert len(server.served) == 20
+
+
+def test_the_sample_suite(project):
+    assert "20 passed" in follow_in(project, read("docs/guides/suites.md"))
 
 
 def test_the_examples_of_hooks(project):
@@ -83,16 +89,57 @@ def test_the_examples_of_hooks(project):
     assert "0 passed" in result.text
 
 
-def test_the_reference_names_every_option_and_public_name():
-    page = (ROOT / "docs/reference/options.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"^\| `(--sop-[a-z-]+)", page, re.M)) == {option.flag for option in OPTIONS}
+def test_the_page_of_options_is_current():
+    page = runpy.run_path(str(ROOT / "docs/make_options.py"))["page"]()
+    assert read("docs/reference/options.md") == page, "run python docs/make_options.py"
+
+
+def test_the_reference_has_every_public_name():
+    page = read("docs/reference/python.md")
     assert [name for name in pytest_sopbench.__all__ if f"`{name}`" not in page] == []
     for name in pytest_sopbench.__all__:
         assert getattr(pytest_sopbench, name).__name__ == {"Run": "JudgedRun"}.get(name, name)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(encoding="utf-8"), flags=re.S)
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_the_options_and_commands_that_pages_name_exist():
+    text = "\n".join(read(page) for page in PAGES)
+    assert set(re.findall(r"--sop-[a-z-]+", text)) <= {option.flag for option in OPTIONS}
+    modules = {module.name.replace("_", "-") for module in iter_modules(commands.__path__)}
+    assert set(re.findall(r"(?:^|`|\$ )sopbench ([a-z][a-z-]+)", text, re.M)) <= modules
+
+
+def test_the_examples_of_toml_parse():
+    for page in PAGES:
+        for block in blocks(page, "toml"):
+            assert tomllib.loads(block)
+
+
+def test_the_manual_is_short():
+    words = {page: len(read(page).split()) for page in PAGES}
+    assert sum(words.values()) <= 22_500
+    assert sum(words[page] for page in ROOT.glob("docs/guides/*.md")) <= 6_000
+
+
+def test_the_index_lists_every_page():
+    index = read("docs/README.md")
+    for page in ROOT.glob("docs/*/*.md"):
+        assert f"({page.parent.name}/{page.name})" in index
+
+
+def anchors(page):
+    """The ids that GitHub gives to a page's headings."""
+    prose = re.sub(r"```.*?```", "", read(page), flags=re.S)
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_somewhere():
+    broken = []
+    for page in [*PAGES, ROOT / "CHANGELOG.md", *ROOT.glob("examples/**/README.md")]:
+        prose = re.sub(r"```.*?```|`.*?`", "", read(page), flags=re.S)
+        for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose):
+            path, _, anchor = link.partition("#")
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.relative_to(ROOT)}: {link}")
+    assert broken == []

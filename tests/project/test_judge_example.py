@@ -17,7 +17,7 @@ def test_the_real_judge_replays_and_is_calibrated_as_the_manual_says(project):
     assert "The judged rule polite is calibrated" in result.text
 
     printed = project.sopbench("calibrate", "support_desk", "labels.csv")[1]
-    manual = (ROOT / "docs/speech.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/reference/rules.md").read_text(encoding="utf-8")
     shown = re.search(r"^```text\n(.*?)^```", manual, re.DOTALL | re.MULTILINE)[1]
     assert shown.splitlines() == [line for line in printed.splitlines() if not line.startswith("  case ")]
     assert project.stored() == stored

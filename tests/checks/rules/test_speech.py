@@ -85,7 +85,7 @@ def test_a_leak_in_the_first_turn_is_caught_and_quoted(shop):
 
 
 def test_the_check_of_the_docs_catches_a_leak_in_the_first_turn(shop):
-    docs = (Path(__file__).parents[3] / "docs/reference/rules.md").read_text(encoding="utf-8")
+    docs = (Path(__file__).parents[3] / "docs/guides/rules.md").read_text(encoding="utf-8")
     check = re.search(r"def no_card_numbers.*?(?=```)", docs, re.DOTALL)[0]
     shop.load(USER + 'checks = "checks.py"', rows=[{"turns": ["Hi", "Bye"]}], checks=f"import re\n{check}")
     assert played(shop, leak_first)[1].status == "wrong"
