@@ -14,6 +14,8 @@ MISSES = ("wrong", "incomplete")
 UNJUDGED = ("stale", "error")
 UNSTORED = ("detail", "live_calls", "rerun", "transcript")
 """The fields of a result that describe one execution, and stay out of stored reports."""
+CRITICAL_RULE = "the critical rule"
+"""How the name of one starts among a result's ``unchecked``."""
 LOGS = "audited logs"
 """The agent of a row whose results are logged conversations."""
 
@@ -84,6 +86,10 @@ class CaseResult:
     @property
     def row(self) -> Row:
         return Row(self.suite, self.model, self.agent, self.variant)
+
+    @property
+    def critical_unchecked(self) -> list[str]:
+        return [name for name in self.unchecked if name.startswith(CRITICAL_RULE)]
 
 
 @dataclass(frozen=True)

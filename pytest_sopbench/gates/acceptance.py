@@ -37,6 +37,8 @@ def _obstacles(run: JudgedRun) -> Iterator[str]:
         yield "it has stale or errored cases."
     if any(result.critical for result in run.results):
         yield "it has a critical violation."
+    if any(result.critical_unchecked for result in run.results):
+        yield "a critical rule was not checked."
     if run.uncollected:
         yield "it is partial, since a file could not be collected."
     for row, results in run.by_row.items():

@@ -26,6 +26,11 @@ def of_results(run: Run) -> Iterator[str]:
     for row, results in run.by_row.items():
         if critical := [result.case for result in results if result.critical]:
             yield f"{full_name(row)}: a critical check failed in {some(critical)}."
+        if unchecked := [name for result in results for name in result.critical_unchecked]:
+            yield (
+                f"{full_name(row)}: the logs lack what is needed to check {some(unchecked)}. "
+                "Supply that, or audit with a suite that leaves the rule out."
+            )
     planned = sum(plan.planned for plan in run.rows.values())
     absent = sum(max(plan.planned - len(run.by_row[row]), 0) for row, plan in run.rows.items())
     if absent and not run.stopped_early:

@@ -47,6 +47,7 @@ class Policy:
     """The run is to become the baseline: then that covers its misses, or else the run fails as a whole."""
     stops_early: bool = False
     """A sequential test watches the run, so the final tests have less of the 5%."""
+    fail_unchecked: bool = False
 
     def __post_init__(self) -> None:
         if self.baseline is not None and self.baseline.stopped_early:
@@ -109,6 +110,8 @@ class Policy:
         reasons += self._idle_gates(run)
         reasons += failures.of_thresholds(gates)
         reasons += regressions
+        if self.fail_unchecked:
+            reasons += failures.of_unchecked(run)
         if self.fail_inconclusive:
             reasons += dict.fromkeys(self._missing_rows(run))
         reasons += self._powerless_baseline(run)

@@ -87,6 +87,30 @@ def test_unchecked_rules_fail_the_audit_if_that_is_asked_for(audit, rules, proje
     assert audit([GOOD], "--fail-unchecked").status == 1
 
 
+def test_accepting_an_audit_does_not_forgive_unchecked_rules(audit, rules):
+    rules.write_text(RULES + NEEDS_A_COLUMN)
+    assert audit([GOOD], "--fail-unchecked", "--accept", "--baseline=base.json").status == 1
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        NEEDS_A_COLUMN,
+        '[[rules]]\nname = "gold"\njudge = "The agent is polite."\n',
+        '[[actions]]\nname = "gold"\ncall = "issue_refund"\nallowed = "policy.is_open"\n',
+    ],
+    ids=["column", "judge", "action"],
+)
+def test_no_gate_forgives_a_critical_rule_that_was_not_checked(audit, rules, project, rule):
+    project.write("shop/policy.py", "def is_open(now):\n    return True\n")
+    rules.write_text(f"{RULES}{rule}critical = true\n")
+    done = audit([GOOD], "--min-tsr=0%", "--accept", "--baseline=base.json")
+    assert done.status == 1
+    assert "needed to check the critical rule gold" in " ".join(done.text.split())
+    assert not (project.path / "base.json").exists()
+    assert audit([GOOD], "--show=good").status == 1
+
+
 def test_a_conversation_in_which_no_rule_could_be_checked_is_an_error(audit, rules):
     rules.write_text('agent_tools = ["issue_refund"]\n' + NEEDS_A_COLUMN)
     done = audit([GOOD])

@@ -1,7 +1,7 @@
 """Judge logged conversations by a suite's rules.
 
-Needs no case file, and runs neither an agent nor a tool. Exits with 1 if a conversation could not be
-checked, or breaks a rule and no threshold or baseline covers that.
+Needs no case file, and runs neither an agent nor a tool. Exits with 1 if a conversation or a critical rule
+could not be checked, or if a conversation breaks a rule and no threshold or baseline covers that.
 """
 
 import argparse
@@ -20,7 +20,6 @@ from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.results import Run
 from pytest_sopbench.gates.calibration import calibration_notes
 from pytest_sopbench.gates.comparison import DEFAULT_MARGIN
-from pytest_sopbench.gates.failures import of_unchecked
 from pytest_sopbench.gates.policy import Policy
 from pytest_sopbench.gates.thresholds import parse_threshold
 from pytest_sopbench.llm.transcripts import steps_of
@@ -68,8 +67,6 @@ def run(args: argparse.Namespace) -> int:
     if not audit.results:
         raise SopError("the logs hold no call of a model, so nothing was checked. Name logs that do.")
     judged = policy.judge(_with_commands(audit, args))
-    if args.fail_unchecked:
-        judged = replace(judged, failures=(*judged.failures, *of_unchecked(judged)))
     return conclude(policy, judged, args)
 
 
@@ -97,6 +94,7 @@ def _policy(args: argparse.Namespace) -> Policy:
         margin=DEFAULT_MARGIN if args.margin is None else args.margin,
         fail_inconclusive=args.fail_inconclusive,
         accepting=args.accept,
+        fail_unchecked=args.fail_unchecked,
     )
 
 
@@ -122,4 +120,4 @@ def _show(args: argparse.Namespace, logs: Logs) -> int:
     lines += [f"not checked: {name}: {why}" for name, why in result.unchecked.items()]
     for line in lines:
         print(printable(line))
-    return int(result.status != "passed")
+    return int(result.status != "passed" or bool(result.critical_unchecked))

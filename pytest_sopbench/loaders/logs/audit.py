@@ -9,7 +9,7 @@ from pytest_sopbench.core.episode import Episode, Verdict
 from pytest_sopbench.core.errors import CaseEnded, SopError
 from pytest_sopbench.core.formatting import listed
 from pytest_sopbench.core.json_data import readable_json
-from pytest_sopbench.core.results import LOGS, CaseResult, Row, RowPlan, Run, result_order
+from pytest_sopbench.core.results import CRITICAL_RULE, LOGS, CaseResult, Row, RowPlan, Run, result_order
 from pytest_sopbench.core.suite import Case, Check
 from pytest_sopbench.llm.redactor import Redactor
 from pytest_sopbench.llm.transcripts import steps_of
@@ -128,4 +128,4 @@ def _name(check: Check) -> str:
     info = getattr(check, "info", None)
     if info is None:
         return str(getattr(check, "__name__", type(check).__name__))
-    return f"the rule {info.title}"
+    return f"{CRITICAL_RULE} {info.title}" if info.critical else f"the rule {info.title}"

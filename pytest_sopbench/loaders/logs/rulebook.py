@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytest_sopbench.checks.rules.actions import ActionCheck
+from pytest_sopbench.core.results import CRITICAL_RULE
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.loaders.native import check_keys, plain_suite, with_features
 from pytest_sopbench.loaders.native.source import Source
@@ -48,6 +49,10 @@ def load_rulebook(path: Path) -> Rulebook:
     suite = with_features(suite, source, _FEATURE_KEYS.intersection(settings))
     checks = tuple(check for check in suite.checks if not isinstance(check, ActionCheck))
     never_checked = {key: why for key, why in _NEVER_CHECKED.items() if settings.values.get(key, []) != []}
+    for check in suite.checks:
+        for action in check.actions if isinstance(check, ActionCheck) else ():
+            if action.info.critical:
+                never_checked[f"{CRITICAL_RULE} {action.info.title}"] = _NEVER_CHECKED["actions"]
     # Its notes are about cases, and its thresholds were set for them.
     suite = replace(suite, cases=(), checks=checks, notes=(), min_tsr=None, min_ecr=None)
     return Rulebook(suite, never_checked)
