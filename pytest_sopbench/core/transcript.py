@@ -78,9 +78,14 @@ class Transcript:
         self._not_yet_sent.clear()
 
     def _add_results(self, history: Sequence[Message], new_from: int) -> None:
-        for index, result, request in _results_with_their_calls(history):
-            asked = self._answered_by(result, request, is_new=index >= new_from)
-            if asked is not None and not asked.logged:
+        results = list(_results_with_their_calls(history))
+        for place, (index, result, request) in enumerate(results):
+            is_new = index >= new_from
+            asked = self._answered_by(result, request, is_new)
+            if asked is None or asked.logged:
+                continue
+            # Where one id is used again, a repeated call looks just like the one before it.
+            if is_new or request is None or all(request != later for _, _, later in results[place + 1 :]):
                 self._answer(asked, result)
 
     def _answered_by(self, result: Message, request: ToolCall | None, is_new: bool) -> AskedCall | None:

@@ -87,3 +87,10 @@ def test_each_turn_stands_once_and_a_call_of_the_agents_own_is_added():
         "Bye.",
         "Goodbye, and take care.",
     ]
+
+
+def test_a_repeated_call_under_one_id_gets_its_own_result():
+    reply = asking(("call_0", "f", 1))
+    history = [ASK, reply, result("one", "call_0")]
+    later = [*history, reply, result("two", "call_0")]
+    assert answers(([ASK], reply), (history, reply), (later, DONE)) == ["one", "two"]
