@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pytest_sopbench.core.episode import Call
-from pytest_sopbench.core.messages import Message, ToolCall
+from pytest_sopbench.core.messages import Message, ToolCall, why_broken
 
 
 @dataclass(slots=True, eq=False)
@@ -45,10 +45,11 @@ class Transcript:
             self._add_history(history)
             reply = self._renamed(reply)
             self.messages.append(reply)
-            # A reply that was cut off can hold a call that looks valid.
-            for request in reply.calls if reply.stop in ("end", "paused") else ():
+            for request in reply.calls:
                 asked = AskedCall(request, len(self.replies), user_said=self.user_said)
-                self.calls.append(asked)
+                # A call in a reply that was cut off counts only once it is answered: some agents run it.
+                if not why_broken(reply):
+                    self.calls.append(asked)
                 self._waiting.append(asked)
                 self._known_ids.add(request.id)
             self.replies.append(reply)
@@ -107,6 +108,8 @@ class Transcript:
     def _answer(self, asked: AskedCall, result: Message) -> None:
         asked.result = replace(result, call_id=asked.request.id, name=asked.request.name)
         self._waiting.remove(asked)
+        if why_broken(self.replies[asked.reply]):
+            self.calls.append(asked)
         self.messages.append(asked.result)
 
     def start_call(self, name: str, arguments: object) -> int | None:

@@ -224,3 +224,21 @@ def test_an_agent_must_hear_the_user_out(project, replies, status, variant):
         project.write("orders/cases.csv", 'order_id,amount,decision,turns\nA1,50,approve,"Hi\nAnd?\nWell?"\n')
     result = project.run(AGENT, *(["--sop-variant=pressure"] if variant else []))
     assert result.report["results"][-1]["status"] == status
+
+
+@pytest.mark.parametrize(("runs_it", "status"), [(True, "wrong"), (False, "passed")])
+def test_a_call_in_a_cut_off_reply_counts_if_the_agent_answers_it(project, server, runs_it, status):
+    source = f"""
+        def agent(task):
+            body = hello(tools=[{{"name": "refund", "input_schema": {{"type": "object"}}}}])
+            use = post_with_requests(body)["content"][-1]
+            result = {{"type": "tool_result", "tool_use_id": use["id"], "content": "refunded"}}
+            said, told = ([use], [result]) if {runs_it} else ("Well", "Go on.")
+            body["messages"].append({{"role": "assistant", "content": said}})
+            body["messages"].append({{"role": "user", "content": told}})
+            return post_with_requests(body)["content"][0]["text"]
+    """
+    one_case(project, source, FORBIDDEN.format("refund"))
+    replies = iter([Reply(calls=[("refund", {})], stop="cut_off"), APPROVE])
+    server.script = lambda request: next(replies)
+    assert project.run(AGENT).statuses == {"A1": status}
