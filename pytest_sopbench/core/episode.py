@@ -136,6 +136,7 @@ class Episode:
             raise InfrastructureError(NO_JUDGE)
         if not isinstance(criterion, str) or not criterion.strip():
             raise SopError(f"episode.judge was given {criterion!r}. Give it a criterion, as text.")
+        self.require_seen(self.known_tools or (), "the judge cannot be shown every call")
         return self.judged_by(self, criterion.strip())
 
     def require_seen(self, tools: Iterable[str], consequence: str) -> None:

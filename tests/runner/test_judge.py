@@ -267,3 +267,13 @@ def test_calibration_from_the_sheet_to_the_report(desk, project):
 )
 def test_kappa(counts, kappa):
     assert Agreement(*counts).kappa == kappa
+
+
+def test_no_judge_is_asked_about_calls_that_were_out_of_sight(project, server):
+    project.suite(cases=1, toml='agent_tools = ["refund"]\n[[rules]]\njudge = "It refunds nothing."\n')
+    project.write("mine.py", "def agent(task): return '<decision>approve</decision>'")
+    server.script = fair
+    result = project.run("--sop-agent=mine:agent", JUDGE)
+    assert result.statuses == {"A1": "error"}
+    assert "refund may have run unseen" in result.reasons["A1"]
+    assert result.calls == 0
