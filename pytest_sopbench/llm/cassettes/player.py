@@ -119,7 +119,9 @@ class Player:
             self.live_calls += 1
             if self._last_missed == request.digest:
                 self._last_missed = None
-            if self._context.journal:
+            # Another service is asked again: its reply is stored without its tokens, and its effect may
+            # have been undone since.
+            if self._context.journal and request.is_model_call:
                 with self._writing():
                     self._context.journal.add_interaction(self._as_stored(request, interaction, body=""))
 
@@ -158,7 +160,8 @@ class Player:
             return result
         key = f"{name} {context.tools_version} {context.data_digest()}"
         paid_for = context.journal.take_result(key)
-        if paid_for and same_shape(_value(self._with_result(call, paid_for)), _value(call)):
+        if paid_for and same_shape(old := _value(self._with_result(call, paid_for)), _value(call)):
+            self.recorded_values.update(renamed_values(_value(call), old))
             return paid_for
         context.journal.add_result(key, result)
         return result

@@ -2,7 +2,7 @@
 
 import pytest
 from support.loopback import Fault
-from support.own_agents import NONE
+from support.own_agents import AGENT, NONE, write_agent
 from support.project import MODEL, careful
 
 VOLATILE = '{"amount": int(ctx.data["amount"]), "id": __import__("uuid").uuid4().hex}'
@@ -64,3 +64,44 @@ def test_a_place_that_cannot_be_written_is_found_before_the_first_call(project, 
     assert result.ret != 0
     assert result.calls == 0
     assert "Not a directory" in result.text
+
+
+def test_a_request_to_another_service_is_made_again(project, server):
+    """Its stored reply lacks the token that a live run needs, and its effect may have been undone."""
+    source = """
+        import requests
+        def agent(task):
+            base = os.environ["ANTHROPIC_BASE_URL"]
+            token = requests.post(base + "/login", json={}).json()["access_token"]
+            answer = with_post(post_with_requests)(task)
+            return answer if token.startswith("live-") else "no valid token"
+    """
+    write_agent(project, source, cases=1)
+    server.answer_with("/login", lambda body: {"access_token": "live-0123456789abcdef"})
+    server.script = failing_at(1)
+    assert project.run(AGENT).statuses == {"A1": "error"}
+    server.script = careful
+    resumed = project.run(AGENT)
+    assert resumed.statuses == {"A1": "passed"}
+    assert project.run(AGENT, NONE).statuses == {"A1": "passed"}
+
+
+def test_the_state_holds_the_id_that_the_resumed_agent_got(project, server):
+    source = """
+        def agent(task):
+            answer = with_post(post_with_requests)(task)
+            post_with_requests(hello("Sum up."))
+            return answer
+    """
+    write_agent(project, source)
+    project.suite(cases=1, toml='checks = ["checks.py"]\n')
+    project.edit("orders/tools.py", "@tool", "@tool(volatile=True)")
+    stores = f"ctx.state.update({VOLATILE})\n    return ctx.state"
+    project.edit("orders/tools.py", 'return {"amount": int(ctx.data["amount"])}', stores)
+    project.write(
+        "orders/checks.py", "def same(case, episode): return episode.state == episode.log[0].result"
+    )
+    server.script = lambda request: Fault(400) if request.user == "Sum up." else careful(request)
+    assert project.run(AGENT).statuses == {"A1": "error"}
+    server.script = lambda request: "Done."
+    assert project.run(AGENT).statuses == {"A1": "passed"}
