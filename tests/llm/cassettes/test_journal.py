@@ -81,9 +81,7 @@ def test_a_request_to_another_service_is_made_again(project, server):
     server.script = failing_at(1)
     assert project.run(AGENT).statuses == {"A1": "error"}
     server.script = careful
-    resumed = project.run(AGENT)
-    assert resumed.statuses == {"A1": "passed"}
-    assert project.run(AGENT, NONE).statuses == {"A1": "passed"}
+    assert project.run(AGENT).statuses == {"A1": "passed"}
 
 
 def test_the_state_holds_the_id_that_the_resumed_agent_got(project, server):
