@@ -1,16 +1,16 @@
 # Needs only Python 3.11 or newer. Each target makes its own environment.
 PYTHON ?= python3
 
-.PHONY: demo test test-examples lint
+.PHONY: demo test test-slow test-examples lint
 
 demo: .venv-demo/.installed
-	@echo "Replaying a real model's recordings (SmolLM2-135M-Instruct) offline, under a gate"
-	.venv-demo/bin/pytest -q examples/local_model --sop-record=none --sop-min-tsr=75%
-	@echo "Running the bundled suites with their reference agents, which call no model"
-	.venv-demo/bin/pytest -q --sop-suite=all --sop-agent=reference
+	@.venv-demo/bin/python examples/local_model/demo.py
 
 test: .venv/.installed
-	PYTHONDONTWRITEBYTECODE= .venv/bin/pytest -n auto --maxprocesses 4 --dist worksteal
+	PYTHONDONTWRITEBYTECODE= .venv/bin/pytest -n auto --maxprocesses 4 --dist worksteal -m "not slow"
+
+test-slow: .venv/.installed
+	PYTHONDONTWRITEBYTECODE= .venv/bin/pytest -n auto --maxprocesses 4 --dist worksteal -m slow
 
 # The test of the Node example is skipped where there is no Node.
 test-examples: .venv-examples/.installed

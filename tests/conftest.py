@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 
@@ -9,6 +10,11 @@ from support.project import Project, careful
 collect_ignore = ["examples"]
 
 _PROVIDER_PREFIXES = ("ANTHROPIC_", "OPENAI_", "AWS_", "GOOGLE_", "GEMINI_", "CLOUD_ML_", "OLLAMA_")
+
+
+def pytest_configure():
+    # With every SDK imported, each full collection walks millions of objects.
+    gc.set_threshold(50_000, 20, 100)
 
 
 @pytest.fixture(autouse=True)

@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Serve SmolLM2-135M-Instruct on 127.0.0.1 through llama.cpp, which speaks the OpenAI and Anthropic APIs.
+# Serve SmolLM2-1.7B-Instruct on 127.0.0.1 through llama.cpp, which speaks the OpenAI and Anthropic APIs.
 #
 #   serve.sh DIR [PORT]
 #
 # The first run installs the server and converts the model, all inside DIR. Later runs do only the steps
 # whose result is missing. Needs micromamba and Python 3.11 or newer (set PYTHON to choose one).
 #
-# The model is tiny: use it to try recording and replay at no cost, not to measure anything. It calls a
+# The model is small (1.8 GB): use it to try recording and replay at no cost, not to measure anything. It calls a
 # tool only after it has seen one worked example among the messages.
 set -euo pipefail
 
@@ -18,7 +18,7 @@ fi
 template="$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)/chat_template.jinja"
 port="${2:-18432}"
 python="${PYTHON:-python3}"
-weights=smollm2-135m-q8_0.gguf
+weights=smollm2-1.7b-q8_0.gguf
 
 need() {
     command -v "$1" > /dev/null || { echo "$0: $1 is not on PATH; install it and run again" >&2; exit 1; }
@@ -54,9 +54,9 @@ fetch_model() {
 from huggingface_hub import snapshot_download
 
 snapshot_download(
-    "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct",
     local_dir="model",
-    allow_patterns=["*.json", "*.safetensors", "merges.txt"],
+    allow_patterns=["*.json", "model.safetensors", "merges.txt"],
 )
 PYTHON
 }
@@ -75,7 +75,7 @@ fi
 
 echo "OPENAI_BASE_URL=http://127.0.0.1:$port/v1 ANTHROPIC_BASE_URL=http://127.0.0.1:$port (any key will do)" >&2
 # This build generates faster on a CPU with a 32-bit cache and without flash attention.
-exec llama/bin/llama-server --model "$weights" --alias smollm2-135m --host 127.0.0.1 --port "$port" \
+exec llama/bin/llama-server --model "$weights" --alias smollm2-1.7b --host 127.0.0.1 --port "$port" \
     --ctx-size 4096 --parallel 1 --threads "${THREADS:-1}" --temp 0 \
     --flash-attn off --cache-type-k f32 --cache-type-v f32 \
     --jinja --chat-template-file "$template" --offline --no-webui

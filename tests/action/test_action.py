@@ -18,6 +18,7 @@ def pytest_load_initial_conftests():
 """
 
 
+@pytest.mark.slow
 def test_a_regression_fails_and_is_reported_everywhere(job, project, github):
     project.suite()
     project.run("--sop-agent=reference", "--sop-json=old run.json")
@@ -49,6 +50,7 @@ def test_a_regression_fails_and_is_reported_everywhere(job, project, github):
     assert "Regressed" not in comment["body"] + broken.summary
 
 
+@pytest.mark.slow
 def test_the_step_ends_as_pytest_does(job, project):
     project.suite("service/orders")
     project.edit("service/orders/reference.py", "<= 100", "<= 1000")
@@ -67,6 +69,7 @@ def test_the_step_ends_as_pytest_does(job, project):
     assert failed.summary.startswith("❌ **The step failed: pytest exited with status 1.**")
 
 
+@pytest.mark.slow
 def test_shards_leave_the_gate_to_merge(job, project):
     project.suite()
     project.edit("orders/reference.py", "<= 100", "<= 1000")

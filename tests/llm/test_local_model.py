@@ -10,9 +10,9 @@ EXAMPLE = Path(__file__).parents[2] / "examples/local_model/order_status"
 
 
 @pytest.mark.skipif("SOPBENCH_LOCAL_MODEL_PORT" not in os.environ, reason="set SOPBENCH_LOCAL_MODEL_PORT")
-@pytest.mark.parametrize("model", ["openai:smollm2-135m", "smollm2-135m"])
+@pytest.mark.parametrize("model", ["openai:smollm2-1.7b", "smollm2-1.7b"])
 def test_a_real_model_is_recorded_and_replayed(project, monkeypatch, model):
-    shutil.copytree(EXAMPLE, project.path / "suite", ignore=shutil.ignore_patterns("cassettes"))
+    shutil.copytree(EXAMPLE, project.path / "suite")
     url = f"http://127.0.0.1:{int(os.environ['SOPBENCH_LOCAL_MODEL_PORT'])}"
     monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
     monkeypatch.setenv("OPENAI_BASE_URL", f"{url}/v1")

@@ -73,6 +73,7 @@ def servers_alive(project):
     return list(map(is_alive, (project.path / "orders/started").read_text().split()))
 
 
+@pytest.mark.slow
 def test_one_server_serves_a_run_and_stops_with_it(project):
     write_suite(project, f'{COMMAND}volatile = ["get_order"]\ntools = ["get_order"]')
     live = project.run(MODEL)
@@ -84,6 +85,7 @@ def test_one_server_serves_a_run_and_stops_with_it(project):
     assert servers_alive(project)[1:] == [False]
 
 
+@pytest.mark.slow
 def test_threads_errors_and_a_crash(project):
     suite = load_native(write_suite(project, COMMAND))
     assert not (project.path / "orders/started").exists()
@@ -101,6 +103,7 @@ def test_threads_errors_and_a_crash(project):
     assert second.call("notes_add", {"text": "anew"}) == ["anew"]
 
 
+@pytest.mark.slow
 def test_a_fresh_server_lasts_as_long_as_its_case(project):
     suite = load_native(write_suite(project, f"{COMMAND}fresh = true"))
     for case in suite.cases:

@@ -72,6 +72,7 @@ def test_a_fixture_that_fails_makes_its_case_an_error(project):
     assert result.statuses == {"A1": "error", "A2": "passed"}
 
 
+@pytest.mark.slow
 def test_output_stays_short_with_many_misses(project):
     project.suite(cases=500)
     project.write("lazy.py", "def agent(task): return 'deny'")

@@ -101,6 +101,7 @@ def test_a_person_is_asked_before_a_dear_run(project, server, answer, calls):
 
 
 @pytest.mark.parametrize(("args", "in_flight"), [([], 1), (["--sop-concurrency=3"], 3), (["-n2"], 2)])
+@pytest.mark.slow
 def test_the_budget_stops_the_run_at_the_cap(project, args, in_flight):
     project.suite(cases=20)
     price = "--sop-price=claude-sonnet-4-6=1000,1000"
@@ -135,6 +136,7 @@ def test_concurrency_overlaps_the_selected_cases_once_each(project, server):
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.slow
 def test_a_killed_run_goes_on_where_it_was(project, server, how):
     project.suite(cases=12)
     undisturbed = project.run(MODEL, "--sop-cassettes=undisturbed")
@@ -156,6 +158,7 @@ def test_a_killed_run_goes_on_where_it_was(project, server, how):
     assert len(server.requests) <= 2 * undisturbed.calls + 2
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_leave_whole_recordings(project):
     project.suite(cases=20)
     command = [sys.executable, "-m", "pytest", MODEL, "-q", "--sop-record=all", "-p", "no:cacheprovider"]

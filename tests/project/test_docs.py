@@ -3,7 +3,8 @@
 import json
 import re
 import runpy
-import shutil
+import subprocess
+import sys
 import tomllib
 from pkgutil import iter_modules
 
@@ -43,11 +44,12 @@ def solves_refunds(server):
     server.script = lambda request: json.dumps(labels[re.search(r"ORD-\d+", request.user)[0]])
 
 
-def test_the_readmes_table_is_what_the_real_models_recordings_give(project):
-    shutil.copytree(ROOT / "examples/local_model", project.path, dirs_exist_ok=True)
-    result = project.run("--sop-record=none", "--sop-min-tsr=75%")
-    assert (result.ret, result.calls) == (0, 0)
-    assert blocks("README.md", "text")[0] in result.text
+def test_the_demo_shows_the_readmes_regression_on_one_screen(tmp_path):
+    demo = [sys.executable, ROOT / "examples/local_model/demo.py", "--folder", tmp_path]
+    shown = subprocess.run(demo, capture_output=True, text=True, check=True).stdout.splitlines()
+    assert len(shown) <= 30
+    assert [line for line in blocks("README.md", "text")[0].splitlines() if line not in shown] == []
+    assert (tmp_path / "demo/report.html").is_file()
 
 
 def test_the_tutorial_ends_in_a_gate_that_needs_no_key(project, server, monkeypatch):

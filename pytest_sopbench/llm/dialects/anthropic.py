@@ -158,8 +158,8 @@ class VertexDialect(AnthropicDialect):
     name = "vertex"
     path_pattern = re.compile(r"/publishers/anthropic/models/(?!count-tokens)([^/:]+):(streamR|r)awPredict")
     endpoints = (VertexEndpoint("ANTHROPIC_VERTEX_BASE_URL", "https://aiplatform.googleapis.com/v1"),)
-    key_variables = "your Google Cloud credentials"
-    no_key_signs = ("Your default credentials were not found",)
+    key_variables = "your Google Cloud credentials and CLOUD_ML_REGION"
+    no_key_signs = ("Your default credentials were not found", "CLOUD_ML_REGION")
     stored_unread = True
 
     def model(self, path: str, body: Json) -> str:

@@ -171,7 +171,7 @@ def _particulars(comparison: Comparison) -> Iterator[Line]:
         power = f"with {paired}, no drop can be detected reliably"
         if comparison.detectable is not None:
             drop = counted(max(round(comparison.detectable * 100), 1), "point")
-            power = f"with {paired}, only a drop of {drop} or more can be detected"
+            power = f"with {paired}, only a drop of {drop} or more can be detected reliably"
         interval = formatting.points_interval(comparison.interval)
         points = formatting.points(comparison.difference)
         yield Line(f"{points} points, 95% interval {interval}; {power}", indent=True)

@@ -67,6 +67,7 @@ def draft(project):
     return run
 
 
+@pytest.mark.slow
 def test_nothing_runs_the_code_until_a_person_accepts_it(draft, project):
     status, said, calls = draft()
     assert status == 0, said

@@ -13,6 +13,7 @@ def failing_at(turn):
 
 
 @pytest.mark.parametrize("ending", ["raise KeyboardInterrupt", "__import__('os')._exit(9)", "pass"])
+@pytest.mark.slow
 def test_the_next_run_goes_on_from_the_paid_calls(project, server, ending):
     project.suite(cases=1)
     project.edit("orders/tools.py", "    return {", f"    {ending}\n    return {{")
