@@ -35,9 +35,9 @@ _TELEMETRY = re.compile(
 _BOUNDARY = re.compile(r'boundary="?([^";\s]+)')
 
 
-def is_telemetry(url: str) -> bool:
+def is_telemetry(method: str, url: str) -> bool:
     """Whether a request uploads traces. Exporters send those when they please, so no recording holds one."""
-    return _TELEMETRY.search(urlsplit(url).path) is not None
+    return method.upper() != "GET" and _TELEMETRY.search(urlsplit(url).path) is not None
 
 
 def secrets_in_links(text: str) -> set[str]:

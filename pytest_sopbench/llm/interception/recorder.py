@@ -78,7 +78,7 @@ class Recorder:
         """Look the request up in the recording. Return ``None`` if it is to be sent unrecorded."""
         if unrecorded.get() or self.left_out.get() or self.hosts.has_url(request.url):
             return None
-        if is_telemetry(request.url):
+        if is_telemetry(request.method, request.url):
             return DroppedUpload() if self._offline else None
         self.callers.add(threading.current_thread())
         gateway = self._cases.current()

@@ -73,7 +73,7 @@ class Proxy:
             target += f"?{query}"
         sent = HttpRequest(request.method, target, dict(request.headers), await request.body())
         endpoint = self._endpoints[route]
-        if is_telemetry(HOST + endpoint.prefix + target):
+        if is_telemetry(request.method, HOST + endpoint.prefix + target):
             return await self._upload(endpoint, sent)
         if case is None:
             return _refusal(400, NO_CASE)

@@ -154,6 +154,17 @@ def test_traces_are_neither_recorded_nor_a_cause_of_stale(project, server):
     assert not any(b"traces" in data for data in project.stored().values())
 
 
+def test_reading_a_services_logs_is_no_upload_of_traces(project, server):
+    source = """
+        import requests
+        def agent(task):
+            return requests.get(os.environ["OPENAI_BASE_URL"] + "/logs").json()
+    """
+    write_agent(project, source, cases=1)
+    server.answer_with("/v1/logs", lambda body: {"decision": "approve"})
+    assert record_and_replay(project).statuses == {"A1": "passed"}
+
+
 QUOTES_THE_TICKET = """
     def quotes_the_ticket(case, episode):
         [ticket] = episode.state["tickets"]
