@@ -10,6 +10,7 @@ from pytest_sopbench.checks.answer import AnswerCheck
 from pytest_sopbench.checks.constraints import Constraint
 from pytest_sopbench.checks.returns import ReturnWatcher
 from pytest_sopbench.checks.rules.rule import RuleInfo, Situation
+from pytest_sopbench.checks.rules.unseen_calls import guarded
 from pytest_sopbench.core.awaiting import resolved
 from pytest_sopbench.core.episode import Call, Episode, Judgement, Verdict
 from pytest_sopbench.core.errors import SuiteError, interruption
@@ -59,7 +60,8 @@ def _is_a_failed_assertion(error: BaseException) -> bool:
 
 def _verdicts(name: str, function: Callable[..., Any], case: Case, episode: Episode) -> Iterator[Verdict]:
     if isinstance(function, Constraint):
-        outcome = function.evaluate(Situation(case.inputs, case.data, episode.state, {}, episode.log))
+        end = Situation(case.inputs, case.data, episode.state, {}, episode.log)
+        outcome = guarded(function, episode).evaluate(end)
         faults = [] if outcome else [f"the case must end with {', '.join(outcome.failed)}"]
         yield RuleInfo(name, name).verdict("check", faults, outcome.clauses)
         return

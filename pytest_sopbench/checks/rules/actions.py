@@ -20,6 +20,7 @@ from pytest_sopbench.checks.rules.rule import (
     situation_at,
     unmet,
 )
+from pytest_sopbench.checks.rules.unseen_calls import guarded
 from pytest_sopbench.core.episode import Call, Episode, Verdict
 from pytest_sopbench.core.suite import Case
 
@@ -155,6 +156,8 @@ class ActionCheck:
         for action in asked:
             start = Situation(case.inputs, case.data, action.initial_state(case), action.asked(case))
             is_judged = action.info.can_judge(episode, action.tools)
+            if is_judged:
+                action = replace(action, allowed=guarded(action.allowed, episode))
             is_due = action.is_due(case, start, episode, is_judged)
             if not is_due:
                 should = "refuse"

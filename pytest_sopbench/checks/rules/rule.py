@@ -8,8 +8,9 @@ from typing import Any
 from pytest_sopbench.checks.constraints import Constraint, Outcome
 from pytest_sopbench.checks.rules.conditions import CallPattern, LoggedCall, Scope
 from pytest_sopbench.checks.rules.prerequisites import Moment, Prerequisite, Prerequisites
+from pytest_sopbench.checks.rules.unseen_calls import guarded
 from pytest_sopbench.core.episode import Call, Episode, Verdict
-from pytest_sopbench.core.errors import SuiteError
+from pytest_sopbench.core.errors import SopError, SuiteError
 from pytest_sopbench.core.suite import Case
 from pytest_sopbench.core.tools.declare import Context
 
@@ -88,7 +89,7 @@ class Rule:
         if self.at_most is not None:
             yield info.verdict("at_most", over_limit(self.at_most, self.pattern.attempts(case, log)))
         if self.only_if is not None:
-            yield self._only_if(self.only_if, case, log)
+            yield self._only_if(guarded(self.only_if, episode), case, log)
         if self.required and episode.finished:
             yield info.verdict("required", omitted(self.pattern, case, log))
 
@@ -104,9 +105,9 @@ class Rule:
             reply = None if self.same_reply else attempt.call.reply
             try:
                 outcome = outcome_in(constraint, situation_at(case, attempt, self.initial_state), reply)
-            except Exception:
+            except Exception as error:
                 # Arguments that the tool refused may break a predicate too, through no fault of the suite.
-                if attempt.call.error:
+                if attempt.call.error and not isinstance(error, SopError):
                     continue
                 raise
             if not outcome:
