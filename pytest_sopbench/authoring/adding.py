@@ -212,6 +212,11 @@ def _gaps_in_results(
             needed += [check.pattern.tool] if check.required else ()
     answered = {result["tool"] for result in document["results"]}
     codeless = {tool["name"] for tool in document["tools"]}
+    if suite.agent_tools:
+        yield (
+            "If the agent runs its own tools, put this conversation's records in their test data: "
+            f"only calls to task.tools get the results in {path.name}."
+        )
     if missing := [name for name in dict.fromkeys(needed) if name in codeless - answered]:
         yield (
             f"In {path}, add a result for each of these that a right agent would call, "

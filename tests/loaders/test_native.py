@@ -1,5 +1,6 @@
 import pytest
 
+from pytest_sopbench.core.errors import SuiteError
 from pytest_sopbench.loaders.native import load_native
 from pytest_sopbench.runner.play import run_offline
 
@@ -22,6 +23,13 @@ def test_a_digest_id_survives_sorted_and_added_rows(project):
     before = ids(project, rows)
     assert len(set(before.values())) == 4
     assert before.items() <= ids(project, ["z,2,p,y", *reversed(rows)]).items()
+
+
+def test_a_suite_with_no_procedure_is_told_of_the_key_that_names_one(project):
+    project.write("s/suite.toml", 'inputs = ["a"]\noutputs = ["out"]')
+    project.write("s/cases.csv", "a,out\nx,y")
+    with pytest.raises(SuiteError, match=r"your agent's prompt in suite\.toml, as in sop = "):
+        load_native(project.path / "s/suite.toml")
 
 
 def test_tools_see_every_column_but_the_outputs(project):

@@ -42,6 +42,7 @@ def test_a_bad_conversation_fails_on_its_agent_and_passes_on_a_mended_one(projec
     assert status == 0
     assert "add a result for each of these that a right agent would call" in text
     assert text.count(": get_order.") == 1
+    assert "only calls to task.tools get the results in B2.json" in text
 
     careless = project.run("--sop-agent=agents:careless")
     assert careless.statuses == {"B2": "wrong"}

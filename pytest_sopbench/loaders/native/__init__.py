@@ -3,6 +3,7 @@
 ``source`` opens the folder, ``cases`` reads the case file, and ``features`` adds what other keys ask for.
 """
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -120,6 +121,11 @@ def plain_suite(source: Source, cases: tuple[Case, ...] | None = None) -> Suite:
 
 def _procedure(source: Source) -> str:
     path = source.folder / source.settings.text("sop", "sop.md")
+    if "sop" not in source.settings and not os.path.lexists(path):
+        raise SuiteError(
+            f"{path} does not exist. Write the procedure there, or name the file that holds "
+            f'your agent\'s prompt in {source.path.name}, as in sop = "../prompt.md".'
+        )
     text = read_prose(path, source.decoder)
     if not text.strip():
         raise SuiteError(f"{path} is empty. Write the procedure there.")
