@@ -6,6 +6,7 @@ wait, so they are made side by side, each against a server of its own.
 """
 
 import re
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -28,6 +29,8 @@ def script(request):
 
 
 def limited_run(ours, folder, model, cases):
+    # An interrupted run leaves calls that this one would go on from.
+    shutil.rmtree(folder, ignore_errors=True)
     arguments = "refunds", f"--sop-model={model}", "--sop-record=all", "--sop-concurrency=32"
     command = pytest_command(ours, write_suite(folder, cases), arguments, f"{cases} passed")
     with Provider(script, LATENCY, rate_limit=RateLimit(A_MINUTE)) as provider:
