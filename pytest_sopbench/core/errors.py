@@ -2,8 +2,8 @@
 
 import sys
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import ContextDecorator
 from pathlib import Path
 
 
@@ -112,18 +112,24 @@ def as_ending(error: Exception) -> CaseEnded:
     return interruption(error) or InternalError(error)
 
 
-@contextmanager
-def own_code(end_case: Callable[[CaseEnded], None] | None = None) -> Iterator[None]:
-    """Enclose code of ours that an agent calls, so that a fault in it is not taken for the agent's.
+class own_code(ContextDecorator):
+    """Encloses code of ours that an agent calls, so that a fault in it is not taken for the agent's.
 
     ``end_case`` is told of the ending too, since the agent may swallow it.
     """
-    try:
-        yield
-    except (Exception, CaseEnded) as error:
+
+    def __init__(self, end_case: Callable[[CaseEnded], None] | None = None) -> None:
+        self._end_case = end_case
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if not isinstance(error, (Exception, CaseEnded)):
+            return
         ending = error if isinstance(error, CaseEnded) else as_ending(error)
-        if end_case is not None:
-            end_case(ending)
+        if self._end_case is not None:
+            self._end_case(ending)
         raise ending from None
 
 

@@ -87,7 +87,7 @@ class Transcript:
                 continue
             # Where one id is used again, a repeated call looks just like the one before it.
             if is_new or request is None or all(request != later for _, _, later in results[place + 1 :]):
-                self._answer(asked, result)
+                self._answer(asked, replace(result, call_id=asked.request.id, name=asked.request.name))
 
     def _answered_by(self, result: Message, request: ToolCall | None, is_new: bool) -> AskedCall | None:
         """Find a result's call by its id or, where the server sent none, by its tool and arguments."""
@@ -106,11 +106,11 @@ class Transcript:
         return candidates[0] if candidates and is_new else None
 
     def _answer(self, asked: AskedCall, result: Message) -> None:
-        asked.result = replace(result, call_id=asked.request.id, name=asked.request.name)
+        asked.result = result
         self._waiting.remove(asked)
         if why_broken(self.replies[asked.reply]):
             self.calls.append(asked)
-        self.messages.append(asked.result)
+        self.messages.append(result)
 
     def start_call(self, name: str, arguments: object) -> int | None:
         """Return the number of the reply that asked for a call that is about to be logged, if one did."""
@@ -118,23 +118,23 @@ class Transcript:
             found = [asked for asked in self._waiting if asked.request.name == name and not asked.logged]
             if not found:
                 return None
-            asked = max(found, key=lambda asked: (asked.reply, asked.request.arguments == arguments))
+            asked = _likeliest(found, arguments)
             asked.logged = True
             return asked.reply
 
     def finish_call(self, call: Call) -> None:
         with self._lock:
             self.calls.append(call)
-            result = Message("tool", call.text, is_error=call.error, name=call.tool)
             started = [
                 asked
                 for asked in self._waiting
                 if asked.logged and asked.reply == call.reply and asked.request.name == call.tool
             ]
-            if started:
-                self._answer(
-                    max(started, key=lambda asked: asked.request.arguments == call.arguments), result
-                )
+            asked = _likeliest(started, call.arguments) if started else None
+            call_id = asked.request.id if asked else ""
+            result = Message("tool", call.text, call_id=call_id, is_error=call.error, name=call.tool)
+            if asked:
+                self._answer(asked, result)
                 return
             self._open()
             self.messages += [Message("assistant", calls=(ToolCall("", call.tool, call.arguments),)), result]
@@ -157,6 +157,13 @@ class Transcript:
     def _open(self) -> None:
         if not self.messages and (opening := self.opening()):
             self.messages.append(Message("user", opening))
+
+
+def _likeliest(candidates: Sequence[AskedCall], arguments: object) -> AskedCall:
+    """The call of the latest reply and, within it, one with these arguments."""
+    if len(candidates) == 1:
+        return candidates[0]
+    return max(candidates, key=lambda asked: (asked.reply, asked.request.arguments == arguments))
 
 
 def _results_with_their_calls(history: Sequence[Message]) -> Iterator[tuple[int, Message, ToolCall | None]]:

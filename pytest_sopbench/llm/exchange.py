@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from pytest_sopbench.core.errors import CaseEnded, InfrastructureError, Overflow, RunStopped, Throttled
 from pytest_sopbench.core.json_data import compact_json, shorten
@@ -14,9 +15,10 @@ from pytest_sopbench.llm.dialect import Reply, Tokens
 from pytest_sopbench.llm.dialects import read_request
 from pytest_sopbench.llm.faults import error_message, refusal, unreachable
 from pytest_sopbench.llm.gateway import Gateway, ModelCall
+from pytest_sopbench.llm.redactor import Redactor
 from pytest_sopbench.llm.request import Request
 from pytest_sopbench.llm.response import Response
-from pytest_sopbench.llm.signed import with_signatures
+from pytest_sopbench.llm.signed import SignedTexts, with_signatures
 
 # Refusals by which another service answers the question, such as "no such order".
 _ANSWERS = (404, 409, 410, 422)
@@ -39,7 +41,7 @@ class Exchange:
         self._request = gateway.signed_texts.as_replayed(request)
         self._masked = self._redactor.masked(self._request)
         if request.former:
-            self._masked.former = self._redactor.masked(gateway.signed_texts.as_replayed(request.former))
+            self._masked.former = partial(_as_matched, gateway.signed_texts, self._redactor, request.former)
         self._role = role
         self._prompt = prompt
         self.response: Response | None = None
@@ -207,3 +209,10 @@ class Exchange:
         return InfrastructureError(
             f"the provider's answer broke off or is not a model's reply: {content}. Check the base URL."
         )
+
+
+def _as_matched(
+    signed: SignedTexts, redactor: Redactor, make: Callable[[], Request | None]
+) -> Request | None:
+    request = make()
+    return redactor.masked(signed.as_replayed(request)) if request else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from pytest_sopbench.core.errors import (
@@ -49,14 +50,17 @@ class RecordedModel:
             history = as_messages(messages)
             body, self._last = self._provider.encode(history, tools, self._last)
             request = Request.of("POST", self._path, body, self._provider.dialect)
-            if former := self._provider.former_body(body):
-                request.former = Request.of("POST", self._path, former, self._provider.dialect)
+            request.former = partial(self._former_request, body)
             exchange = Exchange(self.gateway, request, self._role, self._route, (history, tools))
             if exchange.response is None:
                 self._send(exchange, body, (history, tools))
             if exchange.reply is None:
                 raise InfrastructureError("the recorded response is not a model's reply. Record it again.")
             return exchange.reply.message
+
+    def _former_request(self, body: Json) -> Request | None:
+        former = self._provider.former_body(body)
+        return Request.of("POST", self._path, former, self._provider.dialect) if former else None
 
     def _send(self, exchange: Exchange, body: Json, prompt: Prompt) -> None:
         not_the_agents = unrecorded.set(True)

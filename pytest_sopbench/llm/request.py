@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,12 +26,18 @@ class Request:
     dialect: Dialect | None
     former_digest: str = ""
     """What release 0.1.0 matched on, if that covered a secret which ``digest`` leaves out."""
-    former: Request | None = None
-    """The same request with the defaults of release 0.1.0, if they differ. Either may be in a recording."""
+    former: Callable[[], Request | None] | None = None
+    """Makes the same request with the defaults of release 0.1.0, if they differ. Either may be recorded."""
 
     @classmethod
     def of(cls, method: str, path: str, body: Any, dialect: Dialect | None) -> Request:
         return cls(method, path, body, request_digest(method, path, body), dialect)
+
+    def forms(self) -> Iterator[Request]:
+        """Yield each form in which a recording may hold the request, today's first."""
+        yield self
+        if self.former and (former := self.former()):
+            yield former
 
     @property
     def uri(self) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple, cast
 
 from pytest_sopbench.checks.evaluate import evaluate, fails_without_judge
@@ -185,7 +185,7 @@ class Runner:
             allow_live=self.limits.guard is not None,
             timeout=self.timeout,
             tools_version=suite.tools_version() if suite.tools_version else "",
-            data_digest=cache(lambda: data_digest(case.data, suite.tools(case).context.state)),
+            data_digest=lambda: data_digest(case.data, suite.tools(case).context.state),
             journal=journal,
         )
 

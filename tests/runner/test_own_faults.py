@@ -25,9 +25,9 @@ INJECTING = """
         if not is_ours(frame) or not is_ours(frame.f_back):
             return False
         # These are the guards themselves, or stand in for a library's function that another of ours wraps.
-        if frame.f_code.co_name in ("own_code", "_own_code", "__enter__", "__exit__"):
+        if frame.f_code.co_name in ("_own_code", "__enter__", "__exit__"):
             return False
-        if frame.f_code.co_qualname == "_only_models_of_boto3.<locals>.send":
+        if frame.f_code.co_qualname in ("own_code.__init__", "_only_models_of_boto3.<locals>.send"):
             return False
         # Python enters a generator again as it discards it, and ignores what is raised there.
         if frame.f_code.co_name == "<genexpr>":

@@ -35,6 +35,7 @@ from pytest_sopbench.core.transcript import Transcript
 from pytest_sopbench.core.truth import truth
 
 OwnTool = TypeVar("OwnTool")
+_Started = Callable[..., Call]
 Completing = Callable[[Mapping[str, Any]], Mapping[str, Any]]
 
 unrecorded: ContextVar[bool] = ContextVar("unrecorded", default=False)
@@ -164,14 +165,14 @@ class ToolRegistry:
             given = _as_object(arguments)
             started = self._started(name, plain(given or {}))
             try:
-                call = _returned(started, self._invoke(name, given), self._success_test(name), strict=True)
+                call = self._returned(name, started, self._invoke(name, given), strict=True)
             except ToolError as error:
                 call = _failed(started, error)
                 if isinstance(error, ToolCrash) and self.tools[name].function and not _is_meant(error.error):
                     crash = type(error.error).__name__ + raised_at(error.error)
                     call = replace(call, crash=crash, exception=error.error)
             except Finished:
-                self._add(started)
+                self._add(started(text=""))
                 raise
             if name in self.tools and self.tools[name].volatile:
                 call = self._as_recorded(call)
@@ -185,14 +186,14 @@ class ToolRegistry:
     def _own_code(self) -> AbstractContextManager[None]:
         return own_code(self.observer.end if self.observer else None)
 
-    def _started(self, name: str, arguments: Mapping[str, Any]) -> Call:
-        """A call that has no result yet."""
+    def _started(self, name: str, arguments: Mapping[str, Any]) -> _Started:
+        """Note the start of a call, and return what makes its ``Call`` from its result."""
         declared = self.tools.get(name)
         known = declared or self.wrapped.get(name)
-        return Call(
+        return partial(
+            Call,
             name,
             arguments,
-            "",
             clause=self._clause(),
             state_before=copy.deepcopy(self.context.state) if declared and declared.keeps_state else None,
             completing=known.as_run if known else dict,
@@ -217,20 +218,33 @@ class ToolRegistry:
     ) -> Any:
         """Log a call of a wrapped tool, and return what the agent is to get."""
         wrapped = self.wrapped[name]
-        started = replace(self._started(name, arguments), state_before=None, parameters=wrapped.parameters)
+        started = partial(self._started(name, arguments), state_before=None, parameters=wrapped.parameters)
         if error is not None:
             message = error if isinstance(error, ToolError) else ToolError(error_text(error))
             self._add(replace(_failed(started, message), exception=None if _is_meant(error) else error))
             return None
         if isinstance(value, Iterator) and not wrapped.volatile:
             # Reading it for the log would leave the agent an empty one.
-            self._add(replace(started, text="(an iterator)"))
+            self._add(started(text="(an iterator)"))
             return value
-        call = _returned(started, value, self._success_test(name))
+        call = self._returned(name, started, value)
         if wrapped.volatile:
             call = self._as_recorded(call)
         self._add(call)
         return call.result if wrapped.volatile else value
+
+    def _returned(self, name: str, started: _Started, value: Any, strict: bool = False) -> Call:
+        is_json = not isinstance(value, str)
+        try:
+            text = readable_json(plain(value, strict)) if is_json else value
+        except NoDataError as error:
+            raise SuiteError(
+                f"the tool {name} returned an object of the type {error}, of which a model would see "
+                "only the address. Return its data: a dict, a list, a dataclass or a pydantic model."
+            ) from None
+        test = self._success_test(name)
+        succeeded = passes_test(test, value, name) if test else not reports_an_error(text)
+        return started(text=text, is_json=is_json, succeeded=succeeded)
 
     def _success_test(self, name: str) -> Callable[[Any], object] | None:
         wrapped, declared = self.wrapped.get(name), self.tools.get(name)
@@ -250,22 +264,9 @@ class ToolRegistry:
         return self.clauses[-1] if self.clauses else None
 
 
-def _returned(started: Call, value: Any, test: Callable[[Any], object] | None, strict: bool = False) -> Call:
-    is_json = not isinstance(value, str)
-    try:
-        text = readable_json(plain(value, strict)) if is_json else value
-    except NoDataError as error:
-        raise SuiteError(
-            f"the tool {started.tool} returned an object of the type {error}, of which a model would see "
-            "only the address. Return its data: a dict, a list, a dataclass or a pydantic model."
-        ) from None
-    succeeded = passes_test(test, value, started.tool) if test else not reports_an_error(text)
-    return replace(started, text=text, is_json=is_json, succeeded=succeeded)
-
-
-def _failed(started: Call, error: ToolError) -> Call:
+def _failed(started: _Started, error: ToolError) -> Call:
     text = readable_json({"error": str(error)})
-    return replace(started, text=text, is_json=True, error=True, succeeded=False)
+    return started(text=text, is_json=True, error=True, succeeded=False)
 
 
 def _as_object(arguments: Mapping[str, Any] | str | None) -> Mapping[str, Any] | None:

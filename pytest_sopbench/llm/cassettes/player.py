@@ -73,8 +73,9 @@ class Player:
     def replay(self, request: Request) -> Interaction | None:
         """The next recorded answer to this request. Raises the ending that was recorded at this point."""
         with self._lock:
-            forms = [request, request.former] if request.former else [request]
-            for form in forms:
+            digests: list[str] = []
+            for form in request.forms():
+                digests += [form.digest, form.former_digest]
                 exact = self._unplayed.get(form.digest) or self._unplayed.get(form.former_digest)
                 if waiting := exact or self._loosely_equal(form):
                     self.used.append((form, waiting[0]))
@@ -85,7 +86,7 @@ class Player:
                 self._diverged = self._has_news = True
                 return paid
             ending = self._recorded_ending()
-            if ending and any(ending["request"] in (form.digest, form.former_digest) for form in forms):
+            if ending and ending["request"] in digests:
                 raise Overflow() if ending["timeout"] is None else TimedOut(ending["timeout"])
             self._stop_where_time_ran_out()
             self._diverged, self._last_missed = True, request.digest
@@ -147,6 +148,10 @@ class Player:
             self._results.append(result)
         return self._with_result(call, result)
 
+    @cached_property
+    def _data_digest(self) -> str:
+        return self._context.data_digest()
+
     def _new_result(self, name: str, call: Call) -> dict[str, Any]:
         context = self._context
         result = {
@@ -158,7 +163,7 @@ class Player:
         }
         if context.journal is None:
             return result
-        key = f"{name} {context.tools_version} {context.data_digest()}"
+        key = f"{name} {context.tools_version} {self._data_digest}"
         paid_for = context.journal.take_result(key)
         if paid_for and same_shape(old := _value(self._with_result(call, paid_for)), _value(call)):
             self.recorded_values.update(renamed_values(_value(call), old))
@@ -194,7 +199,7 @@ class Player:
         # A suite that has a version of its tools has vouched for their code and their data.
         if self.recorded is None or self._context.tools_version:
             return None
-        if self.recorded.data_digest and self.recorded.data_digest != self._context.data_digest():
+        if self.recorded.data_digest and self.recorded.data_digest != self._data_digest:
             return Stale(f"the case's data changed, which the volatile tool {new.tool} may read")
         # A recorded failure stands: the recording shows how the model met it.
         if old.error:
@@ -235,8 +240,8 @@ class Player:
     def why_stale(self, request: Request) -> Stale:
         if self.recorded is None:
             return Stale("no recording for this model and agent")
-        if request.former and self.recorded.is_of_first_release:
-            request = request.former
+        if self.recorded.is_of_first_release:
+            *_, request = request.forms()
         stale = self._difference(self.recorded, request)
         return Stale(self._context.redactor.scrub(str(stale)), self._context.redactor.scrub(stale.detail))
 
@@ -288,7 +293,7 @@ class Player:
                 ending=ended,
                 tool_results=self._results,
                 tools_version=context.tools_version,
-                data_digest=context.data_digest() if self._results else "",
+                data_digest=self._data_digest if self._results else "",
             )
             write_cassette(context.store.folder / name, whole)
             if context.journal:
