@@ -20,7 +20,8 @@ from pytest_sopbench.core.messages import Message, Model, ToolSpec
 from pytest_sopbench.core.tools.registry import unrecorded
 from pytest_sopbench.llm.cassettes.cassette import Cassette, find_cassette
 from pytest_sopbench.llm.cassettes.changes import Origins
-from pytest_sopbench.llm.cassettes.player import Player, ReplayContext
+from pytest_sopbench.llm.cassettes.context import ReplayContext
+from pytest_sopbench.llm.cassettes.player import Player
 from pytest_sopbench.llm.cassettes.store import CassetteStore
 from pytest_sopbench.llm.current_case import CurrentCase
 from pytest_sopbench.llm.dialect import Json

@@ -21,8 +21,9 @@ from pytest_sopbench.core.results import CaseResult
 from pytest_sopbench.core.suite import Case
 from pytest_sopbench.llm.cassettes.cassette import Cassette, find_cassette
 from pytest_sopbench.llm.cassettes.changes import Origins
+from pytest_sopbench.llm.cassettes.context import ReplayContext
 from pytest_sopbench.llm.cassettes.judges import judge_name, judges_store
-from pytest_sopbench.llm.cassettes.player import Player, ReplayContext
+from pytest_sopbench.llm.cassettes.player import Player
 from pytest_sopbench.llm.cassettes.store import CassetteStore
 from pytest_sopbench.llm.gateway import Gateway, RunLimits
 from pytest_sopbench.llm.models import RecordedModel, SelectedModel

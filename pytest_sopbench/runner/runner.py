@@ -28,8 +28,9 @@ from pytest_sopbench.core.time_limit import TimeLimit
 from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.llm.cassettes.cassette import Cassette, find_cassette
 from pytest_sopbench.llm.cassettes.changes import Origins
+from pytest_sopbench.llm.cassettes.context import ReplayContext
 from pytest_sopbench.llm.cassettes.journal import Journal
-from pytest_sopbench.llm.cassettes.player import Player, ReplayContext
+from pytest_sopbench.llm.cassettes.player import Player
 from pytest_sopbench.llm.cassettes.volatile import data_digest, with_values
 from pytest_sopbench.llm.current_case import CurrentCase
 from pytest_sopbench.llm.gateway import Gateway, RunLimits
@@ -221,8 +222,8 @@ class Runner:
                 player.save(name, cassette, ending, len(parts.tools.log))
 
         episode = replace(episode, messages=model.messages, model_calls=len(said))
-        if player.recorded_values:
-            episode = replace(episode, state=with_values(episode.state, player.recorded_values))
+        if player.volatile.recorded_values:
+            episode = replace(episode, state=with_values(episode.state, player.volatile.recorded_values))
         if parts.is_users_agent:
             episode = observed(episode, gateway, parts.suite, parts.case, parts.tools, parts.model)
         if parts.process:

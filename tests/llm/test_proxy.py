@@ -16,7 +16,8 @@ from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.llm.budget import Guard
 from pytest_sopbench.llm.cassettes.cassette import Cassette, find_cassette
 from pytest_sopbench.llm.cassettes.changes import Origins
-from pytest_sopbench.llm.cassettes.player import Player, ReplayContext
+from pytest_sopbench.llm.cassettes.context import ReplayContext
+from pytest_sopbench.llm.cassettes.player import Player
 from pytest_sopbench.llm.cassettes.store import CassetteStore
 from pytest_sopbench.llm.gateway import Gateway, RunLimits
 from pytest_sopbench.llm.prices import Prices

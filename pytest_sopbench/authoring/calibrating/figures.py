@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from pytest_sopbench.authoring.calibrating.sheet import Label
+from pytest_sopbench.authoring.calibrating.sheet import HumanLabel
 from pytest_sopbench.authoring.calibrating.trials import JudgedTrial
 from pytest_sopbench.core.formatting import counted, interval, percent
 from pytest_sopbench.gates.calibration import Agreement
 from pytest_sopbench.gates.stats import wilson
 
 
-def agreement_of(trials: Sequence[JudgedTrial], labels: Mapping[str, Label]) -> Agreement:
+def agreement_of(trials: Sequence[JudgedTrial], labels: Mapping[str, HumanLabel]) -> Agreement:
     pairs: Counter[tuple[bool, bool]] = Counter()
     for trial in trials:
         if trial.finding and trial.id in labels:
@@ -18,7 +18,7 @@ def agreement_of(trials: Sequence[JudgedTrial], labels: Mapping[str, Label]) -> 
     return Agreement(pairs[False, False], pairs[False, True], pairs[True, True], pairs[True, False])
 
 
-def lines_on(rule: str, trials: Sequence[JudgedTrial], labels: Mapping[str, Label]) -> Iterator[str]:
+def lines_on(rule: str, trials: Sequence[JudgedTrial], labels: Mapping[str, HumanLabel]) -> Iterator[str]:
     """The figures of one rule, and each trial on which its judge and its label differ."""
     labelled = [trial for trial in trials if trial.id in labels]
     yield f"{rule}: {len(labelled)} of {counted(len(trials), 'trial')} labelled"
@@ -46,5 +46,5 @@ def _share(count: int, size: int) -> str:
     return f"{count} of {size}, {percent(count / size)} (95% interval {interval(wilson(count / size, size))})"
 
 
-def _is_reworded(trial: JudgedTrial, label: Label) -> bool:
+def _is_reworded(trial: JudgedTrial, label: HumanLabel) -> bool:
     return bool(label.criterion) and label.criterion.split() != trial.criterion.split()

@@ -20,7 +20,7 @@ _LONGEST_CELL = 32_000
 """Excel's limit is 32,767 characters."""
 
 
-class Label(NamedTuple):
+class HumanLabel(NamedTuple):
     """A person's verdict, and the wording of the criterion that they read."""
 
     passed: bool
@@ -46,9 +46,9 @@ def _cell(text: str) -> str:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def read_labels(path: Path) -> dict[str, Label]:
+def read_labels(path: Path) -> dict[str, HumanLabel]:
     """The labels by id. Rows may be sorted or removed, and columns added; a blank label is left out."""
-    labels: dict[str, Label] = {}
+    labels: dict[str, HumanLabel] = {}
     for row in read_table(path, ["id", "label"], verbatim=_HEADINGS).rows:
         trial, word = str(row.cells["id"]).strip(), row.cells["label"]
         word = "" if word is None else str(word).strip()
@@ -56,7 +56,7 @@ def read_labels(path: Path) -> dict[str, Label]:
             continue
         if word.lower() not in _WORDS:
             raise SopError(f"{path}, {row.place}: the label {word!r} is unknown. Write pass or fail.")
-        label = Label(_WORDS[word.lower()], str(row.cells.get("criterion", "")).removeprefix("'"))
+        label = HumanLabel(_WORDS[word.lower()], str(row.cells.get("criterion", "")).removeprefix("'"))
         if labels.setdefault(trial, label).passed != label.passed:
             raise SopError(f"{path}, {row.place}: {trial} has another label further up. Keep one of the two.")
     return labels

@@ -2,42 +2,24 @@
 
 from __future__ import annotations
 
-import json
 import threading
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from pytest_sopbench.core.episode import Call
 from pytest_sopbench.core.errors import CaseEnded, Overflow, RunStopped, Stale, TimedOut
-from pytest_sopbench.core.json_data import canonical_json, digest, shorten
 from pytest_sopbench.llm.cassettes.cassette import Cassette, Interaction, write_cassette
-from pytest_sopbench.llm.cassettes.changes import Origins, what_changed
+from pytest_sopbench.llm.cassettes.changes import what_changed
 from pytest_sopbench.llm.cassettes.compact import Compactor, expand, history_key
-from pytest_sopbench.llm.cassettes.journal import Journal
+from pytest_sopbench.llm.cassettes.context import ReplayContext
 from pytest_sopbench.llm.cassettes.matching import loose_digest
-from pytest_sopbench.llm.cassettes.store import CassetteStore
-from pytest_sopbench.llm.cassettes.volatile import renamed_values, same_shape
+from pytest_sopbench.llm.cassettes.volatile_results import VolatileResults
 from pytest_sopbench.llm.digest import request_digest
-from pytest_sopbench.llm.redactor import Redactor
 from pytest_sopbench.llm.request import Request
-
-
-class ReplayContext(NamedTuple):
-    """What a player needs to know of its case."""
-
-    store: CassetteStore
-    redactor: Redactor
-    origins: Origins
-    allow_live: bool
-    timeout: float | None = None
-    tools_version: str = ""
-    data_digest: Callable[[], str] = str
-    """Of the data that the case's tools read."""
-    journal: Journal | None = None
 
 
 class Player:
@@ -47,24 +29,18 @@ class Player:
         self.recorded = recorded
         self.used: list[tuple[Request, Interaction]] = []
         self.live_calls = 0
-        self.recorded_values: dict[str, str] = {}
-        """For each new id that a volatile tool made, the recorded one that the agent got in its place."""
+        self.volatile = VolatileResults(recorded, context)
         self._context = context
         self._lock = threading.RLock()
         self._unplayed: dict[str, deque[Interaction]] = defaultdict(deque)
-        self._old_results: dict[str, deque[dict[str, Any]]] = defaultdict(deque)
-        self._results: list[dict[str, Any]] = []
         self._tool_calls = 0
         self._diverged = False
-        self._has_news = False
+        self._is_resumed = False
         self._last_missed: str | None = None
         if recorded is None:
             return
         for interaction in recorded.interactions:
             self._unplayed[interaction.digest].append(interaction)
-        if recorded.tools_version == context.tools_version:
-            for result in recorded.tool_results:
-                self._old_results[result["call"]].append(result)
 
     @property
     def unplayed(self) -> int:
@@ -83,7 +59,7 @@ class Player:
             journal = self._context.journal
             if journal and (paid := journal.take_interaction(request.digest)):
                 self.used.append((request, paid))
-                self._diverged = self._has_news = True
+                self._diverged = self._is_resumed = True
                 return paid
             ending = self._recorded_ending()
             if ending and ending["request"] in digests:
@@ -142,75 +118,8 @@ class Player:
 
     def after_volatile_tool(self, call: Call) -> Call:
         """The call with its recorded result, or as it will be recorded."""
-        name = f"{call.tool} {digest(canonical_json(call.arguments), 8)}"
         with self._lock:
-            result = self._recorded_result(name, call) or self._new_result(name, call)
-            self._results.append(result)
-        return self._with_result(call, result)
-
-    @cached_property
-    def _data_digest(self) -> str:
-        return self._context.data_digest()
-
-    def _new_result(self, name: str, call: Call) -> dict[str, Any]:
-        context = self._context
-        result = {
-            "call": name,
-            "text": context.redactor.conceal_result(call.text),
-            "is_json": call.is_json,
-            "error": call.error,
-            "succeeded": call.succeeded,
-        }
-        if context.journal is None:
-            return result
-        key = f"{name} {context.tools_version} {self._data_digest}"
-        paid_for = context.journal.take_result(key)
-        if paid_for and same_shape(old := _value(self._with_result(call, paid_for)), _value(call)):
-            self.recorded_values.update(renamed_values(_value(call), old))
-            return paid_for
-        context.journal.add_result(key, result)
-        return result
-
-    def _with_result(self, call: Call, result: dict[str, Any]) -> Call:
-        return replace(
-            call,
-            text=self._context.redactor.reveal_result(result["text"], call.text),
-            is_json=result["is_json"],
-            error=result["error"],
-            succeeded=result["succeeded"],
-        )
-
-    def _recorded_result(self, name: str, call: Call) -> dict[str, Any] | None:
-        if self._diverged or not self._old_results.get(name):
-            return None
-        result = self._old_results[name].popleft()
-        recorded = self._with_result(call, result)
-        stale = self._why_result_is_stale(recorded, call)
-        if stale is None:
-            self.recorded_values.update(renamed_values(_value(call), _value(recorded)))
-            return result
-        if not self._context.allow_live:
-            raise stale
-        self._old_results.clear()
-        self._has_news = True
-        return None
-
-    def _why_result_is_stale(self, old: Call, new: Call) -> Stale | None:
-        # A suite that has a version of its tools has vouched for their code and their data.
-        if self.recorded is None or self._context.tools_version:
-            return None
-        if self.recorded.data_digest and self.recorded.data_digest != self._data_digest:
-            return Stale(f"the case's data changed, which the volatile tool {new.tool} may read")
-        # A recorded failure stands: the recording shows how the model met it.
-        if old.error:
-            return None
-        scrub = self._context.redactor.scrub
-        detail = f"- {shorten(scrub(old.text))}\n+ {shorten(scrub(new.text))}"
-        if new.error:
-            return Stale(f"the volatile tool {new.tool} now fails", detail)
-        if not same_shape(_value(old), _value(new)):
-            return Stale(f"the result of the volatile tool {new.tool} changed its shape", detail)
-        return None
+            return self.volatile.played(call, is_replaying=not self._diverged)
 
     def was_edited(self, replies_digest: str) -> bool:
         """Whether the file no longer holds what was recorded. ``replies_digest`` is this run's."""
@@ -275,7 +184,9 @@ class Player:
     ) -> None:
         """Write the file if the case has anything new. Only a judged case gets here."""
         ended = self._ending_to_store(ending, tool_calls)
-        is_new = self.live_calls or self._has_news or (ended and self._last_missed)
+        is_new = (
+            self.live_calls or self._is_resumed or self.volatile.were_renewed or (ended and self._last_missed)
+        )
         if not is_new and not self._timed_out_before(ended):
             return
         context = self._context
@@ -291,9 +202,9 @@ class Player:
                 cassette,
                 interactions=interactions,
                 ending=ended,
-                tool_results=self._results,
+                tool_results=self.volatile.results,
                 tools_version=context.tools_version,
-                data_digest=self._data_digest if self._results else "",
+                data_digest=self.volatile.data_digest if self.volatile.results else "",
             )
             write_cassette(context.store.folder / name, whole)
             if context.journal:
@@ -329,11 +240,3 @@ class Player:
 
 def _length(body: Any) -> int:
     return len(body[key]) if (key := history_key(body)) else 0
-
-
-def _value(call: Call) -> Any:
-    """A tool may return its JSON as text."""
-    try:
-        return json.loads(call.text) if call.is_json or call.text.startswith(("{", "[")) else call.text
-    except ValueError:
-        return call.text

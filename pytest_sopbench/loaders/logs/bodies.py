@@ -8,7 +8,7 @@ from typing import Any
 from pytest_sopbench.core.messages import Message, Stop, ToolSpec
 from pytest_sopbench.llm.dialects import DIALECTS, NOT_THIS_FORMAT, read_reply
 from pytest_sopbench.loaders.logs.entry import LogEntry, as_object
-from pytest_sopbench.loaders.logs.turns import UnreadableError, is_turn, read_turn
+from pytest_sopbench.loaders.logs.turns import UnknownFormError, is_turn, read_turn
 
 _STOPS: dict[str, Stop] = {"length": "cut_off", "max_tokens": "cut_off", "content_filter": "refusal"}
 _ADD_A_READER = "Log the provider's own messages, or add a reader with the hook pytest_sop_read_log"
@@ -49,7 +49,7 @@ def read_bodies(entry: LogEntry) -> Bodies:
             bodies.tools = _tools(request)
         if entry.response is not None and not entry.failed:
             bodies.reply = _reply(entry.response, bodies.hosted)
-    except UnreadableError as error:
+    except UnknownFormError as error:
         bodies.gap = f"{error}. {_ADD_A_READER}"
     except (*NOT_THIS_FORMAT, RecursionError):
         bodies.gap = f"a message is in no known format. {_ADD_A_READER}"
@@ -67,7 +67,7 @@ def _history(request: Any) -> Sequence[Any]:
             return list(request[key])
         if isinstance(request.get(key), str) and key != "messages":
             return [{"role": "user", "content": request[key]}]
-    raise UnreadableError("a request holds no list of messages")
+    raise UnknownFormError("a request holds no list of messages")
 
 
 def _messages(turns: Iterable[Any], hosted: list[str]) -> list[Message]:
@@ -91,13 +91,13 @@ def _check_types(message: Message) -> None:
     for call in message.calls:
         texts += [call.id, call.name or None]
     if not all(isinstance(text, str) for text in texts):
-        raise UnreadableError("a message has no text where text is due")
+        raise UnknownFormError("a message has no text where text is due")
 
 
 def _reply(response: Any, hosted: list[str]) -> Message:
     if isinstance(response, str):
         if response.lstrip().startswith(('{"', '[{"')):
-            raise UnreadableError("a response is JSON that was cut off")
+            raise UnknownFormError("a response is JSON that was cut off")
         return Message("assistant", response)
     if response and (reply := read_reply(response)):
         _check_types(reply.message)
@@ -107,7 +107,7 @@ def _reply(response: Any, hosted: list[str]) -> Message:
         response = _message_in(response)
     messages = _messages(response, hosted)
     if not messages or any(message.role != "assistant" for message in messages):
-        raise UnreadableError("a response holds no reply of the model")
+        raise UnknownFormError("a response holds no reply of the model")
     text = "\n".join(filter(None, (message.text for message in messages)))
     calls = tuple(call for message in messages for call in message.calls)
     return Message("assistant", text, calls, stop=_STOPS.get(response[-1].get("finish_reason"), "end"))
@@ -120,7 +120,7 @@ def _message_in(response: dict[str, Any]) -> Any:
             return [value]
     if isinstance(response.get("output"), list):
         return response["output"]
-    raise UnreadableError("a response is in no known format")
+    raise UnknownFormError("a response is in no known format")
 
 
 def _is_sound(spec: ToolSpec) -> bool:

@@ -23,7 +23,7 @@ _HOSTED_BLOCKS = ("server_tool_use", "mcp_tool_use", "server_tool_call")
 _KNOWN_CALL_KEYS = ("tool_calls", "function_call", "invalid_tool_calls", "tool_call_id", "tool_call_chunks")
 
 
-class UnreadableError(ValueError):
+class UnknownFormError(ValueError):
     """A log holds something that may matter, in a form that no reader knows."""
 
 
@@ -48,7 +48,7 @@ def read_turn(turn: Json, hosted: list[str]) -> list[Message]:
         return []
     role = _ROLES.get(str(turn.get("role")).lower())
     if role is None:
-        raise UnreadableError(f"a message has the unknown role or type {_shown(turn.get('role') or kind)}")
+        raise UnknownFormError(f"a message has the unknown role or type {_shown(turn.get('role') or kind)}")
     if role == "system":
         return []
     if "parts" in turn:
@@ -56,7 +56,7 @@ def read_turn(turn: Json, hosted: list[str]) -> list[Message]:
             return _from_parts(role, turn["parts"], hosted)
         return _by_dialect("contents", turn | {"role": "model" if role == "assistant" else "user"})
     if not {"content", "tool_calls", "function_call"} & turn.keys():
-        raise UnreadableError("a message has no content")
+        raise UnknownFormError("a message has no content")
     if role == "assistant":
         return _assistant(turn, hosted)
     if role == "tool":
@@ -68,17 +68,17 @@ def read_turn(turn: Json, hosted: list[str]) -> list[Message]:
 def _by_dialect(history_key: str, turn: Json) -> list[Message]:
     dialect = dialect_of("", {history_key: [turn]})
     if dialect is None:
-        raise UnreadableError("a message is in no known format")
+        raise UnknownFormError("a message is in no known format")
     return list(dialect.read_turn(turn))
 
 
 def _assistant(turn: Json, hosted: list[str]) -> list[Message]:
     for key, value in turn.items():
         if value and key not in _KNOWN_CALL_KEYS and key.lower().endswith(("call", "calls", "invocations")):
-            raise UnreadableError(f"a reply has calls under the unknown key {_shown(key)}")
+            raise UnknownFormError(f"a reply has calls under the unknown key {_shown(key)}")
     content = turn.get("content") or turn.get("refusal") or ""
     if isinstance(content, dict):
-        raise UnreadableError("a reply's content is an object")
+        raise UnknownFormError("a reply's content is an object")
     calls = {key: turn[key] for key in ("tool_calls", "function_call") if turn.get(key)}
     if isinstance(content, list):
         content = _reply_blocks(content, hosted, has_calls=bool(calls))
@@ -103,7 +103,7 @@ def _reply_blocks(content: list[Any], hosted: list[str], has_calls: bool) -> lis
         elif kind in _HOSTED_BLOCKS:
             hosted.append(block["name"])
         elif kind not in _THOUGHTS and not kind.endswith("_tool_result"):
-            raise UnreadableError(f"a reply has a block of the unknown type {_shown(kind)}")
+            raise UnknownFormError(f"a reply has a block of the unknown type {_shown(kind)}")
     return blocks
 
 
@@ -163,7 +163,7 @@ def _from_parts(role: str, parts: list[Json], hosted: list[str]) -> list[Message
         elif kind in _HOSTED_BLOCKS:
             hosted.append(part["name"])
         elif role == "assistant" and kind not in (*_THOUGHTS, "server_tool_call_response"):
-            raise UnreadableError(f"a reply has a part of the unknown type {_shown(kind)}")
+            raise UnknownFormError(f"a reply has a part of the unknown type {_shown(kind)}")
     if texts or role == "assistant":
         messages += _by_dialect("messages", {"role": role, "content": "\n".join(texts), "tool_calls": calls})
     return messages
