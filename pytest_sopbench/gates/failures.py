@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from pytest_sopbench.core.formatting import counted, listed, percent, setup_name, threshold
+from pytest_sopbench.core.formatting import counted, listed, p_text, percent, setup_name, threshold
 from pytest_sopbench.core.results import UNJUDGED, CaseResult, Row, Run
 from pytest_sopbench.gates.comparison import RULE_TEXTS, Comparison
 from pytest_sopbench.gates.stats import Tally
@@ -54,9 +54,10 @@ def of_comparisons(comparisons: Iterable[Comparison], baseline: str, strict: boo
         name, against = full_name(comparison.row), baseline
         if comparison.baseline != comparison.row:
             against = f"{setup_name(comparison.baseline)} in {baseline}"
-        flips = f"{len(comparison.lost)} lost, {len(comparison.gained)} gained, p = {comparison.p_value:.2g}"
+        p_value = p_text(comparison.p_value, "= ")
+        flips = f"{len(comparison.lost)} lost, {len(comparison.gained)} gained, p {p_value}"
         if comparison.samples:
-            flips = f"{sample_rates(*comparison.samples)}, p = {comparison.p_value:.2g}"
+            flips = f"{sample_rates(*comparison.samples)}, p {p_value}"
         if comparison.rule == "same_replies":
             cause = f"{some(comparison.certain)} passed there, and no model reply has changed"
             yield f"{name} regressed against {against}: {cause}."

@@ -40,9 +40,7 @@ class Forecast:
         count = f"{'up to ' if self.at_most else ''}{self.cases} of {self.of} cases will call the model"
         if self.cost is None:
             return f"Live run: {count}; the cost is unknown."
-        return (
-            f"Live run: {count}, for about ${self.cost:.{2 if self.cost >= 0.1 else 4}f} going by recordings."
-        )
+        return f"Live run: {count}, for about {dollars(self.cost)} going by recordings."
 
 
 def forecast(

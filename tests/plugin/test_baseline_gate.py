@@ -45,9 +45,9 @@ def test_a_small_suite_catches_a_drop(project, server, cases, lost, rows, trials
     result = project.run(MODEL, f"--sop-repeat={trials}", *AGAINST, *OUTPUTS[1:])
     assert result.ret == 1
     assert [row["rule"] for row in result.report["comparison"]] == [rule] * rows
-    assert f"rule {rule}" in result.text
-    assert f"rule {rule}" in (project.path / "out.html").read_text(encoding="utf-8")
-    assert f"rule {rule}" in (project.path / "out.md").read_text(encoding="utf-8").replace("\\", "")
+    assert f"decided by {rule}" in result.text
+    assert f"decided by {rule}" in (project.path / "out.html").read_text(encoding="utf-8")
+    assert f"decided by {rule}" in (project.path / "out.md").read_text(encoding="utf-8").replace("\\", "")
 
 
 def test_max_lost_holds_in_a_run_in_compare_and_in_merge(project, server):

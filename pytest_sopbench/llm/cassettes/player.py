@@ -184,9 +184,8 @@ class Player:
     ) -> None:
         """Write the file if the case has anything new. Only a judged case gets here."""
         ended = self._ending_to_store(ending, tool_calls)
-        is_new = (
-            self.live_calls or self._is_resumed or self.volatile.were_renewed or (ended and self._last_missed)
-        )
+        has_news = self.live_calls or self._is_resumed or self.volatile.were_renewed
+        is_new = has_news or (ended and self._last_missed)
         if not is_new and not self._timed_out_before(ended):
             return
         context = self._context

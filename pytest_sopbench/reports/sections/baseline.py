@@ -39,7 +39,7 @@ def baseline(run: JudgedRun) -> Iterator[Block]:
     for position, comparison in enumerate(worst_first):
         yield _headline(comparison, run)
         if comparison.rule:
-            yield Line(f"rule {comparison.rule}: {RULE_TEXTS[comparison.rule]}", indent=True)
+            yield Line(f"decided by {comparison.rule}: {RULE_TEXTS[comparison.rule]}", indent=True)
         if comparison.samples:
             yield from (Line(text, indent=True) for text in _audit_particulars(comparison, run))
         elif position < _IN_FULL:
