@@ -77,7 +77,8 @@ def test_a_rule_on_a_column_is_checked_only_where_the_metadata_has_it(audit, rul
 
 def test_a_judge_rule_is_reported_as_not_checked(audit, rules):
     rules.write_text(RULES + '[[rules]]\nname = "polite"\njudge = "Be polite."\n')
-    assert audit([GOOD]).results["good"]["unchecked"] == {"the rule polite": "an audit asks no judge"}
+    unchecked = audit([GOOD]).results["good"]["unchecked"]
+    assert unchecked == {"the rule polite": "it needs a judge. Add --judge-model NAME"}
 
 
 def test_unchecked_rules_fail_the_audit_if_that_is_asked_for(audit, rules, project):
