@@ -148,7 +148,11 @@ def test_a_killed_run_goes_on_where_it_was(project, server, how):
         return careful(request)
 
     server.script = script
-    with subprocess.Popen([sys.executable, "-m", "pytest", MODEL, "-q"]) as run:
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    with subprocess.Popen(
+        [sys.executable, "-m", "pytest", MODEL, "-q"],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as run:
         assert run.wait(60) != 0
     resumed = project.run(MODEL)
     # The server's prompt cache is warm the second time, so the two runs cost differently.
