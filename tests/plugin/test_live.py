@@ -135,9 +135,11 @@ def test_concurrency_overlaps_the_selected_cases_once_each(project, server):
     assert project.run(MODEL, "--sop-concurrency=4", "-n2").ret == pytest.ExitCode.USAGE_ERROR
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
 @pytest.mark.slow
-def test_a_killed_run_goes_on_where_it_was(project, server, how):
+def test_a_killed_run_goes_on_where_it_was(project, server, name):
+    how = getattr(signal, name)
     project.suite(cases=12)
     undisturbed = project.run(MODEL, "--sop-cassettes=undisturbed")
     last = len(server.requests) + random.Random(how).randrange(4, 20)
