@@ -46,14 +46,14 @@ class Database:
     def finish(self, tools: ToolRegistry, gateway: Gateway) -> None:
         """Leave the final state in ``ctx.state``: the database, unless the agent worked on the copy."""
         last = self._snapshot()
-        self.was_changed = last != self._first or _replayed_a_change(gateway)
+        self.was_changed = last != self._first or _may_have_replayed_a_change(gateway)
         if not self.was_changed:
             return
         if last == self._first:
             raise InfrastructureError(
-                "the recorded run changed the database that sop_state reads, and this one did not, perhaps "
-                "because its requests to a service were replayed. Name that service with "
-                "--sop-unrecorded-host, or record again with --sop-record=all."
+                "the recorded run changed the database that sop_state reads, or had no sop_state to tell. "
+                "This one did not change it, perhaps because its requests to a service were replayed. Name "
+                "that service with --sop-unrecorded-host, or record again with --sop-record=all."
             )
         if tools.context.state not in (self._first, last):
             raise InfrastructureError(
@@ -82,12 +82,12 @@ class Database:
         return state
 
 
-def _replayed_a_change(gateway: Gateway) -> bool:
-    """Whether the recorded run changed the database, and this one made requests to more than its models."""
-    player = gateway.player
-    return bool(
-        player.recorded and player.recorded.changed_database and len(player.used) > len(gateway.calls)
-    )
+def _may_have_replayed_a_change(gateway: Gateway) -> bool:
+    """Whether this run asked more than its models, and the recorded one may have changed the database."""
+    recorded = gateway.player.recorded
+    if recorded is None or recorded.changed_database is False:
+        return False
+    return len(gateway.player.used) > len(gateway.calls)
 
 
 def _fill(state: dict[str, Any], content: dict[str, Any]) -> None:

@@ -217,7 +217,7 @@ class Runner:
             if recording.write:
                 inputs = self.input_digest(parts.suite, parts.case)
                 cassette = Cassette(trial.case.id, input_digest=inputs, replies_digest=played)
-                cassette.changed_database = bool(parts.database and parts.database.was_changed)
+                cassette.changed_database = parts.database.was_changed if parts.database else None
                 name = next(recording.store.names(trial.case.id, trial.number))
                 player.save(name, cassette, ending, len(parts.tools.log))
 

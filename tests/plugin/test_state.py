@@ -211,6 +211,29 @@ def test_a_change_that_a_replayed_request_no_longer_makes_is_an_error(shop):
         service.shutdown()
 
 
+def test_a_recording_from_before_sop_state_cannot_show_that_a_service_changed_nothing(shop):
+    class Service(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.send_response(204)
+            self.end_headers()
+
+    def run(mode):
+        return shop.run(AGENT, "-k", "A2", f"--sop-record={mode}")
+
+    with HTTPServer(("127.0.0.1", 0), Service) as service:
+        threading.Thread(target=service.serve_forever, args=(0.01,), daemon=True).start()
+        post = f"urllib.request.urlopen('http://127.0.0.1:{service.server_port}/refund', b'')"
+        shop.write("shop.py", f"import urllib.request\ndef agent(task): return str({post}.status)")
+        fixture = "import pytest\n@pytest.fixture\ndef sop_state(): return {}"
+        shop.write("conftest.py", fixture.format("None"))
+        run("all")
+        shop.write("conftest.py", fixture.format("lambda: {'refunded': False}"))
+        assert "had no sop_state to tell" in run("none").reasons["A2"]
+        live = run("all").statuses
+        assert run("none").statuses == live == {"A2": "passed"}
+        service.shutdown()
+
+
 def test_cases_never_overlap_in_one_process(project, server):
     project.suite()
     project.write(

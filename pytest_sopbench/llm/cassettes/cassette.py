@@ -64,8 +64,8 @@ class Cassette:
     """Of the case's data, if a volatile tool ran."""
     checksum: str = ""
     """``content_checksum`` as it was when the file was written."""
-    changed_database: bool = False
-    """Whether the trial changed the database that ``sop_state`` reads."""
+    changed_database: bool | None = None
+    """Whether the trial changed the database that ``sop_state`` reads; ``None`` without that fixture."""
 
     @property
     def is_of_first_release(self) -> bool:
@@ -115,7 +115,7 @@ def read_cassette(path: str | Path) -> Cassette | None:
             replies_digest=str(own.get("replies", "")),
             data_digest=str(own.get("data", "")),
             checksum=str(own.get("checksum", "")),
-            changed_database=bool(own.get("changed_database")),
+            changed_database=own.get("changed_database"),
         )
     except (FileNotFoundError, NotADirectoryError):
         return None
@@ -165,13 +165,14 @@ def write_cassette(path: Path, cassette: Cassette) -> None:
         "replies": cassette.replies_digest,
         "checksum": cassette.content_checksum(),
         "data": cassette.data_digest,
-        "changed_database": cassette.changed_database,
         "ending": cassette.ending,
         "tools_version": cassette.tools_version,
         "tool_results": cassette.tool_results,
     }
     own = {"format": FORMAT, "case": cassette.case, "basis": cassette.input_digest}
     own |= {key: value for key, value in optional.items() if value}
+    if cassette.changed_database is not None:
+        own["changed_database"] = cassette.changed_database
     interactions = ",\n".join(map(_lines, cassette.interactions))
     write_atomically(
         path, f'{{"version":1,"sopbench":{compact_json(own)},"interactions":[\n{interactions}\n]}}\n'
