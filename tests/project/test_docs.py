@@ -137,7 +137,8 @@ def anchors(page):
 
 def test_links_lead_somewhere():
     broken = []
-    for page in [*PAGES, ROOT / "CHANGELOG.md", *ROOT.glob("examples/**/README.md")]:
+    examples = [page for page in ROOT.glob("examples/**/README.md") if "node_modules" not in page.parts]
+    for page in [*PAGES, ROOT / "CHANGELOG.md", *examples]:
         prose = re.sub(r"```.*?```|`.*?`", "", read(page), flags=re.S)
         for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose):
             path, _, anchor = link.partition("#")
