@@ -38,9 +38,13 @@ class Forecast:
 
     def __str__(self) -> str:
         count = f"{'up to ' if self.at_most else ''}{self.cases} of {self.of} cases will call the model"
-        if self.cost is None:
-            return f"Live run: {count}; the cost is unknown."
-        return f"Live run: {count}, for about {dollars(self.cost)} going by recordings."
+        return _with_cost(f"Live run: {count}", self.cost)
+
+
+def _with_cost(work: str, cost: float | None) -> str:
+    if cost is None:
+        return f"{work}; the cost is unknown."
+    return f"{work}, for about {dollars(cost)} going by recordings."
 
 
 def forecast(
@@ -71,10 +75,7 @@ class JudgeForecast:
     might_cost: float
 
     def __str__(self) -> str:
-        count = f"The judge will give up to {counted(self.verdicts, 'verdict')}"
-        if self.cost is None:
-            return f"{count}; the cost is unknown."
-        return f"{count}, for about {dollars(self.cost)} going by recordings."
+        return _with_cost(f"The judge will give up to {counted(self.verdicts, 'verdict')}", self.cost)
 
 
 def forecast_judge(
