@@ -208,10 +208,7 @@ def arguments_of(arguments: Any) -> Json | str:
 
 def count(usage: Mapping[str, Any] | None, key: str) -> int:
     """Read a count of tokens. Gateways send one as text, as a float or not at all."""
-    value = usage.get(key) if isinstance(usage, dict) else None
-    if type(value) is int and value >= 0:
-        return value
     try:
-        return max(int(float(value)), 0) if value else 0
-    except (TypeError, ValueError, OverflowError):
+        return max(int(float(usage[key])), 0) if usage else 0
+    except (LookupError, TypeError, ValueError, OverflowError):
         return 0
