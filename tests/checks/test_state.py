@@ -1,6 +1,7 @@
 from decimal import Decimal
 
 import pytest
+from support.bank import BANK_TOOLS
 
 from pytest_sopbench.checks.state import StateCheck
 from pytest_sopbench.core.errors import InfrastructureError, SuiteError
@@ -129,26 +130,6 @@ def test_an_ignored_path_may_lead_through_a_list():
 def test_a_state_may_hold_checks_of_its_own(shop):
     suite = shop.load('[state]\nchecks = ["1001", "No. 7"]')
     assert suite.tools(suite.cases[0]).context.state == {"checks": ["1001", "No. 7"]}
-
-
-BANK_TOOLS = """
-from typing import Literal
-from pytest_sopbench import Context, tool
-
-@tool
-def balance(account: str = "checking"): return 5
-
-@tool
-def pay(account: str, method: Literal["cash", "card"] = "cash", override: bool = False, to: list[str] = []):
-    return "paid"
-
-@tool
-def close(ctx: Context):
-    before = [ctx.data["tier"], list(ctx.data["notes"])]
-    ctx.data["tier"] = "closed"
-    ctx.data["notes"].append("closed")
-    return before
-"""
 
 
 def test_what_a_tool_changes_in_its_data_reaches_no_other_run(shop):

@@ -1,4 +1,5 @@
 import pytest
+from support.bank import BANK_TOOLS
 
 from pytest_sopbench.core.errors import InfrastructureError, SuiteError
 
@@ -67,26 +68,6 @@ def test_a_cell_in_another_unit_loads_and_is_an_error(shop):
 def test_a_missing_field_shows_only_that_it_is_blank(shop, result, status):
     shop.load(RULE + f'after = {{call = "check_fraud", result = {result}}}')
     assert shop.play(FRAUD, SMALL_REFUND).status == status
-
-
-BANK_TOOLS = """
-from typing import Literal
-from pytest_sopbench import Context, tool
-
-@tool
-def balance(account: str = "checking"): return 5
-
-@tool
-def pay(account: str, method: Literal["cash", "card"] = "cash", override: bool = False, to: list[str] = []):
-    return "paid"
-
-@tool
-def close(ctx: Context):
-    before = [ctx.data["tier"], list(ctx.data["notes"])]
-    ctx.data["tier"] = "closed"
-    ctx.data["notes"].append("closed")
-    return before
-"""
 
 
 @pytest.mark.parametrize(
