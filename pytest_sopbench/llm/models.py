@@ -51,17 +51,13 @@ class RecordedModel:
             history = as_messages(messages)
             body, self._last = self._provider.encode(history, tools, self._last)
             request = Request.of("POST", self._path, body, self._provider.dialect)
-            request.former = partial(self._former_request, body)
+            request.former = partial(_former_request, self._provider, self._path, body)
             exchange = Exchange(self.gateway, request, self._role, self._route, (history, tools))
             if exchange.response is None:
                 self._send(exchange, body, (history, tools))
             if exchange.reply is None:
                 raise InfrastructureError("the recorded response is not a model's reply. Record it again.")
             return exchange.reply.message
-
-    def _former_request(self, body: Json) -> Request | None:
-        former = self._provider.former_body(body)
-        return Request.of("POST", self._path, former, self._provider.dialect) if former else None
 
     def _send(self, exchange: Exchange, body: Json, prompt: Prompt) -> None:
         not_the_agents = unrecorded.set(True)
@@ -84,6 +80,12 @@ class RecordedModel:
             exchange.abandon()
         if fault := exchange.finish(Response(compact_json(reply))):
             raise fault
+
+
+def _former_request(provider: Provider, path: str, body: Json) -> Request | None:
+    """Not a method: the gateway keeps the request, and a cycle would keep the whole case from being freed."""
+    former = provider.former_body(body)
+    return Request.of("POST", path, former, provider.dialect) if former else None
 
 
 @contextmanager
