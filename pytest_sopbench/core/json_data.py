@@ -34,12 +34,12 @@ def plain(value: Any, strict: bool = False) -> Any:
     if kind in _PLAIN:
         return value
     if kind is dict or isinstance(value, Mapping):
-        return {
-            key if type(key) is str else str(plain(key)): item
-            if type(item) in _PLAIN
-            else plain(item, strict)
-            for key, item in value.items()
-        }
+        copy = {}
+        for key, item in value.items():
+            if type(key) is not str:
+                key = str(plain(key))
+            copy[key] = item if type(item) in _PLAIN else plain(item, strict)
+        return copy
     if isinstance(value, (list, tuple, Iterator)):
         return [plain(item, strict) for item in value]
     if isinstance(value, float):

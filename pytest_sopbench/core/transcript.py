@@ -43,7 +43,8 @@ class Transcript:
         """Add what is new in a request, and the reply. A history may be trimmed, or a sub-agent's."""
         with self._lock:
             self._add_history(history)
-            reply = self._renamed(reply)
+            if self.tool_name is not None:
+                reply = _renamed(reply, self.tool_name)
             self.messages.append(reply)
             for request in reply.calls:
                 asked = AskedCall(request, len(self.replies), user_said=self.user_said)
@@ -59,15 +60,9 @@ class Transcript:
         with self._lock:
             self._add_history(history)
 
-    def _renamed(self, message: Message) -> Message:
-        if self.tool_name is None:
-            return message
-        calls = tuple(replace(call, name=self.tool_name(call.name)) for call in message.calls)
-        return replace(message, calls=calls, name=self.tool_name(message.name))
-
     def _add_history(self, history: Sequence[Message]) -> None:
         if self.tool_name is not None:
-            history = [self._renamed(message) for message in history]
+            history = [_renamed(message, self.tool_name) for message in history]
         start = len(history)
         while start and history[start - 1].role != "assistant":
             start -= 1
@@ -112,25 +107,20 @@ class Transcript:
             self.calls.append(asked)
         self.messages.append(result)
 
-    def start_call(self, name: str, arguments: object) -> int | None:
-        """Return the number of the reply that asked for a call that is about to be logged, if one did."""
+    def start_call(self, name: str, arguments: object) -> AskedCall | None:
+        """Return the model's request for a call that is about to be logged, if a model asked for it."""
         with self._lock:
             found = [asked for asked in self._waiting if asked.request.name == name and not asked.logged]
             if not found:
                 return None
             asked = _likeliest(found, arguments)
             asked.logged = True
-            return asked.reply
+            return asked
 
-    def finish_call(self, call: Call) -> None:
+    def finish_call(self, call: Call, asked: AskedCall | None) -> None:
+        """Add a logged call and its result. ``asked`` is what ``start_call`` returned for it."""
         with self._lock:
             self.calls.append(call)
-            started = [
-                asked
-                for asked in self._waiting
-                if asked.logged and asked.reply == call.reply and asked.request.name == call.tool
-            ]
-            asked = _likeliest(started, call.arguments) if started else None
             call_id = asked.request.id if asked else ""
             result = Message("tool", call.text, call_id=call_id, is_error=call.error, name=call.tool)
             if asked:
@@ -157,6 +147,11 @@ class Transcript:
     def _open(self) -> None:
         if not self.messages and (opening := self.opening()):
             self.messages.append(Message("user", opening))
+
+
+def _renamed(message: Message, tool_name: Callable[[str], str]) -> Message:
+    calls = tuple(replace(call, name=tool_name(call.name)) for call in message.calls)
+    return replace(message, calls=calls, name=tool_name(message.name))
 
 
 def _likeliest(candidates: Sequence[AskedCall], arguments: object) -> AskedCall:

@@ -209,6 +209,7 @@ def arguments_of(arguments: Any) -> Json | str:
 def count(usage: Mapping[str, Any] | None, key: str) -> int:
     """Read a count of tokens. Gateways send one as text, as a float or not at all."""
     try:
-        return max(int(float(usage[key])), 0) if usage else 0
+        value = usage[key] if usage else 0
+        return value if type(value) is int and value >= 0 else max(int(float(value)), 0)
     except (LookupError, TypeError, ValueError, OverflowError):
         return 0

@@ -40,7 +40,7 @@ class Exchange:
         self._redactor = gateway.limits.redactor
         self._request = gateway.signed_texts.as_replayed(request)
         self._masked = self._redactor.masked(self._request)
-        if request.former:
+        if request.former and self._masked is not request:
             self._masked.former = partial(_as_matched, gateway.signed_texts, self._redactor, request.former)
         self._role = role
         self._prompt = prompt

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import threading
-from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -85,7 +84,7 @@ class Gateway:
         self.signed_texts = SignedTexts()
         self._is_unforeseen = is_unforeseen
         self._admitted = False
-        self._steps: Counter[str] = Counter()
+        self._steps: dict[str, int] = {}
         self._ending: CaseEnded | None = None
         self._lock = threading.Lock()
 
@@ -149,8 +148,7 @@ class Gateway:
         Routes are counted apart because ``task.model`` may call an HTTP client.
         """
         with self._lock:
-            self._steps[route] += 1
-            steps = self._steps[route]
+            steps = self._steps[route] = self._steps.get(route, 0) + 1
         if steps > self.limits.max_steps:
             raise Incomplete(f"limit of {self.limits.max_steps} model calls reached")
 
@@ -202,7 +200,14 @@ class Gateway:
         calls = self.calls_of(role)
         if not calls:
             return NO_USAGE
-        _, _, _, tokens, costs, seconds = zip(*calls, strict=True)
-        sent, cached, _, received = map(sum, zip(*tokens, strict=True))
-        cost = None if None in costs else math.fsum(costs)
+        sent = cached = received = 0
+        costs, seconds = [], []
+        for call in calls:
+            sent += call.tokens.input
+            cached += call.tokens.cache_read
+            received += call.tokens.output
+            seconds.append(call.seconds)
+            if call.cost is not None:
+                costs.append(call.cost)
+        cost = math.fsum(costs) if len(costs) == len(calls) else None
         return Usage(len(calls), sent, cached, received, cost, math.fsum(seconds))

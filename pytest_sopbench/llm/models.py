@@ -48,16 +48,20 @@ class RecordedModel:
 
     def complete(self, messages: Messages, tools: Sequence[ToolSpec] = ()) -> Message:
         with self.gateway:
-            history = as_messages(messages)
-            body, self._last = self._provider.encode(history, tools, self._last)
-            request = Request.of("POST", self._path, body, self._provider.dialect)
-            request.former = partial(_former_request, self._provider, self._path, body)
-            exchange = Exchange(self.gateway, request, self._role, self._route, (history, tools))
-            if exchange.response is None:
-                self._send(exchange, body, (history, tools))
-            if exchange.reply is None:
-                raise InfrastructureError("the recorded response is not a model's reply. Record it again.")
-            return exchange.reply.message
+            return self.reply_to(as_messages(messages), tools)
+
+    def reply_to(self, history: Sequence[Message], tools: Sequence[ToolSpec]) -> Message:
+        """As ``complete``, for a caller that is inside ``with gateway`` already."""
+        provider = self._provider
+        body, self._last = provider.encode(history, tools, self._last)
+        request = Request.of("POST", self._path, body, provider.dialect)
+        request.former = partial(_former_request, provider, self._path, body)
+        exchange = Exchange(self.gateway, request, self._role, self._route, (history, tools))
+        if exchange.response is None:
+            self._send(exchange, body, (history, tools))
+        if exchange.reply is None:
+            raise InfrastructureError("the recorded response is not a model's reply. Record it again.")
+        return exchange.reply.message
 
     def _send(self, exchange: Exchange, body: Json, prompt: Prompt) -> None:
         not_the_agents = unrecorded.set(True)
@@ -123,7 +127,9 @@ class SelectedModel:
                 "sop_model was called outside a case, where it cannot be recorded. Use task.model."
             )
         with gateway:
-            return RecordedModel(self.provider, gateway, "agent", "sop_model").complete(messages, tools)
+            return RecordedModel(self.provider, gateway, "agent", "sop_model").reply_to(
+                as_messages(messages), tools
+            )
 
 
 class NoModel:
@@ -160,7 +166,7 @@ class CaseModel:
             if self._is_over and self._is_over(history):
                 raise Finished
             if isinstance(self._model, RecordedModel):
-                reply = self._model.complete(history, tools)
+                reply = self._model.reply_to(history, tools)
             else:
                 reply = self._ask_the_fixture(history, tools)
         self.messages = (*history, reply)

@@ -91,6 +91,8 @@ class Redactor:
 
     def masked(self, request: Request) -> Request:
         """The request as it is matched and stored. It keeps the digest that release 0.1.0 gave it."""
+        if request.is_model_call and not (self._masks or self._redactions or self._tokens):
+            return request
         former = self._with_texts_masked(request)
         path, body = former.path, former.body
         if self._redactions:

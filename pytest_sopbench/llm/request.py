@@ -24,6 +24,8 @@ class Request:
     body: Any
     digest: str
     dialect: Dialect | None
+    model: str
+    is_model_call: bool
     former_digest: str = ""
     """What release 0.1.0 matched on, if that covered a secret which ``digest`` leaves out."""
     former: Callable[[], Request | None] | None = None
@@ -31,7 +33,10 @@ class Request:
 
     @classmethod
     def of(cls, method: str, path: str, body: Any, dialect: Dialect | None) -> Request:
-        return cls(method, path, body, request_digest(method, path, body), dialect)
+        fields = body if isinstance(body, dict) else {}
+        model = dialect.model(path, fields) if dialect else str(fields.get("model", ""))
+        is_model_call = dialect is not None or model != "" or "contents" in fields
+        return cls(method, path, body, request_digest(method, path, body), dialect, model, is_model_call)
 
     def forms(self) -> Iterator[Request]:
         """Yield each form in which a recording may hold the request, today's first."""
@@ -46,19 +51,8 @@ class Request:
         return f"{HOST}{self.path}{separator}digest={self.digest}"
 
     @property
-    def model(self) -> str:
-        body = self.body if isinstance(self.body, dict) else {}
-        return self.dialect.model(self.path, body) if self.dialect else str(body.get("model", ""))
-
-    @property
     def has_known_reply(self) -> bool:
         return self.dialect is not None and self.dialect.has_known_reply(self.path, self.body)
-
-    @property
-    def is_model_call(self) -> bool:
-        if self.dialect or self.model:
-            return True
-        return isinstance(self.body, dict) and "contents" in self.body
 
 
 def without_account(text: str) -> str:

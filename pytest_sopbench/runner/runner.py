@@ -208,8 +208,9 @@ class Runner:
         if ending is not None and not isinstance(ending, Incomplete):
             raise ending
         said = gateway.recorded_replies("agent") or model.unrecorded_replies
-        played = replies_digest(said or gateway.recorded_replies("user"))
         player = gateway.player
+        played = "" if model.unrecorded_replies else player.known_replies_digest
+        played = played or replies_digest(said or gateway.recorded_replies("user"))
         try:
             if parts.database:
                 parts.database.finish(parts.tools, gateway)

@@ -67,8 +67,8 @@ def test_a_sub_agents_calls_stand_between_the_call_and_its_result():
 def test_each_turn_stands_once_and_a_call_of_the_agents_own_is_added():
     transcript, reply = Transcript(), asking(("a", "f", 1))
     transcript.add_model_call([ASK], reply)
-    transcript.finish_call(Call("f", {"n": 1}, "one", reply=transcript.start_call("f", {"n": 1})))
-    transcript.finish_call(Call("audit", {}, "noted", reply=transcript.start_call("audit", {})))
+    transcript.finish_call(Call("f", {"n": 1}, "one"), transcript.start_call("f", {"n": 1}))
+    transcript.finish_call(Call("audit", {}, "noted"), transcript.start_call("audit", {}))
     history = [ASK, reply, result("one", "a")]
     transcript.add_model_call(history, DONE)
     transcript.add_agents_words("Done.")

@@ -108,8 +108,12 @@ def _declare(
     is_ours = str(function.__module__).startswith("pytest_sopbench.")
 
     def run(context: Context, arguments: Mapping[str, Any]) -> Any:
-        values = parameters.check(arguments) | dict.fromkeys(hidden, context)
-        leading = [values.pop(parameter.name, parameter.default) for parameter in positional]
+        values = parameters.check(arguments)
+        for name in hidden:
+            values[name] = context
+        leading = []
+        for parameter in positional:
+            leading.append(values.pop(parameter.name, parameter.default))
         call = partial(function, *leading, **values)
         return call() if is_ours else run_tool_code(call)
 

@@ -9,7 +9,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeVar, cast
 
@@ -31,11 +31,10 @@ from pytest_sopbench.core.tools import adapters, frameworks
 from pytest_sopbench.core.tools.arguments import defaults_of
 from pytest_sopbench.core.tools.declare import Context, Tool, name_of, tool, with_defaults
 from pytest_sopbench.core.tools.outcomes import reports_an_error
-from pytest_sopbench.core.transcript import Transcript
+from pytest_sopbench.core.transcript import AskedCall, Transcript
 from pytest_sopbench.core.truth import truth
 
 OwnTool = TypeVar("OwnTool")
-_Started = Callable[..., Call]
 Completing = Callable[[Mapping[str, Any]], Mapping[str, Any]]
 
 unrecorded: ContextVar[bool] = ContextVar("unrecorded", default=False)
@@ -62,6 +61,39 @@ class WrappedTool(NamedTuple):
     """The names of its arguments; ``None`` if it takes any."""
 
 
+@dataclass(slots=True)
+class _Started:
+    """What is known of a call before its tool returns."""
+
+    tool: str
+    arguments: Mapping[str, Any]
+    clause: str | None
+    completing: Completing
+    asked: AskedCall | None
+    user_said: str
+    state_before: Any = None
+    parameters: tuple[str, ...] | None = None
+
+    def ended(self, text: str, is_json: bool = False, succeeded: bool = True) -> Call:
+        return Call(
+            self.tool,
+            self.arguments,
+            text,
+            is_json,
+            succeeded=succeeded,
+            clause=self.clause,
+            state_before=self.state_before,
+            completing=self.completing,
+            reply=self.asked.reply if self.asked else None,
+            parameters=self.parameters,
+            user_said=self.user_said,
+        )
+
+    def failed(self, error: ToolError) -> Call:
+        call = self.ended(readable_json({"error": str(error)}), is_json=True, succeeded=False)
+        return replace(call, error=True)
+
+
 class ToolRegistry:
     """The tools of one case. Every call is logged, whichever agent makes it."""
 
@@ -76,7 +108,6 @@ class ToolRegistry:
         self.observer: ToolObserver | None = None
         self.transcript = Transcript()
         self.wrapped: dict[str, WrappedTool] = {}
-        self._parameters: dict[str, tuple[str, ...]] = {}
 
     def with_tools(self, *tools: Tool | Callable[..., Any]) -> ToolRegistry:
         """A registry for the same case with these tools added, each in place of any of the same name."""
@@ -163,42 +194,38 @@ class ToolRegistry:
             if self.observer:
                 self.observer.before_tool(name)
             given = _as_object(arguments)
-            started = self._started(name, plain(given or {}))
+            started = self._start(name, plain(given or {}))
+            declared = self.tools.get(name)
+            if declared and declared.keeps_state:
+                started.state_before = copy.deepcopy(self.context.state)
             try:
-                call = self._returned(name, started, self._invoke(name, given), strict=True)
+                call = self._returned(started, self._invoke(name, given), strict=True)
             except ToolError as error:
-                call = _failed(started, error)
+                call = started.failed(error)
                 if isinstance(error, ToolCrash) and self.tools[name].function and not _is_meant(error.error):
                     crash = type(error.error).__name__ + raised_at(error.error)
                     call = replace(call, crash=crash, exception=error.error)
             except Finished:
-                self._add(started(text=""))
+                self._add(started.ended(""), started)
                 raise
-            if name in self.tools and self.tools[name].volatile:
+            if declared and declared.volatile:
                 call = self._as_recorded(call)
-            self._add(call)
+            self._add(call, started)
             return call
 
-    def _add(self, call: Call) -> None:
+    def _add(self, call: Call, started: _Started) -> None:
         self.log.append(call)
-        self.transcript.finish_call(call)
+        self.transcript.finish_call(call, started.asked)
 
     def _own_code(self) -> AbstractContextManager[None]:
         return own_code(self.observer.end if self.observer else None)
 
-    def _started(self, name: str, arguments: Mapping[str, Any]) -> _Started:
-        """Note the start of a call, and return what makes its ``Call`` from its result."""
-        declared = self.tools.get(name)
-        known = declared or self.wrapped.get(name)
-        return partial(
-            Call,
-            name,
-            arguments,
-            clause=self._clause(),
-            state_before=copy.deepcopy(self.context.state) if declared and declared.keeps_state else None,
-            completing=known.as_run if known else dict,
-            reply=self.transcript.start_call(name, arguments),
-            user_said=self.transcript.user_said,
+    def _start(self, name: str, arguments: Mapping[str, Any]) -> _Started:
+        known = self.tools.get(name) or self.wrapped.get(name)
+        clause = self.clauses[-1] if self.clauses else None
+        asked = self.transcript.start_call(name, arguments)
+        return _Started(
+            name, arguments, clause, known.as_run if known else dict, asked, self.transcript.user_said
         )
 
     def _invoke(self, name: str, arguments: Mapping[str, Any] | None) -> Any:
@@ -218,22 +245,26 @@ class ToolRegistry:
     ) -> Any:
         """Log a call of a wrapped tool, and return what the agent is to get."""
         wrapped = self.wrapped[name]
-        started = partial(self._started(name, arguments), state_before=None, parameters=wrapped.parameters)
+        started = self._start(name, arguments)
+        started.parameters = wrapped.parameters
         if error is not None:
             message = error if isinstance(error, ToolError) else ToolError(error_text(error))
-            self._add(replace(_failed(started, message), exception=None if _is_meant(error) else error))
+            self._add(
+                replace(started.failed(message), exception=None if _is_meant(error) else error), started
+            )
             return None
         if isinstance(value, Iterator) and not wrapped.volatile:
             # Reading it for the log would leave the agent an empty one.
-            self._add(started(text="(an iterator)"))
+            self._add(started.ended("(an iterator)"), started)
             return value
-        call = self._returned(name, started, value)
+        call = self._returned(started, value)
         if wrapped.volatile:
             call = self._as_recorded(call)
-        self._add(call)
+        self._add(call, started)
         return call.result if wrapped.volatile else value
 
-    def _returned(self, name: str, started: _Started, value: Any, strict: bool = False) -> Call:
+    def _returned(self, started: _Started, value: Any, strict: bool = False) -> Call:
+        name = started.tool
         is_json = not isinstance(value, str)
         try:
             text = readable_json(plain(value, strict)) if is_json else value
@@ -244,7 +275,7 @@ class ToolRegistry:
             ) from None
         test = self._success_test(name)
         succeeded = passes_test(test, value, name) if test else not reports_an_error(text)
-        return started(text=text, is_json=is_json, succeeded=succeeded)
+        return started.ended(text, is_json, succeeded)
 
     def _success_test(self, name: str) -> Callable[[Any], object] | None:
         wrapped, declared = self.wrapped.get(name), self.tools.get(name)
@@ -259,14 +290,6 @@ class ToolRegistry:
         if self._success_test(call.tool) is None and reports_an_error(recorded.text):
             return replace(recorded, succeeded=False)
         return recorded
-
-    def _clause(self) -> str | None:
-        return self.clauses[-1] if self.clauses else None
-
-
-def _failed(started: _Started, error: ToolError) -> Call:
-    text = readable_json({"error": str(error)})
-    return started(text=text, is_json=True, error=True, succeeded=False)
 
 
 def _as_object(arguments: Mapping[str, Any] | str | None) -> Mapping[str, Any] | None:

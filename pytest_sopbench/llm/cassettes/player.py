@@ -37,6 +37,7 @@ class Player:
         self._diverged = False
         self._is_resumed = False
         self._last_missed: str | None = None
+        self._is_intact = recorded is not None and recorded.checksum == recorded.content_checksum()
         if recorded is None:
             return
         for interaction in recorded.interactions:
@@ -49,13 +50,14 @@ class Player:
     def replay(self, request: Request) -> Interaction | None:
         """The next recorded answer to this request. Raises the ending that was recorded at this point."""
         with self._lock:
+            if waiting := self._unplayed.get(request.digest):
+                return self._take(request, waiting)
             digests: list[str] = []
             for form in request.forms():
                 digests += [form.digest, form.former_digest]
                 exact = self._unplayed.get(form.digest) or self._unplayed.get(form.former_digest)
                 if waiting := exact or self._loosely_equal(form):
-                    self.used.append((form, waiting[0]))
-                    return waiting.popleft()
+                    return self._take(form, waiting)
             journal = self._context.journal
             if journal and (paid := journal.take_interaction(request.digest)):
                 self.used.append((request, paid))
@@ -67,6 +69,11 @@ class Player:
             self._stop_where_time_ran_out()
             self._diverged, self._last_missed = True, request.digest
             return None
+
+    def _take(self, request: Request, waiting: deque[Interaction]) -> Interaction:
+        interaction = waiting.popleft()
+        self.used.append((request, interaction))
+        return interaction
 
     def _loosely_equal(self, request: Request) -> deque[Interaction] | None:
         if not request.is_model_call or not any(self._unplayed.values()):
@@ -121,12 +128,19 @@ class Player:
         with self._lock:
             return self.volatile.played(call, is_replaying=not self._diverged)
 
+    @property
+    def known_replies_digest(self) -> str:
+        """The digest that the recording holds, if the case got just the replies that it was made from."""
+        if self.recorded and self._is_intact and not self._diverged and not self.unplayed:
+            return self.recorded.replies_digest
+        return ""
+
     def was_edited(self, replies_digest: str) -> bool:
         """Whether the file no longer holds what was recorded. ``replies_digest`` is this run's."""
         if self.recorded is None:
             return False
         if self.recorded.checksum:
-            return self.recorded.checksum != self.recorded.content_checksum()
+            return not self._is_intact
         played_whole = not self._diverged and not self.unplayed
         return played_whole and self.recorded.replies_digest not in ("", replies_digest)
 

@@ -1,6 +1,5 @@
 """The APIs of models. A dialect's file is the only code that knows its wire format."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -38,7 +37,7 @@ def recognise(path: str, body: Any) -> tuple[str, Dialect | None]:
 def read_reply(body: Any, expected: Dialect | None = None) -> Reply | None:
     """Return the reply in a body or in a stream's events; ``None`` if no dialect can read one."""
     is_streamed = isinstance(body, list)
-    for dialect in _first(expected):
+    for dialect in (expected, *DIALECTS) if expected else DIALECTS:
         try:
             whole = _whole(body, dialect) if is_streamed else body
             if whole and (reply := dialect.read_reply(whole)):
@@ -90,9 +89,3 @@ def _whole(events: list[Json], dialect: Dialect) -> Json | None:
         if event.get("error"):
             return {"error": event["error"]}
     return dialect.assemble(events)
-
-
-def _first(expected: Dialect | None) -> Iterator[Dialect]:
-    if expected:
-        yield expected
-    yield from DIALECTS

@@ -31,6 +31,7 @@ from pytest_sopbench.llm.provider import Provider, Sampling, base64_of, or_empty
 # The rest of a reply, such as annotations, is refused by some servers when it is sent back.
 _SENT_BACK = ("role", "content", "tool_calls", "reasoning_content", "reasoning_details")
 _NEWLY_SENT_BACK = ("reasoning", "extra_content")
+_ALL_SENT_BACK = _SENT_BACK + _NEWLY_SENT_BACK
 # OpenAI's own models. Other servers may silently ignore max_completion_tokens, and all know max_tokens.
 _OPENAIS_OWN = re.compile(r"(ft:)?(gpt-(?!oss)|chatgpt|codex|o\d)")
 # Servers that stand in front of other providers pass their reasons on.
@@ -80,11 +81,14 @@ class OpenAIDialect(Dialect):
         return user_turn([text_of(content)], images)
 
     def read_tokens(self, usage: Json | None, sent: str, received: str) -> Tokens:
-        details = usage.get(f"{sent}_details") if isinstance(usage, dict) else None
-        read, written = count(details, "cached_tokens"), count(details, "cache_write_tokens")
+        if not isinstance(usage, dict):
+            return Tokens()
+        details, input_tokens = usage.get(f"{sent}_details"), count(usage, sent)
         # Gemini counts its thinking in the total alone.
-        output = max(count(usage, received), count(usage, "total_tokens") - count(usage, sent))
-        return Tokens(count(usage, sent), read, written, output)
+        output = max(count(usage, received), count(usage, "total_tokens") - input_tokens)
+        return Tokens(
+            input_tokens, count(details, "cached_tokens"), count(details, "cache_write_tokens"), output
+        )
 
     def advice_on_unknown_model(self, model: str) -> str:
         return "Check the id and OPENAI_BASE_URL."
@@ -186,8 +190,8 @@ def _text(content: Any) -> str:
 
 
 def _call_entries(message: Json) -> list[Json]:
-    if message.get("tool_calls"):
-        return list(message["tool_calls"])
+    if calls := message.get("tool_calls"):
+        return list(calls)
     return [{"function": message["function_call"]}] if message.get("function_call") else []
 
 
@@ -250,18 +254,21 @@ class ChatProvider(OpenAIProvider):
     def said(self, message: Message) -> list[Json]:
         no_text = None if message.calls else ""
         if raw := self.raw_of(message):
-            kept = {key: raw[key] for key in (*_SENT_BACK, *_NEWLY_SENT_BACK) if raw.get(key)}
+            kept: Json = {"content": no_text}
+            for key in _ALL_SENT_BACK:
+                if raw.get(key):
+                    kept[key] = raw[key]
             # DeepSeek wants it back even if it is empty.
             if raw.get("reasoning_content") == "":
                 kept["reasoning_content"] = ""
-            return [{"content": no_text} | kept]
+            return [kept]
         turn: Json = {"role": "assistant", "content": message.text or no_text}
         if message.calls:
             turn["tool_calls"] = [_call_entry(call) for call in message.calls]
         return [turn]
 
     def heard(self, messages: Sequence[Message], calls: Sequence[ToolCall]) -> list[Json]:
-        return [_heard(message) for message in messages]
+        return list(map(_heard, messages))
 
     def body(self, system: list[Part], tools: list[Part], turns: list[Part]) -> Json:
         body = dict(self._settings)
