@@ -9,8 +9,6 @@ from typing import Any
 from pytest_sopbench.checks.answer import AnswerCheck
 from pytest_sopbench.checks.constraints import Constraint
 from pytest_sopbench.checks.returns import ReturnWatcher
-from pytest_sopbench.checks.rules.rule import RuleInfo, Situation
-from pytest_sopbench.checks.rules.unseen_calls import guarded
 from pytest_sopbench.core.awaiting import resolved
 from pytest_sopbench.core.episode import Call, Episode, Judgement, Verdict
 from pytest_sopbench.core.errors import SuiteError, interruption
@@ -60,10 +58,7 @@ def _is_a_failed_assertion(error: BaseException) -> bool:
 
 def _verdicts(name: str, function: Callable[..., Any], case: Case, episode: Episode) -> Iterator[Verdict]:
     if isinstance(function, Constraint):
-        end = Situation(case.inputs, case.data, episode.state, {}, episode.log)
-        outcome = guarded(function, episode).evaluate(end)
-        faults = [] if outcome else [f"the case must end with {', '.join(outcome.failed)}"]
-        yield RuleInfo(name, name).verdict("check", faults, outcome.clauses)
+        yield _verdict_on_the_end(name, function, case, episode)
         return
     watcher = ReturnWatcher(case, episode)
     with watcher.watching():
@@ -79,6 +74,16 @@ def _verdicts(name: str, function: Callable[..., Any], case: Case, episode: Epis
             f"the check {name} cannot be trusted: python -O removed the asserts of {watcher.lost_asserts}. "
             "Run without -O and PYTHONOPTIMIZE."
         )
+
+
+def _verdict_on_the_end(name: str, constraint: Constraint, case: Case, episode: Episode) -> Verdict:
+    from pytest_sopbench.checks.rules.rule import RuleInfo, Situation
+    from pytest_sopbench.checks.rules.unseen_calls import guarded
+
+    end = Situation(case.inputs, case.data, episode.state, {}, episode.log)
+    outcome = guarded(constraint, episode).evaluate(end)
+    faults = [] if outcome else [f"the case must end with {', '.join(outcome.failed)}"]
+    return RuleInfo(name, name).verdict("check", faults, outcome.clauses)
 
 
 async def _awaited(pending: Awaitable[object] | AsyncIterator[object], watcher: ReturnWatcher) -> object:

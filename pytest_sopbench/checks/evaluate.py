@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from pytest_sopbench.answers import canonical
 from pytest_sopbench.checks.answer import AnswerCheck
-from pytest_sopbench.checks.rules.judged import NotAsked, without_judge
 from pytest_sopbench.core.episode import Call, Episode, Verdict
 from pytest_sopbench.core.errors import (
     CaseEnded,
@@ -23,6 +23,19 @@ from pytest_sopbench.core.errors import (
 from pytest_sopbench.core.json_data import canonical_json, digest
 from pytest_sopbench.core.results import CaseResult, Row, Status
 from pytest_sopbench.core.suite import Case, Check, Suite
+
+
+class NotAsked(CaseEnded):
+    """Ends a check that turns to the judge where none is to be asked. That check then has no verdict."""
+
+
+def without_judge(episode: Episode) -> Episode:
+    """The episode, for those checks alone that need no judge."""
+    return replace(episode, judged_by=_not_asked)
+
+
+def _not_asked(episode: Episode, criterion: str) -> Verdict:
+    raise NotAsked
 
 
 def verdicts_on(case: Case, episode: Episode, checks: Iterable[Check]) -> list[Verdict]:

@@ -13,6 +13,7 @@ from pytest_sopbench.answers.literals import parse_literal
 from pytest_sopbench.answers.reasoning import without_reasoning
 from pytest_sopbench.checks.answer import EXACT, AnswerCheck, Leeway
 from pytest_sopbench.checks.differences import ABSENT, Comparer, Mismatch, first_few, path_text, same_scalar
+from pytest_sopbench.checks.miss_kinds import CALCULATION, INVALID, KIND_TAG, OTHER, ROUTE, TWIN_TAG
 from pytest_sopbench.checks.output_schema import OutputSchema
 from pytest_sopbench.core.episode import Episode, Verdict
 from pytest_sopbench.core.json_data import plain
@@ -20,8 +21,6 @@ from pytest_sopbench.core.suite import Case
 
 VALID_SCORE = 0.2
 _DIFFERENCES_SHOWN = 5
-KIND_TAG, TWIN_TAG = "miss_kind", "plain_twin"
-ROUTE, CALCULATION, OTHER, INVALID = "route", "calculation", "other", "invalid"
 
 _BRANCH_KEY = re.compile(r"(?:next|final)?(?:step|rule|route|branch|clause|action|decision)(?:id|e?s)?")
 _UNIT = r"[ap]\.?m\.?|utc|(?:sec(?:ond)?|min(?:ute)?|h(?:ou)?r|day|week|month|year)s?|[tzhms]"

@@ -13,8 +13,6 @@ from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.json_data import digest
 from pytest_sopbench.core.results import CaseResult, Row, RowPlan, SuiteText
 from pytest_sopbench.files.paths import relative_path
-from pytest_sopbench.gates.calibration import calibration_notes
-from pytest_sopbench.llm.cassettes.judges import judge_name
 from pytest_sopbench.plugin import options, pytest_adapter
 from pytest_sopbench.plugin.collection import SuiteFile
 from pytest_sopbench.plugin.manifest import Key, Manifest
@@ -173,6 +171,9 @@ class Plan:
         text = suite.for_reports()
         digests = suite_digests(suite) if self._settings.shard else {}
         if suite.judged_rules and (judge := options.value(self._settings.config, "judge_model")):
+            from pytest_sopbench.gates.calibration import calibration_notes
+            from pytest_sopbench.llm.cassettes.judges import judge_name
+
             text = replace(text, notes=(*text.notes, *calibration_notes(suite, setup.recordings, judge)))
             if digests:
                 digests["judges"] = judge_name(judge)

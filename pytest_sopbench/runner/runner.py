@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from pytest_sopbench.checks.evaluate import evaluate, fails_without_judge
 from pytest_sopbench.core.episode import NO_JUDGE, Episode
@@ -38,12 +38,14 @@ from pytest_sopbench.llm.interception.check_guard import CheckGuard
 from pytest_sopbench.llm.models import CaseModel, NoModel, SelectedModel
 from pytest_sopbench.llm.transcripts import replies_digest, steps_of
 from pytest_sopbench.runner.database import Database
-from pytest_sopbench.runner.judge import Judge
 from pytest_sopbench.runner.other_process import OtherProcess, with_unseen_tools
 from pytest_sopbench.runner.own_agent import observed
 from pytest_sopbench.runner.play import ModelAccess, Played, play, reference_episode
 from pytest_sopbench.runner.remarks import detail_of_miss, warnings_on
 from pytest_sopbench.runner.trial import Recording, Trial
+
+if TYPE_CHECKING:
+    from pytest_sopbench.runner.judge import Judge
 
 _HOLD_USERS_TEXT = (
     "reason",
@@ -103,6 +105,8 @@ class Runner:
         """Return the episode and its result. There is no episode for a case that could not be judged."""
         if self.judge_model is None:
             return self._run(trial, parts, recording, None)
+        from pytest_sopbench.runner.judge import Judge
+
         judge = Judge(self.judge_model, self.limits, trial, parts.case, recording)
         episode, result = self._run(trial, parts, recording, judge)
         return episode, judge.counted_in(result)

@@ -11,9 +11,8 @@ from typing import Any
 from pytest_sopbench.authoring.generating.columns import as_text
 from pytest_sopbench.authoring.generating.space import Cells, Point, Space
 from pytest_sopbench.checks.constraints import Constraint
-from pytest_sopbench.checks.evaluate import evaluate
+from pytest_sopbench.checks.evaluate import evaluate, without_judge
 from pytest_sopbench.checks.rules.actions import Action, ActionCheck
-from pytest_sopbench.checks.rules.judged import without_judge
 from pytest_sopbench.checks.rules.rule import Rule, Situation, situation_at
 from pytest_sopbench.core.episode import Episode
 from pytest_sopbench.core.errors import CaseEnded, Incomplete, SuiteError, TimedOut

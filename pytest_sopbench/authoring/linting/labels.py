@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from pytest_sopbench.authoring.linting.evidence import Evidence, Problem, case_ids, error_if, probe
-from pytest_sopbench.checks.evaluate import constant_answer, evaluate, label_of
-from pytest_sopbench.checks.rules.judged import without_judge
+from pytest_sopbench.checks.evaluate import constant_answer, evaluate, label_of, without_judge
 from pytest_sopbench.core.clauses import clauses_of, ids_by_name
 from pytest_sopbench.core.formatting import counted, listed, percent, threshold
 from pytest_sopbench.core.json_data import canonical_json, plain, shorten

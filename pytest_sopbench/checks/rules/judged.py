@@ -1,12 +1,11 @@
 """``judge``: a rule that a model decides."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pytest_sopbench.checks.rules.conditions import Scope
 from pytest_sopbench.checks.rules.rule import RuleInfo
 from pytest_sopbench.core.episode import Episode, Verdict
-from pytest_sopbench.core.errors import CaseEnded
 from pytest_sopbench.core.suite import Case
 
 
@@ -25,16 +24,3 @@ class Judged:
         if self.scope.includes(case) and self.info.can_judge(episode, ()):
             verdict = episode.judge(self.criterion)
             yield self.info.verdict("judge", [] if verdict.passed else [verdict.reason])
-
-
-class NotAsked(CaseEnded):
-    """Ends a check that turns to the judge where none is to be asked. That check then has no verdict."""
-
-
-def without_judge(episode: Episode) -> Episode:
-    """The episode, for those checks alone that need no judge."""
-    return replace(episode, judged_by=_not_asked)
-
-
-def _not_asked(episode: Episode, criterion: str) -> Verdict:
-    raise NotAsked

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
-from pytest_sopbench.checks.structured import CALCULATION, INVALID, KIND_TAG, ROUTE, TWIN_TAG
+from pytest_sopbench.checks.miss_kinds import CALCULATION, INVALID, KIND_TAG, ROUTE, TWIN_TAG
 from pytest_sopbench.core.formatting import DASH, counted, listed, percent, row_name, setup_name
 from pytest_sopbench.core.json_data import shorten
 from pytest_sopbench.core.results import MISSES, UNJUDGED, CaseResult, Row, Run

@@ -12,7 +12,6 @@ from pytest_sopbench.core.suite import Suite
 from pytest_sopbench.core.task import Agent
 from pytest_sopbench.llm.dialects import missing_credentials
 from pytest_sopbench.runner.agents.function_calling import function_calling
-from pytest_sopbench.runner.agents.harness import HarnessAgent
 from pytest_sopbench.runner.agents.react import react
 
 
@@ -58,6 +57,8 @@ def as_agent(value: Any) -> Agent:
         return cast(Agent, value)
     execute = getattr(value, "execute", value)
     if callable(execute) and _takes(execute, 3):
+        from pytest_sopbench.runner.agents.harness import HarnessAgent
+
         return HarnessAgent(execute)
     raise SopError(
         f"the agent, a {type(value).__name__}, cannot be called with a task. "
