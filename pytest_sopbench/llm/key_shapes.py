@@ -41,3 +41,13 @@ _OTHERS = {
     "xAI": r"xai-[A-Za-z0-9]{60,}",
 }
 OTHER_KEYS = re.compile("|".join(_OTHERS.values()))
+
+_SHORTEST_KEY = 20
+
+
+def holds_a_key(text: str) -> bool:
+    """Whether either pattern matches. Any key but a private one lies within one long word."""
+    if "PRIVATE KEY" not in text:
+        words = text.replace('"', " ").split()
+        text = " ".join([word for word in words if len(word) >= _SHORTEST_KEY])
+    return bool(OTHER_KEYS.search(text) or PROVIDER_KEYS.search(text))

@@ -83,13 +83,12 @@ class Provider(ABC):
         return body, EncodedHistory(tuple(messages), system, turns)
 
     def _system_parts(self, text: str) -> list[Part]:
-        if not text.strip():
-            return []
         parts = self._systems.get(text)
         if parts is None:
             if len(self._systems) > _SHARED_PARTS_KEPT:
                 self._systems.clear()
-            parts = self._systems[text] = [Part(block) for block in self.system(text)]
+            blocks = self.system(text) if text.strip() else []
+            parts = self._systems[text] = [Part(block) for block in blocks]
         return parts
 
     def _tool_parts(self, tools: Sequence[ToolSpec]) -> list[Part]:

@@ -12,7 +12,7 @@ from urllib.parse import quote, quote_plus, unquote
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.json_data import compact_json
 from pytest_sopbench.llm.http import CREDENTIAL
-from pytest_sopbench.llm.key_shapes import OTHER_KEYS, PROVIDER_KEYS
+from pytest_sopbench.llm.key_shapes import OTHER_KEYS, PROVIDER_KEYS, holds_a_key
 from pytest_sopbench.llm.request import SHORTEST_SECRET, Request
 from pytest_sopbench.llm.response import Response
 from pytest_sopbench.llm.rewriting import with_keys_and_numbers, with_numbers_back, with_texts
@@ -87,7 +87,9 @@ class Redactor:
 
     def finds(self, json_text: str) -> bool:
         """False only if there is surely nothing to hide; escapes can keep a user's pattern from matching."""
-        return bool(self._redactions) or self.scrub(json_text) != json_text
+        return (
+            bool(self._redactions) or holds_a_key(json_text) or self._without_secrets(json_text) != json_text
+        )
 
     def masked(self, request: Request) -> Request:
         """The request as it is matched and stored. It keeps the digest that release 0.1.0 gave it."""

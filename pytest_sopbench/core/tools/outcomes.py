@@ -21,14 +21,14 @@ _FAILURE = re.compile(
         # Strands
         | Unknown\ tool:
         | Tool\ (execution\ )?cancelled
-    )""",
+    )
+    # The opening of an object that has an error, but holds a value that cannot be read, such as a date.
+    | \{( 'status':\ 'error' | 'error':\ ['"][^'"] )""",
     re.VERBOSE,
 )
 _FAILURE_ENDING = "Fix the errors and try again."
 _TIMEOUT = re.compile(r"Tool '[^']*' timed out|Timed out after|The tool call was interrupted")
 _ERROR_KEYS = ("error", "error_message", "isError")
-# The opening of an object that has an error, but holds a value that cannot be read, such as a date.
-_PRINTED_ERROR = re.compile(r"""\{('status': 'error'|'error': ['"][^'"])""")
 
 
 def reports_an_error(text: str) -> bool:
@@ -36,7 +36,7 @@ def reports_an_error(text: str) -> bool:
     if 'rror"' in text or '"error_message"' in text:
         with suppress(ValueError, RecursionError):
             return _holds_an_error(json.loads(text))
-    return bool(_FAILURE.match(text) or _PRINTED_ERROR.match(text)) or text.endswith(_FAILURE_ENDING)
+    return bool(_FAILURE.match(text)) or text.endswith(_FAILURE_ENDING)
 
 
 def is_a_timeout(text: str) -> bool:

@@ -146,16 +146,16 @@ def read_interaction(stored: dict[str, Any]) -> Interaction:
         raise TypeError("a request or a response is not text")
     content = base64.b64decode(body["string"]) if body.get("encoding") == "base64" else body["string"]
     headers = response.get("headers") or {}
-    links = tuple((name, headers[name][0]) for name in LINK_HEADERS if name in headers)
+    links = []
+    for name in LINK_HEADERS:
+        if name in headers:
+            links.append((name, headers[name][0]))
+    played = Response(content, own.get("type", JSON), response["status"]["code"], tuple(links))
+    seconds = float(own["seconds"])
+    cost = None if own["cost"] is None else float(own["cost"])
+    role = str(own.get("party", "agent"))
     return Interaction(
-        method=request["method"],
-        uri=request["uri"],
-        body=request["body"],
-        response=Response(content, own.get("type", JSON), response["status"]["code"], links),
-        seconds=float(own["seconds"]),
-        cost=None if own["cost"] is None else float(own["cost"]),
-        role=str(own.get("party", "agent")),
-        quoted=own.get("quoted"),
+        request["method"], request["uri"], request["body"], played, seconds, cost, role, own.get("quoted")
     )
 
 
