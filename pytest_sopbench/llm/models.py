@@ -160,6 +160,11 @@ class CaseModel:
         if isinstance(model, SelectedModel):
             self._model = RecordedModel(model.provider, gateway, role)
 
+    @property
+    def replies(self) -> list[Message]:
+        """All that the role's models said, by any way that is recorded, or else through the fixture."""
+        return self._gateway.recorded_replies(self._role) or self.unrecorded_replies
+
     def complete(self, messages: Messages, tools: Sequence[ToolSpec] = ()) -> Message:
         with self._gateway:
             history = as_messages(messages)

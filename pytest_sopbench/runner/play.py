@@ -36,7 +36,7 @@ from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.core.transcript import Transcript
 from pytest_sopbench.llm.dialects import missing_credentials
 from pytest_sopbench.llm.gateway import Gateway
-from pytest_sopbench.llm.models import NoModel
+from pytest_sopbench.llm.models import CaseModel, NoModel
 from pytest_sopbench.runner.users import result_reminder
 
 
@@ -113,14 +113,17 @@ def play(
         ending = None
     ending = dialogue.failure or ending
 
+    model = models.model if isinstance(models.model, CaseModel) else None
     episode = Episode(
         answer=answer,
         log=tuple(tools.log),
         state=tools.context.state,
         unfinished=None if ending is None else str(ending),
         output_names=suite.outputs,
+        messages=model.messages if model else (),
         dialogue=tuple(dialogue.turns),
         clauses=tuple(tools.clauses),
+        model_calls=len(model.replies) if model else 0,
         tool_names=tuple(tools.tools),
         transcript=tuple(transcript.messages),
         known_tools=frozenset((*tools.tools, *tools.wrapped, *suite.agent_tools)),

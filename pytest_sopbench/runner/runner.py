@@ -211,10 +211,9 @@ class Runner:
         episode, ending = self._run_agent(parts, gateway, model)
         if ending is not None and not isinstance(ending, Incomplete):
             raise ending
-        said = gateway.recorded_replies("agent") or model.unrecorded_replies
         player = gateway.player
         played = "" if model.unrecorded_replies else player.known_replies_digest
-        played = played or replies_digest(said or gateway.recorded_replies("user"))
+        played = played or replies_digest(model.replies or gateway.recorded_replies("user"))
         try:
             if parts.database:
                 parts.database.finish(parts.tools, gateway)
@@ -226,7 +225,6 @@ class Runner:
                 name = next(recording.store.names(trial.case.id, trial.number))
                 player.save(name, cassette, ending, len(parts.tools.log))
 
-        episode = replace(episode, messages=model.messages, model_calls=len(said))
         if player.volatile.recorded_values:
             episode = replace(episode, state=with_values(episode.state, player.volatile.recorded_values))
         if parts.is_users_agent:
