@@ -84,7 +84,8 @@ def evaluate(
     failed = []
     for verdict in verdicts:
         tags |= verdict.tags
-        measures |= {name: float(value) for name, value in verdict.measures.items()}
+        for name, value in verdict.measures.items():
+            measures[name] = float(value)
         if not verdict.passed and (episode.finished or verdict.critical):
             failed.append(verdict)
     reasons = [verdict.reason or f"{verdict.check} failed" for verdict in failed]

@@ -110,12 +110,15 @@ class Transcript:
     def start_call(self, name: str, arguments: object) -> AskedCall | None:
         """Return the model's request for a call that is about to be logged, if a model asked for it."""
         with self._lock:
-            found = [asked for asked in self._waiting if asked.request.name == name and not asked.logged]
-            if not found:
-                return None
-            asked = _likeliest(found, arguments)
-            asked.logged = True
-            return asked
+            found = None
+            for asked in self._waiting:
+                if asked.request.name != name or asked.logged:
+                    continue
+                if found is None or _likelihood(asked, arguments) > _likelihood(found, arguments):
+                    found = asked
+            if found:
+                found.logged = True
+            return found
 
     def finish_call(self, call: Call, asked: AskedCall | None) -> None:
         """Add a logged call and its result. ``asked`` is what ``start_call`` returned for it."""
@@ -154,11 +157,9 @@ def _renamed(message: Message, tool_name: Callable[[str], str]) -> Message:
     return replace(message, calls=calls, name=tool_name(message.name))
 
 
-def _likeliest(candidates: Sequence[AskedCall], arguments: object) -> AskedCall:
-    """The call of the latest reply and, within it, one with these arguments."""
-    if len(candidates) == 1:
-        return candidates[0]
-    return max(candidates, key=lambda asked: (asked.reply, asked.request.arguments == arguments))
+def _likelihood(asked: AskedCall, arguments: object) -> tuple[int, bool]:
+    """A call is likeliest to be one of the latest reply and, within it, one with the same arguments."""
+    return asked.reply, asked.request.arguments == arguments
 
 
 def _results_with_their_calls(history: Sequence[Message]) -> Iterator[tuple[int, Message, ToolCall | None]]:

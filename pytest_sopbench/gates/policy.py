@@ -144,8 +144,10 @@ class Policy:
     def _compare(self, run: Run) -> tuple[tuple[Comparison, ...], list[str]]:
         """The comparisons of the rows that the baseline applies to, and the reasons to fail among them."""
         baseline = self._baseline
+        if baseline.run is None:
+            return (), []
         results = tuple(result for result in run.results if baseline.applies_to(run.plan_of(result.row)))
-        if baseline.run is None or not results:
+        if not results:
             return (), []
         rows = {row: plan for row, plan in run.rows.items() if baseline.applies_to(plan)}
         compared = Run(results, rows, run.suites)

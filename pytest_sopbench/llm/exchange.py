@@ -124,52 +124,52 @@ class Exchange:
         return None
 
     def _play(self, interaction: Interaction, received: Response | None = None) -> None:
-        request = self._request
-        self.response = interaction.response
-        if self._redactor.has_placeholder(self.response):
-            self.response = self.response.changed(lambda data: self._redactor.reveal(data, request))
+        """Set ``response`` and ``reply`` to what the agent is to get of a recorded interaction."""
+        request, redactor = self._request, self._redactor
+        response = interaction.response
+        if redactor.has_placeholder(response):
+            response = response.changed(partial(redactor.reveal, request=request))
+        self.response = response
         if not request.is_model_call:
-            self._redactor.learn_tokens(interaction.response)
-        if not request.is_model_call or self.response.is_redirect:
+            redactor.learn_tokens(interaction.response)
             return
-        as_signed = received or self.response
-        self.reply = self.response.reply(request.dialect)
+        if response.is_redirect:
+            return
+        as_signed = received or response
+        reply = response.reply(request.dialect)
+        former_reading = reply.former_reading if reply else None
+        if former_reading and not self._gateway.player.is_of_first_release(interaction):
+            former_reading = None
+        self._count(interaction, reply, former_reading)
+        if interaction.quoted:
+            response = requoted(response, interaction.quoted, redactor.masked_values(request))
+        if response is not interaction.response or received:
+            response = self.response = self._gateway.signed_texts.restored(response, as_signed)
+            reply = response.reply(request.dialect)
+        if reply and former_reading and self._prompt:
+            # An agent on task.model made its next recorded request from that reading.
+            reply = reply._replace(message=former_reading)
+        self.reply = reply
+        if self._role == "agent":
+            self._add_to_transcript(response)
+
+    def _count(self, interaction: Interaction, reply: Reply | None, former_reading: Message | None) -> None:
+        """Add the call to the gateway's. Raise if its reply must be readable and is not."""
+        gateway, request = self._gateway, self._request
         is_stored_unread = request.dialect is not None and request.dialect.stored_unread
-        if self.reply is None and request.has_known_reply and not is_stored_unread:
-            recorded = self._gateway.player.recorded
-            raise damaged(recorded.path if recorded else None, "a response is not a model's reply")
-        tokens = self.reply.tokens if self.reply else Tokens()
-        former_reading = self._former_reading(interaction)
-        if self.reply is None or is_stored_unread:
+        if reply and not is_stored_unread:
+            message = former_reading or reply.message
+        elif is_stored_unread or not request.has_known_reply:
             # A reply that is not read still tells one recording from another.
             message = Message("assistant", str(interaction.response.content))
         else:
-            message = former_reading or self.reply.message
-        model = self._masked.model
-        cost = self._gateway.limits.prices.own_cost(model, tokens)
+            recorded = gateway.player.recorded
+            raise damaged(recorded.path if recorded else None, "a response is not a model's reply")
+        model, tokens = self._masked.model, reply.tokens if reply else Tokens()
+        cost = gateway.limits.prices.own_cost(model, tokens)
         if cost is None:
             cost = interaction.cost
-        self._gateway.calls.append(ModelCall(self._role, model, message, tokens, cost, interaction.seconds))
-        if interaction.quoted:
-            values = self._redactor.masked_values(request)
-            self.response = requoted(self.response, interaction.quoted, values)
-        if self.response is not interaction.response or received:
-            self.response = self._gateway.signed_texts.restored(self.response, as_signed)
-            self.reply = self.response.reply(request.dialect)
-        if self.reply and former_reading and self._prompt:
-            # An agent on task.model made its next recorded request from that reading.
-            self.reply = self.reply._replace(message=former_reading)
-        if self._role == "agent":
-            self._add_to_transcript(self.response)
-
-    def _former_reading(self, interaction: Interaction) -> Message | None:
-        """Return the reply as release 0.1.0 read it, if that release recorded it and read it otherwise."""
-        recorded = self._gateway.player.recorded
-        if self.reply is None or self.reply.former_reading is None or recorded is None:
-            return None
-        if recorded.is_of_first_release and interaction in recorded.interactions:
-            return self.reply.former_reading
-        return None
+        gateway.calls.append(ModelCall(self._role, model, message, tokens, cost, interaction.seconds))
 
     def _add_to_transcript(self, response: Response) -> None:
         gateway, prompt = self._gateway, self._prompt

@@ -48,8 +48,8 @@ class OtherProcesses:
             return program
         if not is_built_in:
             return self._the_service()
-        was_asked_for = options.typed(self._settings.config, "service") or not self._settings.named_agents
-        if self._settings.service and was_asked_for:
+        settings = self._settings
+        if settings.service and (options.typed(settings.config, "service") or not settings.named_agents):
             raise SopError(
                 "--sop-service needs an agent that talks to task.service, and a built-in one does not. "
                 "Name yours with --sop-agent=module:callable."

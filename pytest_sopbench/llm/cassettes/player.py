@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -32,7 +32,7 @@ class Player:
         self.volatile = VolatileResults(recorded, context)
         self._context = context
         self._lock = threading.RLock()
-        self._unplayed: dict[str, deque[Interaction]] = defaultdict(deque)
+        self._unplayed: dict[str, list[Interaction]] = defaultdict(list)
         self._tool_calls = 0
         self._diverged = False
         self._is_resumed = False
@@ -70,12 +70,12 @@ class Player:
             self._diverged, self._last_missed = True, request.digest
             return None
 
-    def _take(self, request: Request, waiting: deque[Interaction]) -> Interaction:
-        interaction = waiting.popleft()
+    def _take(self, request: Request, waiting: list[Interaction]) -> Interaction:
+        interaction = waiting.pop(0)
         self.used.append((request, interaction))
         return interaction
 
-    def _loosely_equal(self, request: Request) -> deque[Interaction] | None:
+    def _loosely_equal(self, request: Request) -> list[Interaction] | None:
         if not request.is_model_call or not any(self._unplayed.values()):
             return None
         wanted = loose_digest(request.method, request.path, request.body)
@@ -143,6 +143,11 @@ class Player:
             return not self._is_intact
         played_whole = not self._diverged and not self.unplayed
         return played_whole and self.recorded.replies_digest not in ("", replies_digest)
+
+    def is_of_first_release(self, interaction: Interaction) -> bool:
+        """Whether release 0.1.0 recorded this interaction."""
+        recorded = self.recorded
+        return recorded is not None and recorded.is_of_first_release and interaction in recorded.interactions
 
     def recorded_timeout(self) -> TimedOut | None:
         """A case that ran out of time after its last model call must not pass in a faster replay."""

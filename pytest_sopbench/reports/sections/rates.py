@@ -113,7 +113,9 @@ def _replayed(run: Run, results: Sequence[CaseResult]) -> str:
     # A stored report has no commands to run again, and does not say which calls were live.
     has_commands = any(plan.rerecord for plan in run.rows.values())
     is_fresh = has_commands or any(result.rerun or result.live_calls for result in results)
-    called = [trial for trial in results if (trial.usage + trial.user_usage + trial.judge_usage).calls]
+    called = [
+        trial for trial in results if trial.usage.calls or trial.user_usage.calls or trial.judge_usage.calls
+    ]
     words = []
     if replayed := sum(not trial.live_calls and trial.status not in UNJUDGED for trial in called):
         words.append(f"replayed {replayed} of {len(results)}")
