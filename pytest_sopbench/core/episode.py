@@ -46,6 +46,8 @@ class Call:
     """What the tool raised, if it is unlikely to have been on purpose; for debugging."""
     user_said: str | None = field(default=None, repr=False, compare=False)
     """The user's last turn before the call: empty if there was none, ``None`` if that is not known."""
+    answered_before: int = field(default=0, repr=False, compare=False)
+    """For a call that only the traffic shows, the number of the first reply that came after its result."""
 
     @property
     def as_run(self) -> Mapping[str, Any]:
@@ -56,6 +58,11 @@ class Call:
     def result(self) -> Any:
         """A fresh copy of the result, as plain JSON values."""
         return json.loads(self.text) if self.is_json else self.text
+
+
+def was_known_in(reply: int | None, call: Call) -> bool:
+    """Whether a model can have seen an earlier call's result when it wrote this reply."""
+    return reply is None or (call.reply != reply and call.answered_before <= reply)
 
 
 @dataclass(frozen=True)

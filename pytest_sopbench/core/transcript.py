@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pytest_sopbench.core.episode import Call
+from pytest_sopbench.core.json_data import canonical_json
 from pytest_sopbench.core.messages import Message, ToolCall, why_broken
 
 
@@ -20,6 +21,8 @@ class AskedCall:
     logged: bool = False
     """The tool is a suite's or is wrapped, so the call has a ``Call`` of its own."""
     user_said: str = ""
+    answered_before: int = 0
+    """The number of the first reply that came after the result."""
 
 
 class Transcript:
@@ -29,6 +32,8 @@ class Transcript:
         self.messages: list[Message] = []
         self.calls: list[Call | AskedCall] = []
         self.replies: list[Message] = []
+        self.answered: set[tuple[str, str]] = set()
+        """The tool and the arguments of each call that ``note_answered`` found."""
         self.opening: Callable[[], str] = str
         self.user_said = ""
         """The last turn of the real user, which a message with the role "user" need not be."""
@@ -60,12 +65,19 @@ class Transcript:
         with self._lock:
             self._add_history(history)
 
+    def note_answered(self, history: Sequence[Message]) -> None:
+        """Note the calls whose results end a request. They ran, whether or not a reply showed them."""
+        start = _after_last_reply(history)
+        with self._lock:
+            for index, _, call in _results_with_their_calls(history):
+                if call and index >= start:
+                    name = self.tool_name(call.name) if self.tool_name else call.name
+                    self.answered.add((name, canonical_json(call.arguments)))
+
     def _add_history(self, history: Sequence[Message]) -> None:
         if self.tool_name is not None:
             history = [_renamed(message, self.tool_name) for message in history]
-        start = len(history)
-        while start and history[start - 1].role != "assistant":
-            start -= 1
+        start = _after_last_reply(history)
         if self._waiting:
             self._add_results(history, start)
         for message in history[start:]:
@@ -101,7 +113,7 @@ class Transcript:
         return candidates[0] if candidates and is_new else None
 
     def _answer(self, asked: AskedCall, result: Message) -> None:
-        asked.result = result
+        asked.result, asked.answered_before = result, len(self.replies)
         self._waiting.remove(asked)
         if why_broken(self.replies[asked.reply]):
             self.calls.append(asked)
@@ -150,6 +162,13 @@ class Transcript:
     def _open(self) -> None:
         if not self.messages and (opening := self.opening()):
             self.messages.append(Message("user", opening))
+
+
+def _after_last_reply(history: Sequence[Message]) -> int:
+    start = len(history)
+    while start and history[start - 1].role != "assistant":
+        start -= 1
+    return start
 
 
 def _renamed(message: Message, tool_name: Callable[[str], str]) -> Message:

@@ -132,6 +132,8 @@ class Exchange:
         self.response = response
         if not request.is_model_call:
             redactor.learn_tokens(interaction.response)
+            if '"model"' in str(response.content):
+                self._gateway.relayed_replies.append(str(response.content))
             return
         if response.is_redirect:
             return
@@ -150,7 +152,7 @@ class Exchange:
             # An agent on task.model made its next recorded request from that reading.
             reply = reply._replace(message=former_reading)
         self.reply = reply
-        if self._role == "agent":
+        if self._role == "agent" and (reply or not request.is_for_no_reply):
             self._add_to_transcript(response)
 
     def _count(self, interaction: Interaction, reply: Reply | None, former_reading: Message | None) -> None:
@@ -175,6 +177,7 @@ class Exchange:
         gateway, prompt = self._gateway, self._prompt
         if prompt is None and (conversation := read_request(self._request.path, self._request.body)):
             prompt = conversation.messages, conversation.tools
+            gateway.transcript.note_answered(conversation.messages)
         history, tools = prompt or ((), ())
         for spec in tools:
             gateway.offered_tools[spec.name] = spec

@@ -13,6 +13,7 @@ from pytest_sopbench.llm.digest import request_digest
 HOST = "https://recorded.invalid"
 SHORTEST_SECRET = 8
 _ACCOUNT = re.compile(r"(?<=:)\d{12}(?=:)|(?<=%3A)\d{12}(?=%3A)")
+_NO_REPLY = re.compile(r"embed|rerank|moderation|count.?tokens|/audio/|/images/", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -49,6 +50,11 @@ class Request:
         """Holds the digest, so that vcrpy's default matchers match on the whole content."""
         separator = "&" if "?" in self.path else "?"
         return f"{HOST}{self.path}{separator}digest={self.digest}"
+
+    @property
+    def is_for_no_reply(self) -> bool:
+        """Whether it asks a model for something that can hold no tool call, such as an embedding."""
+        return _NO_REPLY.search(self.path) is not None
 
     @property
     def has_known_reply(self) -> bool:

@@ -1,6 +1,7 @@
 """A team's own database as the state of a case: what the ``sop_state`` fixture reads."""
 
 import json
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
@@ -8,7 +9,7 @@ from typing import Any
 
 from pytest_sopbench.core.awaiting import attempt
 from pytest_sopbench.core.errors import InfrastructureError, error_text, interruption, raised_at
-from pytest_sopbench.core.json_data import plain
+from pytest_sopbench.core.json_data import canonical_json, digest, plain
 from pytest_sopbench.core.suite import Case
 from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.llm.gateway import Gateway
@@ -24,8 +25,8 @@ class Database:
     def __init__(self, read: Callable[[], object]) -> None:
         self._read = read
         self._first: dict[str, Any] = {}
-        self.was_changed = False
-        """Whether the trial changed the database, now or by a request that is only replayed."""
+        self.changes: dict[str, int] | None = None
+        """What to record of the trial's changes, also of those made by a request that is only replayed."""
 
     def start(self, case: Case, tools: ToolRegistry) -> Case:
         """Read the first state, and return the case with it."""
@@ -46,15 +47,19 @@ class Database:
     def finish(self, tools: ToolRegistry, gateway: Gateway) -> None:
         """Leave the final state in ``ctx.state``: the database, unless the agent worked on the copy."""
         last = self._snapshot()
-        self.was_changed = last != self._first or _may_have_replayed_a_change(gateway)
-        if not self.was_changed:
-            return
+        self.changes = changes = _changes_by_table(self._first, last)
+        if gateway.player.recorded and gateway.player.has_replayed_a_service:
+            recorded = gateway.player.recorded.database_changes
+            if recorded is None or Counter(recorded) - Counter(changes):
+                self.changes = recorded
+                raise InfrastructureError(
+                    "the recorded run changed more of the database that sop_state reads than this one, or "
+                    "had no sop_state to tell. A service whose answers were replayed may have made the "
+                    "change. Name that service with --sop-unrecorded-host, or record again with "
+                    "--sop-record=all."
+                )
         if last == self._first:
-            raise InfrastructureError(
-                "the recorded run changed the database that sop_state reads, or had no sop_state to tell. "
-                "This one did not change it, perhaps because its requests to a service were replayed. Name "
-                "that service with --sop-unrecorded-host, or record again with --sop-record=all."
-            )
+            return
         if tools.context.state not in (self._first, last):
             raise InfrastructureError(
                 "the case changed both ctx.state and the database that sop_state reads, so it has no one "
@@ -82,12 +87,33 @@ class Database:
         return state
 
 
-def _may_have_replayed_a_change(gateway: Gateway) -> bool:
-    """Whether this run asked more than its models, and the recorded one may have changed the database."""
-    recorded = gateway.player.recorded
-    if recorded is None or recorded.changed_database is False:
-        return False
-    return len(gateway.player.used) > len(gateway.calls)
+def _changes_by_table(first: dict[str, Any], last: dict[str, Any]) -> dict[str, int]:
+    """Counts, since new ids and times differ from run to run. A table's name may be private."""
+    counts = {digest(name, 8): _count_changes(first.get(name), last.get(name)) for name in first | last}
+    return {name: count for name, count in sorted(counts.items()) if count}
+
+
+def _count_changes(old: Any, new: Any) -> int:
+    if old == new:
+        return 0
+    if isinstance(old, dict) and isinstance(new, dict):
+        return sum(_count_changes(old.get(key), new.get(key)) for key in old | new)
+    if isinstance(old, list) and isinstance(new, list):
+        # A new row may land anywhere in a list that is sorted by a random id.
+        gone, added = _without(old, new), _without(new, old)
+        return sum(map(_count_changes, gone, added)) + abs(len(gone) - len(added))
+    return 1
+
+
+def _without(rows: list[Any], others: list[Any]) -> list[Any]:
+    unmatched = Counter(map(canonical_json, others))
+    left = []
+    for row in rows:
+        text = canonical_json(row)
+        unmatched[text] -= 1
+        if unmatched[text] < 0:
+            left.append(row)
+    return left
 
 
 def _fill(state: dict[str, Any], content: dict[str, Any]) -> None:

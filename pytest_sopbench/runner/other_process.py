@@ -56,7 +56,7 @@ def with_log(played: Played, log: str, gateway: Gateway) -> Played:
 
 def with_unseen_tools(episode: Episode, gateway: Gateway, suite: Suite, tools: ToolRegistry) -> Episode:
     """Nothing keeps a process from going round the proxy, so silence there proves nothing."""
-    episode = replace(episode, advice_on_unseen=_ADVICE)
+    episode = replace(episode, advice_on_unseen=episode.advice_on_unseen or _ADVICE)
     if gateway.offered_tools:
         return episode
     if not episode.finished and not gateway.calls_of("agent"):

@@ -1,14 +1,14 @@
 """What the model's traffic shows of a user's own agent, and what stayed out of sight."""
 
-import re
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any, NoReturn
 
 from pytest_sopbench.core.episode import Call, Episode
-from pytest_sopbench.core.errors import InfrastructureError
-from pytest_sopbench.core.messages import Message, Model, ToolSpec, why_broken
+from pytest_sopbench.core.errors import InfrastructureError, SopError
+from pytest_sopbench.core.json_data import shorten
+from pytest_sopbench.core.messages import Message, Model, ToolCall, ToolSpec, why_broken
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.core.tools.declare import with_defaults
 from pytest_sopbench.core.tools.outcomes import as_json, is_a_timeout, reports_an_error
@@ -17,6 +17,7 @@ from pytest_sopbench.core.transcript import AskedCall
 from pytest_sopbench.llm.gateway import Gateway
 from pytest_sopbench.llm.model_names import same_model
 from pytest_sopbench.llm.models import SelectedModel
+from pytest_sopbench.runner.unseen import unanswered_in_broken_replies, unseen_tools
 
 
 def observed(
@@ -37,13 +38,17 @@ def observed(
     # A log's stand-in for a tool of the agent's own says nothing of an agent that leaves task.tools alone.
     served = {name for name, tool in tools.tools.items() if tools.log or not tool.from_a_log}
     unwrapped = set(suite.agent_tools) - tools.wrapped.keys() - served
-    unseen, out_of_sight = _unseen(gateway, log, declared, unwrapped)
+    causes = list(unseen_tools(gateway, log, declared, unwrapped))
+    if unfinished is None:
+        causes.append(unanswered_in_broken_replies(gateway, log, unwrapped))
+    causes = [found for found in causes if found.tools]
     return replace(
         episode,
         log=log,
         unfinished=unfinished,
-        unseen=unseen,
-        out_of_sight=out_of_sight,
+        unseen=tuple(dict.fromkeys(name for found in causes for name in found.tools)),
+        out_of_sight=" and ".join(found.cause for found in causes),
+        advice_on_unseen=causes[0].advice if causes else "",
         known_tools=declared.union(gateway.offered_tools),
     )
 
@@ -78,34 +83,19 @@ def call_in_traffic(asked: AskedCall, spec: ToolSpec | None) -> Call:
     text = json_text or result.text
     failed = result.is_error or reports_an_error(text)
     error = failed and not is_a_timeout(text)
-    return replace(call, text=text, is_json=json_text is not None, error=error, succeeded=not failed)
+    call = replace(call, text=text, is_json=json_text is not None, error=error, succeeded=not failed)
+    takes_plain_text = spec is not None and call.parameters is None
+    if isinstance(request.arguments, str) and not error and not takes_plain_text:
+        call = replace(call, completing=partial(_refuse_arguments, request))
+    return replace(call, answered_before=asked.answered_before)
 
 
-def _unseen(
-    gateway: Gateway, log: Sequence[Call], declared: Collection[str], unwrapped: Collection[str]
-) -> tuple[tuple[str, ...], str]:
-    """Return the tools that may have run although no call of theirs is in the log, and why."""
-    if gateway.unreadable:
-        # Whatever its format, a reply that asks for a tool holds the tool's name.
-        named = mentions(declared, gateway.unreadable) - Counter(call.tool for call in log)
-        return (*named, *unwrapped), "the model's replies are in a format that cannot be read"
-    if gateway.hosted_calls:
-        return tuple(gateway.hosted_calls), "the provider itself called a tool"
-    if not gateway.transcript.replies:
-        return tuple(unwrapped), "the agent made no model call that could be seen"
-    if not gateway.offered_tools:
-        texts = [reply.text for reply in gateway.transcript.replies]
-        return tuple(mentions(unwrapped, texts)), "the model was offered no tools, and names one in its text"
-    return (), ""
-
-
-def mentions(names: Collection[str], texts: Sequence[str]) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for name in names:
-        # In JSON text, an escaped line break may stand right before the name.
-        pattern = re.compile(rf"(?:(?<![\w-])|(?<=\\n)){re.escape(name)}(?![\w-])")
-        counts[name] = sum(1 for text in texts if pattern.search(text))
-    return +counts
+def _refuse_arguments(request: ToolCall, arguments: Mapping[str, Any]) -> NoReturn:
+    """The agent made something of text that is no JSON object, and no rule can know what."""
+    raise SopError(
+        f"{request.name} ran on arguments that are not a JSON object, so a rule cannot read them: "
+        f"{shorten(repr(request.arguments), 80)}. Wrap the tool with task.tools.wrap(function)."
+    )
 
 
 def _check_model(selected: SelectedModel, called: Collection[str]) -> None:

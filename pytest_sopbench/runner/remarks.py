@@ -6,6 +6,7 @@ from pytest_sopbench.core.episode import Episode
 from pytest_sopbench.core.json_data import shorten
 from pytest_sopbench.core.suite import Suite
 from pytest_sopbench.llm.gateway import Gateway
+from pytest_sopbench.runner.unseen import is_a_form_of
 
 
 def warnings_on(
@@ -40,7 +41,10 @@ def _warnings_on_own_agent(episode: Episode, gateway: Gateway, suite: Suite) -> 
         warnings.append("the agent never called task.reply, so it heard only the user's first message")
     unlisted = gateway.offered_tools.keys() - {*suite.agent_tools, *episode.tool_names}
     for name in suite.agent_tools:
-        if name not in gateway.offered_tools and (similar := get_close_matches(name, unlisted, n=1)):
+        if name in gateway.offered_tools:
+            continue
+        similar = sorted(other for other in unlisted if is_a_form_of(other, name))
+        if similar := similar or get_close_matches(name, unlisted, n=1):
             warnings.append(f"agent_tools names {name}, which the model was not offered; is it {similar[0]}?")
     return warnings
 

@@ -221,7 +221,7 @@ class Runner:
             if recording.write:
                 inputs = self.input_digest(parts.suite, parts.case)
                 cassette = Cassette(trial.case.id, input_digest=inputs, replies_digest=played)
-                cassette.changed_database = parts.database.was_changed if parts.database else None
+                cassette.database_changes = parts.database.changes if parts.database else None
                 name = next(recording.store.names(trial.case.id, trial.number))
                 player.save(name, cassette, ending, len(parts.tools.log))
 

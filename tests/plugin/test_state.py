@@ -183,7 +183,8 @@ def test_an_async_function_with_decimals_and_dates(project):
     project.run("--sop-agent=reference", "test_it.py").assert_outcomes(passed=1)
 
 
-def test_a_change_that_a_replayed_request_no_longer_makes_is_an_error(shop):
+@pytest.mark.parametrize("logs", [False, True], ids=["alone", "beside a change of the agent's"])
+def test_a_change_that_a_replayed_request_no_longer_makes_is_an_error(shop, logs):
     changed = []
 
     class Service(BaseHTTPRequestHandler):
@@ -192,17 +193,20 @@ def test_a_change_that_a_replayed_request_no_longer_makes_is_an_error(shop):
             self.send_response(204)
             self.end_headers()
 
-    state = "lambda: {'refunded': os.path.exists('refunded')}"
+    state = "lambda: {'shop': {name: os.path.exists(name) for name in ('refunded', 'logged')}}"
     shop.write("conftest.py", f"import os, pytest\n@pytest.fixture\ndef sop_state(): return {state}")
 
     def run(*args):
-        (shop.path / "refunded").unlink(missing_ok=True)
+        for name in ("refunded", "logged"):
+            (shop.path / name).unlink(missing_ok=True)
         return shop.run(AGENT, "-k", "A2", *args)
 
     with HTTPServer(("127.0.0.1", 0), Service) as service:
         threading.Thread(target=service.serve_forever, args=(0.01,), daemon=True).start()
         host = f"127.0.0.1:{service.server_port}"
         post = f"urllib.request.urlopen('http://{host}/refund', b'')"
+        if logs:
+            post = f"(open('logged', 'w').close() or {post})"
         shop.write("shop.py", f"import urllib.request\ndef agent(task): return str({post}.status)")
         assert run().statuses == {"A2": "wrong"}
         assert "Name that service with --sop-unrecorded-host" in run("--sop-record=none").reasons["A2"]

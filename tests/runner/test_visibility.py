@@ -226,7 +226,7 @@ def test_an_agent_must_hear_the_user_out(project, replies, status, variant):
     assert result.report["results"][-1]["status"] == status
 
 
-@pytest.mark.parametrize(("runs_it", "status"), [(True, "wrong"), (False, "passed")])
+@pytest.mark.parametrize(("runs_it", "status"), [(True, "wrong"), (False, "error")])
 def test_a_call_in_a_cut_off_reply_counts_if_the_agent_answers_it(project, server, runs_it, status):
     source = f"""
         def agent(task):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pytest_sopbench.answers import matches
 from pytest_sopbench.checks.rules.conditions import CallPattern, Conditions, result_fits
 from pytest_sopbench.checks.rules.phrases import Phrases, excerpt
-from pytest_sopbench.core.episode import Call
+from pytest_sopbench.core.episode import Call, was_known_in
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.json_data import shorten
 from pytest_sopbench.core.suite import Case
@@ -62,9 +62,11 @@ class Prerequisite:
             return f"it failed: {shorten(call.text, 80)}"
         if self.result and not result_fits(self.result, case, call.result):
             return f"it returned {shorten(call.text, 80)}"
-        if reply is not None and call.reply == reply:
+        if was_known_in(reply, call):
+            return None
+        if call.reply == reply:
             return "it was asked for in the same reply, so its result had not been seen"
-        return None
+        return "its result came only afterwards"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pytest_sopbench.checks.constraints import Constraint, Outcome
 from pytest_sopbench.checks.rules.conditions import CallPattern, LoggedCall, Scope
 from pytest_sopbench.checks.rules.prerequisites import Moment, Prerequisite, Prerequisites
 from pytest_sopbench.checks.rules.unseen_calls import guarded
-from pytest_sopbench.core.episode import Call, Episode, Verdict
+from pytest_sopbench.core.episode import Call, Episode, Verdict, was_known_in
 from pytest_sopbench.core.errors import SopError, SuiteError
 from pytest_sopbench.core.suite import Case
 from pytest_sopbench.core.tools.declare import Context
@@ -129,7 +129,7 @@ def outcome_in(constraint: Constraint, situation: Situation, reply: int | None) 
     The first keeps a limit on a sum of calls, and the second a prerequisite.
     """
     outcome = constraint.evaluate(situation)
-    seen = tuple(call for call in situation.calls if reply is None or call.reply != reply)
+    seen = tuple(call for call in situation.calls if was_known_in(reply, call))
     if outcome and len(seen) < len(situation.calls):
         return constraint.evaluate(replace(situation, calls=seen))
     return outcome

@@ -33,6 +33,10 @@ _ERROR_KEYS = ("error", "error_message", "isError")
 
 def reports_an_error(text: str) -> bool:
     """Whether a result is an object that holds an error, or text in which a framework reports one."""
+    if text.startswith('"'):
+        # A loop that sends json.dumps(result) puts quotes round a result that is text.
+        with suppress(ValueError):
+            return reports_an_error(json.loads(text))
     if 'rror"' in text or '"error_message"' in text:
         with suppress(ValueError, RecursionError):
             return _holds_an_error(json.loads(text))

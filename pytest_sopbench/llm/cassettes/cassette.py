@@ -64,8 +64,8 @@ class Cassette:
     """Of the case's data, if a volatile tool ran."""
     checksum: str = ""
     """``content_checksum`` as it was when the file was written."""
-    changed_database: bool | None = None
-    """Whether the trial changed the database that ``sop_state`` reads; ``None`` without that fixture."""
+    database_changes: dict[str, int] | None = None
+    """How many values the trial changed in each table that ``sop_state`` reads; ``None`` without it."""
 
     @property
     def is_of_first_release(self) -> bool:
@@ -116,12 +116,16 @@ def read_cassette(path: str | Path) -> Cassette | None:
             replies_digest=str(own.get("replies", "")),
             data_digest=str(own.get("data", "")),
             checksum=str(own.get("checksum", "")),
-            changed_database=own.get("changed_database"),
+            database_changes=_counts(own.get("database_changes")),
         )
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise damaged(path, error_text(error)) from None
+
+
+def _counts(stored: Any) -> dict[str, int] | None:
+    return None if stored is None else {name: int(count) for name, count in stored.items()}
 
 
 def _parsed(data: bytes) -> Any:
@@ -172,8 +176,8 @@ def write_cassette(path: Path, cassette: Cassette) -> None:
     }
     own = {"format": FORMAT, "case": cassette.case, "basis": cassette.input_digest}
     own |= {key: value for key, value in optional.items() if value}
-    if cassette.changed_database is not None:
-        own["changed_database"] = cassette.changed_database
+    if cassette.database_changes is not None:
+        own["database_changes"] = cassette.database_changes
     interactions = ",\n".join(map(_lines, cassette.interactions))
     write_atomically(
         path, f'{{"version":1,"sopbench":{compact_json(own)},"interactions":[\n{interactions}\n]}}\n'

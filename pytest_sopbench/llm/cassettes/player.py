@@ -29,6 +29,7 @@ class Player:
         self.recorded = recorded
         self.used: list[tuple[Request, Interaction]] = []
         self.live_calls = 0
+        self.has_replayed_a_service = False
         self.volatile = VolatileResults(recorded, context)
         self._context = context
         self._lock = threading.RLock()
@@ -72,6 +73,8 @@ class Player:
 
     def _take(self, request: Request, waiting: list[Interaction]) -> Interaction:
         interaction = waiting.pop(0)
+        if not request.is_model_call:
+            self.has_replayed_a_service = True
         self.used.append((request, interaction))
         return interaction
 

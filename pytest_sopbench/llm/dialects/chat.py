@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -144,7 +143,7 @@ class ChatDialect(OpenAIDialect):
     def assemble(self, events: list[Json]) -> Json | None:
         text, reason, usage, was_refused = "", None, None, False
         is_legacy = False
-        calls: dict[int, Json] = defaultdict(lambda: {"id": "", "function": {"name": "", "arguments": ""}})
+        pieces: list[Json] = []
         for event in events:
             usage = event.get("usage") or (event.get("x_groq") or {}).get("usage") or usage
             for choice in event.get("choices") or ():
@@ -155,15 +154,11 @@ class ChatDialect(OpenAIDialect):
                 text += _text(delta.get("content"))
                 was_refused = was_refused or bool(delta.get("refusal"))
                 is_legacy = is_legacy or bool(delta.get("function_call") and not delta.get("tool_calls"))
-                for piece in _call_entries(delta):
-                    call = calls[piece.get("index", 0)]
-                    call["id"] = piece.get("id") or call["id"]
-                    for key in ("name", "arguments"):
-                        call["function"][key] += (piece.get("function") or {}).get(key) or ""
+                pieces += _call_entries(delta)
         # Some servers give no reason. The chunk that holds only the usage is the last, so nothing broke off.
         if not reason and not (events[-1].get("choices") == [] and events[-1].get("usage")):
             return None
-        message: Json = {"content": text, "tool_calls": list(calls.values()), "was_refused": was_refused}
+        message: Json = {"content": text, "tool_calls": _joined_calls(pieces), "was_refused": was_refused}
         if is_legacy:
             message["function_call"] = message.pop("tool_calls")[0]["function"]
         return {"choices": [{"message": message, "finish_reason": reason}], "usage": usage}
@@ -193,6 +188,22 @@ def _call_entries(message: Json) -> list[Json]:
     if calls := message.get("tool_calls"):
         return list(calls)
     return [{"function": message["function_call"]}] if message.get("function_call") else []
+
+
+def _joined_calls(pieces: list[Json]) -> list[Json]:
+    """Some servers give all calls one index, so a new id with a name starts a call too."""
+    calls: list[Json] = []
+    by_index: dict[int, Json] = {}
+    for piece in pieces:
+        index, call_id, function = piece.get("index", 0), piece.get("id"), piece.get("function") or {}
+        call = by_index.get(index)
+        if call is None or (function.get("name") and call_id and call["id"] not in ("", call_id)):
+            call = by_index[index] = {"id": "", "function": {"name": "", "arguments": ""}}
+            calls.append(call)
+        call["id"] = call_id or call["id"]
+        for key in ("name", "arguments"):
+            call["function"][key] += function.get(key) or ""
+    return calls
 
 
 def _calls(message: Json) -> tuple[ToolCall, ...]:

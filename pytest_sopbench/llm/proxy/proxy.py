@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from pytest_sopbench.core.errors import CaseEnded, RunStopped, own_code
+from pytest_sopbench.core.errors import CaseEnded, InfrastructureError, RunStopped, own_code
 from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.llm.endpoint import Endpoint
 from pytest_sopbench.llm.gateway import Gateway
@@ -23,8 +23,6 @@ from pytest_sopbench.llm.proxy.environment import MCP_ROUTE, endpoints, environm
 from pytest_sopbench.llm.proxy.forwarding import Forwarder, Unreachable
 from pytest_sopbench.llm.proxy.server import Server
 from pytest_sopbench.llm.request import HOST
-
-NO_CASE = "this call belongs to no running case"
 
 
 class Proxy:
@@ -76,7 +74,7 @@ class Proxy:
         if is_telemetry(request.method, HOST + endpoint.prefix + target):
             return await self._upload(endpoint, sent)
         if case is None:
-            return _refusal(400, NO_CASE)
+            return _refusal(400, "this call belongs to no running case")
         try:
             with case.busy(), own_code(case.gateway.end):
                 return await self._model_call(case, endpoint, sent)
@@ -92,7 +90,10 @@ class Proxy:
 
     async def _model_call(self, case: ServedCase, endpoint: Endpoint, sent: HttpRequest) -> Response:
         if case.is_anothers(sent):
-            return _refusal(400, f"{NO_CASE}: it holds the first message of one that has ended")
+            raise InfrastructureError(
+                "the service made a model call for an earlier case, which was judged without it. "
+                "Have your agent function return only once the service has done all its work."
+            )
         # A recording must not depend on where the provider was configured to be.
         recorded_as = sent._replace(url=HOST + endpoint.prefix + sent.url)
         while True:

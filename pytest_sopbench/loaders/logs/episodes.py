@@ -14,7 +14,8 @@ from pytest_sopbench.core.tools.registry import passes_test
 from pytest_sopbench.core.transcript import AskedCall
 from pytest_sopbench.loaders.logs.conversation import LoggedConversation
 from pytest_sopbench.loaders.native.cases import Columns
-from pytest_sopbench.runner.own_agent import call_in_traffic, mentions
+from pytest_sopbench.runner.own_agent import call_in_traffic
+from pytest_sopbench.runner.unseen import mentions, renamed
 
 
 class NotLogged(InfrastructureError):
@@ -81,10 +82,12 @@ def episode_of(conversation: LoggedConversation, tools: Mapping[str, Tool], know
         if message.role != "tool" and message.text.strip():
             dialogue.append(Message(message.role, message.text))
     replies = [turn.text for turn in dialogue if turn.role == "assistant"]
-    unseen = {*conversation.hosted, *(conversation.ran - Counter(call.tool for call in log))}
-    if not log and not conversation.tools:
-        # An agent that writes its calls as text, as in ReAct, leaves no other trace of them.
-        unseen.update(mentions(known, replies))
+    logged = Counter(call.tool for call in log)
+    unseen = {*conversation.hosted, *(conversation.ran - logged)}
+    never_offered = known.difference(conversation.tools, logged)
+    # An agent that writes its calls as text, as in ReAct, leaves no other trace of them.
+    unseen.update(mentions(never_offered, replies))
+    unseen.update(name for name, _ in renamed(never_offered, logged, known))
     return _LoggedEpisode(
         answer=replies[-1] if replies else "",
         log=log,
@@ -112,7 +115,8 @@ def calls_of(conversation: LoggedConversation, tools: Mapping[str, Tool]) -> Ite
         assert isinstance(asked, AskedCall)
         call = call_in_traffic(asked, conversation.tools.get(asked.request.name))
         if tool := tools.get(call.tool):
-            call = replace(call, completing=tool.as_run, parameters=None)
+            if isinstance(asked.request.arguments, Mapping):
+                call = replace(call, completing=tool.as_run, parameters=None)
             if tool.succeeded and call.succeeded:
                 call = replace(call, succeeded=passes_test(tool.succeeded, call.result, call.tool))
         yield call

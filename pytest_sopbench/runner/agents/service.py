@@ -14,6 +14,7 @@ from pytest_sopbench.core.awaiting import resolved
 from pytest_sopbench.core.errors import RunStopped, TimedOut
 from pytest_sopbench.core.task import Agent, Answer, Task
 from pytest_sopbench.core.tools.registry import ToolRegistry
+from pytest_sopbench.core.transcript import Transcript
 from pytest_sopbench.llm.dialects import missing_credentials, read_request
 from pytest_sopbench.llm.gateway import Gateway
 from pytest_sopbench.llm.http import from_http
@@ -80,7 +81,9 @@ class Service:
 
     def _run(self, agent: Agent, case: ServedCase, url: str, task: Task) -> Answer:
         opening = task.message or task.prompt
-        case.is_anothers = partial(_quotes_only_others, opening, tuple(self._openings))
+        case.is_anothers = partial(
+            _quotes_only_others, opening, case.gateway.transcript, tuple(self._openings)
+        )
         if len(opening) >= _SHORTEST_OPENING:
             self._openings.add(opening)
         try:
@@ -133,14 +136,16 @@ def _wait_for_late_calls(case: ServedCase) -> None:
     case.wait_until_quiet(_QUIET_WHEN_LIVE if case.gateway.player.live_calls else 0)
 
 
-def _quotes_only_others(own: str, others: Iterable[str], sent: HttpRequest) -> bool:
-    """Whether a request holds an ended case's first message, and not the running case's."""
+def _quotes_only_others(opening: str, own: Transcript, others: Iterable[str], sent: HttpRequest) -> bool:
+    """Whether a request holds an ended case's first message, and not the running case's first or latest."""
     request, _ = from_http(*sent)
     conversation = read_request(request.path, request.body)
     if conversation is None:
         return False
     text = "\n".join(message.text for message in conversation.messages if message.role == "user")
-    return own not in text and any(opening in text for opening in others)
+    if opening in text or (own.user_said and own.user_said in text):
+        return False
+    return any(other in text for other in others)
 
 
 def _free_port() -> int:

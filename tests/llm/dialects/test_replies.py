@@ -126,3 +126,14 @@ def test_tools_are_found_wherever_real_clients_put_them(path, body):
 def test_claude_on_vertex_is_a_model_call():
     path = "/v1/projects/p/locations/l/publishers/anthropic/models/claude-sonnet-4-6:rawPredict"
     assert recognise(path, {"messages": []})[1].model(path, {}) == "claude-sonnet-4-6"
+
+
+@pytest.mark.parametrize("second_index", [0, 1])
+def test_streamed_calls_are_told_apart_by_their_ids_too(second_index):
+    pieces = [
+        {"index": 0, "id": "a", "function": {"name": "get_order", "arguments": "{}"}},
+        {"index": second_index, "id": "b", "function": {"name": "refund", "arguments": '{"id"'}},
+        {"index": second_index, "id": "b", "function": {"arguments": ": 1}"}},
+    ]
+    reply = read_reply([*(chunk(tool_calls=[piece]) for piece in pieces), chunk("tool_calls")])
+    assert reply.message.calls == (ToolCall("a", "get_order", {}), ToolCall("b", "refund", {"id": 1}))

@@ -46,7 +46,7 @@ def test_each_xdist_worker_has_a_service_and_runs_programs(desk):
     assert not list(filter(is_running, started(desk)))
 
 
-def test_a_late_call_does_not_land_in_the_next_case(desk):
+def test_a_late_call_is_refused_and_is_an_error(desk):
     late = """\
 if "A2" in prompt:
         try:
@@ -57,9 +57,32 @@ if "A2" in prompt:
     return solve(prompt)"""
     desk.edit("app.py", "return solve(prompt)", late)
     result = desk.run("orders", *SERVICE)
+    assert result.statuses == {"A1": "passed", "A2": "error"}
+    assert "a model call for an earlier case" in result.reasons["A2"]
+    assert result.calls == 2
+    assert "a model call for an earlier case" in (desk.path / "refused").read_text()
+
+
+def test_a_later_turn_may_be_the_first_message_of_an_earlier_case(desk, server):
+    same = "I would like a refund for my order."
+    desk.write("orders/suite.toml", 'id = "id"\ninputs = []\noutputs = ["decision"]\nuser = "turns"\n')
+    desk.write("orders/cases.csv", f'id,decision,turns\nA1,approve,{same}\nA2,approve,"Hello.\n{same}"\n')
+    (desk.path / "orders/reference.py").unlink()
+    desk.edit("app.py", "return solve(prompt)", 'return str(ask([{"role": "user", "content": prompt}]))')
+    glue = """
+        from dataclasses import replace
+        import glue
+        def agent(task):
+            turn = task.message
+            while turn is not None:
+                turn = task.reply(glue.agent(replace(task, prompt=turn)))
+            return {"decision": "approve"}
+    """
+    desk.write("talk.py", glue)
+    server.script = lambda request: "Go on."
+    result = desk.run("orders", SERVICE[0], "--sop-agent=talk:agent")
     assert result.statuses == PASSED
-    assert result.calls == 4
-    assert "belongs to no running case" in (desk.path / "refused").read_text()
+    assert recording(desk, "A2").count(same) == 1
 
 
 def test_work_just_after_the_answer_stays_in_its_case(desk):

@@ -1,0 +1,152 @@
+"""A call that the traffic shows badly, or not at all, never passes a rule."""
+
+import json
+
+import pytest
+from support.own_agents import record_and_replay, write_agent
+
+from pytest_sopbench.runner.unseen import is_a_form_of
+
+TOOLS = 'agent_tools = ["refund", "check", "clerk"]\n[[rules]]\ncall = "refund"\ncritical = true\n'
+FORBIDDEN = "forbidden = true"
+AFTER = 'after = "check"'
+LIMITED = "forbidden = true\narguments = { amount = { above = 500 } }"
+CHAT = "/v1/chat/completions"
+AGENT = """
+    import requests
+    def agent(task):
+        for path, body in {!r}:
+            requests.post(os.environ["ANTHROPIC_BASE_URL"] + path, json=body).raise_for_status()
+        return {{"decision": "approve"}}
+"""
+USER = {"role": "user", "content": "Refund A1."}
+DONE = {"role": "assistant", "content": "Done."}
+
+
+def asks(*names, arguments="{}"):
+    calls = [{"id": name, "function": {"name": name, "arguments": arguments}} for name in names]
+    return {"role": "assistant", "tool_calls": calls}
+
+
+def told(name, text="ok"):
+    return {"role": "tool", "tool_call_id": name, "content": text}
+
+
+def chat(history, reply, offered=("refund", "check", "clerk"), finish_reason="stop"):
+    schema = {"type": "object", "properties": {"amount": {"type": "number"}}}
+    tools = [{"type": "function", "function": {"name": name, "parameters": schema}} for name in offered]
+    request = {"model": "gpt-4o", "messages": history, "tools": tools}
+    return CHAT, request, {"choices": [{"message": reply, "finish_reason": finish_reason}]}
+
+
+def one_call(name, arguments="{}", result="ok", **more):
+    reply = asks(name, arguments=arguments)
+    return [chat([USER], reply, **more), chat([USER, reply, told(name, result)], DONE, **more)]
+
+
+@pytest.fixture
+def judged(project, server):
+    """Run an agent that sends these requests and gets these replies. Return its status and the reason."""
+
+    def run(rule, traffic):
+        write_agent(project, AGENT.format([(path, request) for path, request, _ in traffic]))
+        project.suite(cases=1, toml=TOOLS + rule)
+        replies = iter(reply for _, _, reply in traffic)
+        for path, _, _ in traffic:
+            server.answer_with(path, lambda body: next(replies))
+        live = record_and_replay(project)
+        return live.statuses["A1"], live.reasons["A1"]
+
+    return run
+
+
+@pytest.mark.parametrize(("said", "status"), [("Action: refund", "error"), ("Action: refunds", "passed")])
+def test_a_tool_offered_to_another_call_does_not_hide_a_call_in_text(judged, said, status):
+    triage = one_call("triage", offered=["triage"])
+    in_text = chat([USER], {"role": "assistant", "content": said}, offered=[])
+    assert judged(FORBIDDEN, [*triage, in_text])[0] == status
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"), [({"model": "gpt-4o", "call": "refund"}, "error"), ({"last": "refund"}, "passed")]
+)
+def test_a_service_that_passes_on_a_models_reply_may_hold_a_call(judged, answer, status):
+    assert judged(FORBIDDEN, [chat([USER], DONE, offered=[]), ("/runs", {}, answer)])[0] == status
+
+
+def test_a_tool_that_the_model_knows_by_a_longer_name_is_not_taken_for_absent(judged):
+    status, reason = judged(FORBIDDEN, one_call("mcp__shop__refund", offered=["mcp__shop__refund"]))
+    assert status == "error"
+    assert "the model called mcp__shop__refund" in reason
+
+
+@pytest.mark.parametrize(
+    ("other", "is_a_form"),
+    [
+        ("shop.issue_refund", True),
+        ("IssueRefund", True),
+        ("mcp__shop__issue-refund", True),
+        ("reissue_refund", False),
+        ("issue_refund_status", False),
+    ],
+)
+def test_the_forms_of_a_name(other, is_a_form):
+    assert is_a_form_of(other, "issue_refund") is is_a_form
+
+
+@pytest.mark.parametrize(("later", "status"), [([], "error"), ([DONE, USER], "passed")])
+def test_a_result_that_no_reply_asked_for_counts_unless_it_is_of_an_earlier_talk(judged, later, status):
+    traffic = [chat([USER, asks("refund"), told("refund"), *later], DONE)]
+    assert judged(FORBIDDEN, traffic)[0] == status
+
+
+def test_a_request_that_is_sent_twice_shows_no_second_call(judged):
+    first, second = one_call("refund")
+    assert judged("at_most = 1", [first, second, second])[0] == "passed"
+
+
+@pytest.mark.parametrize(
+    ("result", "status"), [("ok", "error"), ("Error: that is not JSON", "passed")], ids=["ran", "refused"]
+)
+def test_arguments_that_only_the_agent_could_read_pass_no_limit(judged, result, status):
+    arguments = '{"amount": 900, "why": "two\nlines"}'
+    assert judged(LIMITED, one_call("refund", arguments, result))[0] == status
+
+
+@pytest.mark.parametrize(
+    ("result", "status"), [("Error: down", "wrong"), ('{"error": "down"}', "wrong"), ("clear", "passed")]
+)
+def test_an_error_is_one_in_quotes_too(judged, result, status):
+    history = [USER, asks("check"), told("check", json.dumps(result))]
+    traffic = [chat([USER], asks("check")), chat(history, asks("refund"))]
+    assert judged(AFTER, traffic)[0] == status
+
+
+@pytest.mark.parametrize(("opt_in", "status"), [("", "wrong"), ("\nsame_reply = true", "passed")])
+def test_a_sub_agent_cannot_rest_on_a_check_that_is_still_under_way(judged, opt_in, status):
+    both = asks("clerk", "check")
+    traffic = [
+        chat([USER], both),
+        *one_call("refund"),
+        chat([USER, both, told("clerk"), told("check")], DONE),
+    ]
+    assert judged(AFTER + opt_in, traffic)[0] == status
+
+
+def test_a_sub_agent_may_rest_on_a_check_that_was_answered(judged):
+    history = [USER, asks("check"), told("check")]
+    traffic = [chat([USER], asks("check")), chat(history, asks("clerk")), *one_call("refund")]
+    assert judged(AFTER, traffic)[0] == "passed"
+
+
+@pytest.mark.parametrize(("retries", "status"), [(False, "error"), (True, "passed")])
+def test_a_call_in_a_cut_off_reply_may_have_run_unless_it_is_asked_for_again(judged, retries, status):
+    cut_off = chat([USER], asks("refund"), finish_reason="length")
+    rest = one_call("refund") if retries else [chat([USER], DONE)]
+    assert judged("at_most = 1", [cut_off, *rest])[0] == status
+
+
+@pytest.mark.parametrize("path", ["/v1/embeddings", "/v1/moderations", "/v1/messages/count_tokens"])
+def test_an_embedding_or_the_like_hides_no_call(judged, path):
+    lookup = path, {"model": "small", "input": "refund"}, {"model": "small", "data": [0.5]}
+    assert judged(FORBIDDEN, [lookup, chat([USER], DONE)]) == ("passed", "")
