@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict, Unpack
 
 from pytest_sopbench.answers import canonical
 from pytest_sopbench.checks.answer import AnswerCheck
@@ -21,6 +21,7 @@ from pytest_sopbench.core.errors import (
     raised_at,
 )
 from pytest_sopbench.core.json_data import canonical_json, digest
+from pytest_sopbench.core.messages import Usage
 from pytest_sopbench.core.results import CaseResult, Row, Status
 from pytest_sopbench.core.suite import Case, Check, Suite
 
@@ -74,8 +75,26 @@ def _findings(found: object) -> list[Verdict]:
     return verdicts
 
 
+class RunFacts(TypedDict, total=False):
+    """The fields of a result that tell how its episode was played, which no check decides."""
+
+    replies_digest: str
+    recording_digest: str
+    warnings: Sequence[str]
+    transcript: Sequence[Mapping[str, Any]]
+    usage: Usage
+    user_usage: Usage
+    called_models: Sequence[str]
+    live_calls: int
+
+
 def evaluate(
-    suite: Suite, case: Case, episode: Episode, row: Row | None = None, trial: int = 0
+    suite: Suite,
+    case: Case,
+    episode: Episode,
+    row: Row | None = None,
+    trial: int = 0,
+    **facts: Unpack[RunFacts],
 ) -> CaseResult:
     """Judge an episode, wherever it comes from. Raise ``InfrastructureError`` if it cannot be judged."""
     verdicts = verdicts_on(case, episode, suite.checks)
@@ -116,6 +135,7 @@ def evaluate(
         left_at=path.left_at,
         reference_calls=path.reference_calls,
         label_digest=label_digest(case),
+        **facts,
     )
 
 
@@ -132,8 +152,7 @@ def constant_answer(suite: Suite, case: Case, reference: Episode | None) -> str 
         return suite.constant(case)
     if not suite.outputs and any(rule.applies(case) for rule in suite.judged_rules):
         return None
-    others = [check for check in suite.checks if not isinstance(check, AnswerCheck)]
-    if others:
+    if others := checks_beyond_the_answer(suite):
         state = suite.tools(case).context.state
         idle = Episode(dict(case.expected), state=state, output_names=suite.outputs, reference=reference)
         try:
@@ -142,6 +161,10 @@ def constant_answer(suite: Suite, case: Case, reference: Episode | None) -> str 
         except CaseEnded:
             return None
     return label_of(case)
+
+
+def checks_beyond_the_answer(suite: Suite) -> list[Check]:
+    return [check for check in suite.checks if not isinstance(check, AnswerCheck)]
 
 
 def label_of(case: Case) -> str:

@@ -88,7 +88,7 @@ def map_texts(value: Any, change: Callable[[str], Any], spare: Container[str] = 
 def parse_json(text: str | bytes) -> Any:
     """As ``json.loads``, in half the time."""
     try:
-        return jiter.from_json(text.encode() if isinstance(text, str) else text)
+        return jiter.from_json(text.encode() if isinstance(text, str) else text, cache_mode="keys")
     except ValueError:
         # What jiter refuses and the standard library reads: a byte order mark, half a surrogate pair.
         return json.loads(text)

@@ -22,8 +22,7 @@ def request_digest(method: str, path: str, body: Any) -> str:
     for key, value in sorted(body.items()) if isinstance(body, dict) else [("", body)]:
         pieces.append(f"\n{key}")
         if type(value) is list:
-            for item in value:
-                pieces.append(item.fingerprint if type(item) is Part else _fingerprint(item))
+            pieces += [item.fingerprint if type(item) is Part else _fingerprint(item) for item in value]
         else:
             pieces.append("=" + (value.fingerprint if type(value) is Part else _fingerprint(value)))
     return digest(" ".join(pieces), 24)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple, cast
 
-from pytest_sopbench.checks.evaluate import evaluate, fails_without_judge
+from pytest_sopbench.checks.evaluate import RunFacts, checks_beyond_the_answer, evaluate, fails_without_judge
 from pytest_sopbench.core.episode import NO_JUDGE, Episode
 from pytest_sopbench.core.errors import (
     CaseEnded,
@@ -79,13 +79,6 @@ class Parts(NamedTuple):
         return self.is_users_agent or not isinstance(self.model, (SelectedModel, type(None)))
 
 
-class _Replies(NamedTuple):
-    """The digests of a ``CaseResult`` by which two runs are known to have had the same replies."""
-
-    played: str
-    recorded: str
-
-
 @dataclass(frozen=True)
 class Runner:
     """Holds what all trials of a run share."""
@@ -122,24 +115,13 @@ class Runner:
                 gateway = self._open_gateway(trial, parts, recording)
                 if parts.database:
                     parts = parts._replace(case=parts.database.start(parts.case, parts.tools))
-                episode, replies = self._play(trial, parts, recording, gateway)
+                episode, facts = self._play(trial, parts, recording, gateway)
                 if judge:
                     episode = replace(episode, judged_by=judge)
-                with self.check_guard.active() if self.check_guard else nullcontext():
-                    result = _evaluate(trial, parts, episode, judge)
-                result = replace(
-                    result,
-                    case=trial.case.id,
-                    replies_digest=replies.played,
-                    recording_digest=replies.recorded,
-                    warnings=warnings_on(episode, gateway, replies.played, parts.suite, parts.is_users_agent),
-                    detail="" if result.status == "passed" else detail_of_miss(episode, gateway),
-                    transcript=steps_of(episode.transcript) if self.transcripts else (),
-                    usage=gateway.usage("agent"),
-                    user_usage=gateway.usage("user"),
-                    called_models=_called_models(trial, gateway),
-                    live_calls=gateway.player.live_calls,
-                )
+                with self._guarding_checks(parts.suite):
+                    result = _evaluate(trial, parts, episode, judge, facts)
+                if result.status != "passed":
+                    result = replace(result, detail=detail_of_miss(episode, gateway))
                 return episode, self._redacted(result, quoted=(episode.outputs, parts.case.expected))
         except CaseEnded as ending:
             return None, self.unjudged(trial, ending, gateway)
@@ -157,14 +139,7 @@ class Runner:
         if gateway is not None:
             if isinstance(cause, RunStopped):
                 gateway.end(cause)
-            result = replace(
-                result,
-                reason=str(cause),
-                usage=gateway.usage("agent"),
-                user_usage=gateway.usage("user"),
-                called_models=_called_models(trial, gateway),
-                live_calls=gateway.player.live_calls,
-            )
+            result = replace(result, reason=str(cause), **_usage_facts(trial, gateway))
         return self._redacted(result)
 
     def input_digest(self, suite: Suite, case: Case) -> str:
@@ -201,7 +176,7 @@ class Runner:
 
     def _play(
         self, trial: Trial, parts: Parts, recording: Recording, gateway: Gateway
-    ) -> tuple[Episode, _Replies]:
+    ) -> tuple[Episode, RunFacts]:
         """Play the case and write its recording. Raise if it ended in a way that cannot be judged."""
         reference = None
         # With a database the reference goes first, since its tools may read it.
@@ -233,9 +208,19 @@ class Runner:
             episode = with_unseen_tools(episode, gateway, parts.suite, parts.tools)
         if parts.suite.reference:
             episode = replace(episode, reference=reference or self._reference(parts) or episode)
+        facts = _usage_facts(trial, gateway)
+        facts["replies_digest"] = played
+        facts["warnings"] = warnings_on(episode, gateway, played, parts.suite, parts.is_users_agent)
         if player.recorded and player.unplayed and not model.unrecorded_replies:
-            return episode, _Replies(played, player.recorded.replies_digest)
-        return episode, _Replies(played, "")
+            facts["recording_digest"] = player.recorded.replies_digest
+        if self.transcripts:
+            facts["transcript"] = steps_of(episode.transcript)
+        return episode, facts
+
+    def _guarding_checks(self, suite: Suite) -> AbstractContextManager[None]:
+        if self.check_guard and checks_beyond_the_answer(suite):
+            return self.check_guard.active()
+        return nullcontext()
 
     def _run_agent(self, parts: Parts, gateway: Gateway, model: CaseModel) -> Played:
         plays_users = self.user_model or parts.model
@@ -270,14 +255,24 @@ class Runner:
         return result if scrubbed is texts else replace(result, **scrubbed)
 
 
-def _called_models(trial: Trial, gateway: Gateway) -> tuple[str, ...]:
-    if trial.setup.row.model:
-        return ()
-    return tuple(sorted({call.model for call in gateway.calls_of("agent") if call.model}))
+def _usage_facts(trial: Trial, gateway: Gateway) -> RunFacts:
+    facts = RunFacts(
+        usage=gateway.usage("agent"), user_usage=gateway.usage("user"), live_calls=gateway.player.live_calls
+    )
+    if not trial.setup.row.model:
+        facts["called_models"] = tuple(
+            sorted({call.model for call in gateway.calls_of("agent") if call.model})
+        )
+    return facts
 
 
-def _evaluate(trial: Trial, parts: Parts, episode: Episode, judge: Judge | None) -> CaseResult:
-    result = evaluate(parts.suite, parts.case, episode, trial.setup.row, trial.number)
+def _evaluate(
+    trial: Trial, parts: Parts, episode: Episode, judge: Judge | None, facts: RunFacts
+) -> CaseResult:
+    result = evaluate(parts.suite, parts.case, episode, trial.setup.row, trial.number, **facts)
+    if result.case != trial.case.id:
+        # The sop_case fixture gave a case with another id.
+        result = replace(result, case=trial.case.id)
     if judge and judge.failure:
         raise judge.failure
     if judge is None or not judge.replies:

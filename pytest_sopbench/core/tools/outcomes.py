@@ -40,6 +40,8 @@ def reports_an_error(text: str) -> bool:
     if 'rror"' in text or '"error_message"' in text:
         with suppress(ValueError, RecursionError):
             return _holds_an_error(json.loads(text))
+    if text.startswith('{"') and text.endswith("}"):
+        return False
     return bool(_FAILURE.match(text)) or text.endswith(_FAILURE_ENDING)
 
 
