@@ -3,15 +3,15 @@
 import os
 from pathlib import Path
 
-_STAND_IN = "replay-needs-no-key"
+from pytest_sopbench.llm.dialects import DIALECTS
+
+STAND_IN = "replay-needs-no-key"
 _AWS_FILE = "AWS_SHARED_CREDENTIALS_FILE"
 _GOOGLE_FILE = "GOOGLE_APPLICATION_CREDENTIALS"
 _GOOGLE_KEYS = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
-_VALUES = {
-    "ANTHROPIC_API_KEY": _STAND_IN,
-    "OPENAI_API_KEY": _STAND_IN,
-    "AWS_ACCESS_KEY_ID": _STAND_IN,
-    "AWS_SECRET_ACCESS_KEY": _STAND_IN,
+_AWS_VALUES = {
+    "AWS_ACCESS_KEY_ID": STAND_IN,
+    "AWS_SECRET_ACCESS_KEY": STAND_IN,
     "AWS_DEFAULT_REGION": "us-east-1",
     "AWS_REGION": "us-east-1",
     "AWS_EC2_METADATA_DISABLED": "true",
@@ -26,7 +26,7 @@ class StandInCredentials:
 
     def lend(self) -> None:
         if self._replaced is None:
-            stand_ins = _missing_values() | _missing_aws_file() | _missing_for_google()
+            stand_ins = _missing_keys() | _missing_aws_values() | _missing_aws_file() | _missing_for_google()
             self._replaced = {name: os.environ.get(name) for name in stand_ins}
             os.environ.update(stand_ins)
 
@@ -39,10 +39,21 @@ class StandInCredentials:
         self._replaced = None
 
 
-def _missing_values() -> dict[str, str]:
+def _missing_keys() -> dict[str, str]:
+    """The keys of the providers that have a host of their own. Google's are apart, since it has logins."""
+    missing = {}
+    for dialect in DIALECTS:
+        for endpoint in dialect.endpoints:
+            for name in endpoint.keys if endpoint.default else ():
+                if not os.environ.get(name) and name not in _GOOGLE_KEYS:
+                    missing[name] = STAND_IN
+    return missing
+
+
+def _missing_aws_values() -> dict[str, str]:
     region = os.environ.get("AWS_DEFAULT_REGION") or os.environ.get("AWS_REGION")
     missing = {}
-    for name, value in _VALUES.items():
+    for name, value in _AWS_VALUES.items():
         if not os.environ.get(name):
             missing[name] = region if region and name.endswith("REGION") else value
     return missing
@@ -66,5 +77,5 @@ def _missing_for_google() -> dict[str, str]:
     # Its token has not expired, so google-genai asks for no other.
     missing = {_GOOGLE_FILE: str(Path(__file__).with_name("stand_in_google.json"))}
     if not any(os.environ.get(name) for name in _GOOGLE_KEYS):
-        missing |= dict.fromkeys(_GOOGLE_KEYS, _STAND_IN)
+        missing |= dict.fromkeys(_GOOGLE_KEYS, STAND_IN)
     return missing

@@ -1,4 +1,4 @@
-"""The APIs of models. A dialect's file is the only code that knows its wire format."""
+"""The APIs of models. A dialect's file reads and writes the messages of one."""
 
 from contextlib import suppress
 from typing import Any

@@ -3,12 +3,12 @@
 import os
 from dataclasses import replace
 
+from pytest_sopbench.llm.credentials import STAND_IN
 from pytest_sopbench.llm.dialects import DIALECTS
 from pytest_sopbench.llm.endpoint import Endpoint
 from pytest_sopbench.llm.proxy.server import HOST
 
 MCP_ROUTE = "mcp"
-_STAND_IN = "replay-needs-no-key"
 
 
 def endpoints() -> dict[str, Endpoint]:
@@ -30,7 +30,7 @@ def environment(url: str, is_live: bool) -> dict[str, str]:
         variables[endpoint.variable] = f"{url}/{route}"
         if not is_live:
             # Real keys go too, so that a client which goes round the proxy cannot spend in a replay.
-            variables.update(dict.fromkeys(endpoint.keys, _STAND_IN))
+            variables.update(dict.fromkeys(endpoint.keys, STAND_IN))
     direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     if direct != "*":
         variables["NO_PROXY"] = variables["no_proxy"] = f"{direct},{HOST}" if direct else HOST

@@ -1,12 +1,12 @@
 """What an entry's request and response say, as neutral messages."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pytest_sopbench.core.messages import Message, Stop, ToolSpec
-from pytest_sopbench.llm.dialects import DIALECTS, NOT_THIS_FORMAT, read_reply
+from pytest_sopbench.llm.dialects import DIALECTS, NOT_THIS_FORMAT, read_reply, read_request
 from pytest_sopbench.loaders.logs.entry import LogEntry, as_object
 from pytest_sopbench.loaders.logs.turns import UnknownFormError, is_turn, read_turn
 
@@ -45,7 +45,7 @@ def read_bodies(entry: LogEntry) -> Bodies:
     bodies.stored_conversation = stored if isinstance(stored, str) and "input" in request else ""
     try:
         if entry.request is not None:
-            bodies.history = _messages(_history(entry.request), bodies.hosted)
+            bodies.history = _history(entry.request, bodies.hosted)
             bodies.tools = _tools(request)
         if entry.response is not None and not entry.failed:
             bodies.reply = _reply(entry.response, bodies.hosted)
@@ -59,15 +59,21 @@ def read_bodies(entry: LogEntry) -> Bodies:
     return bodies
 
 
-def _history(request: Any) -> Sequence[Any]:
+def _history(request: Any, hosted: list[str]) -> list[Message]:
+    """Platforms mix the formats under the usual keys, so there each message is read by itself."""
     if isinstance(request, list):
-        return request
+        return _messages(request, hosted)
     for key in ("messages", "input", "contents") if isinstance(request, dict) else ():
         if isinstance(request.get(key), list):
-            return list(request[key])
+            return _messages(request[key], hosted)
         if isinstance(request.get(key), str) and key != "messages":
-            return [{"role": "user", "content": request[key]}]
-    raise UnknownFormError("a request holds no list of messages")
+            return _messages([{"role": "user", "content": request[key]}], hosted)
+    conversation = read_request("", request)
+    if conversation is None or not conversation.messages:
+        raise UnknownFormError("a request holds no list of messages")
+    for message in conversation.messages:
+        _check_types(message)
+    return conversation.messages
 
 
 def _messages(turns: Iterable[Any], hosted: list[str]) -> list[Message]:
@@ -131,12 +137,11 @@ def _is_sound(spec: ToolSpec) -> bool:
 def _tools(request: Mapping[str, Any]) -> dict[str, ToolSpec]:
     """A list of tools need not be in the format of the messages, so each dialect tries it."""
     tools: dict[str, ToolSpec] = {}
-    if request.get("tools") or request.get("toolConfig") or request.get("functions"):
-        for dialect in DIALECTS:
-            with suppress(*NOT_THIS_FORMAT):
-                for spec in dialect.read_tools(dict(request)):
-                    if _is_sound(spec) and (spec.schema or spec.name not in tools):
-                        tools[spec.name] = spec
-            if tools and all(spec.schema for spec in tools.values()):
-                break
+    for dialect in DIALECTS if request else ():
+        with suppress(*NOT_THIS_FORMAT):
+            for spec in dialect.read_tools(dict(request)):
+                if _is_sound(spec) and (spec.schema or spec.name not in tools):
+                    tools[spec.name] = spec
+        if tools and all(spec.schema for spec in tools.values()):
+            break
     return tools

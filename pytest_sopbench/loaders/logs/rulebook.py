@@ -10,7 +10,9 @@ from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.loaders.native import check_keys, plain_suite, with_features
 from pytest_sopbench.loaders.native.source import Source
 
-_FEATURE_KEYS = {"procedures", "mcp", "rules", "agent_tools", "actions", "checks"}
+# A key of a feature is applied to logs too, unless it is one of these.
+_ABOUT_CASES = {"images", "tables", "examples", "user", "state", "case_state", "not_compared", "twin"}
+_ABOUT_RESULTS = {"known_failures", "flaky"}
 _NEVER_CHECKED = {
     "outputs": "it needs a case's label",
     "output_schema": "it needs a case's label",
@@ -46,7 +48,9 @@ def load_rulebook(path: Path) -> Rulebook:
     settings = source.settings
     check_keys(settings)
     suite = replace(plain_suite(source, (ANY_CASE,)), checks=(), reference=None)
-    suite = with_features(suite, source, _FEATURE_KEYS.intersection(settings))
+    # Actions are loaded for the names of the critical ones.
+    left_out = (_ABOUT_CASES | _ABOUT_RESULTS | _NEVER_CHECKED.keys()) - {"actions"}
+    suite = with_features(suite, source, set(settings) - left_out)
     checks = tuple(check for check in suite.checks if not isinstance(check, ActionCheck))
     never_checked = {key: why for key, why in _NEVER_CHECKED.items() if settings.values.get(key, []) != []}
     for check in suite.checks:
