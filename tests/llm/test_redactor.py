@@ -1,6 +1,7 @@
 """Secrets by their kind. Every key here is made up, and put together from pieces."""
 
 import json
+import random
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import quote
@@ -11,6 +12,7 @@ from support.own_agents import AGENT, NONE, hello, write_agent
 from support.project import MODEL
 
 from pytest_sopbench.llm.http import from_http
+from pytest_sopbench.llm.key_shapes import OTHER_KEYS, PROVIDER_KEYS, holds_a_key
 from pytest_sopbench.llm.redactor import Redactor
 from pytest_sopbench.llm.response import Response
 
@@ -266,3 +268,17 @@ def test_a_case_id_is_no_workflow_command_in_any_line(project, server):
     result = project.run(MODEL, "-vv", "-rA", "-l", "--durations=0")
     assert set(result.statuses) == {"##[error]one", "##vso[task.complete]two"}
     assert [line for line in result.text.splitlines() if "##[" in line or "##vso[" in line] == []
+
+
+def test_the_quick_search_for_keys_finds_what_the_patterns_find():
+    chance = random.Random(1)
+    keys = [*KEYS, "12345678:AA" + "a" * 33, "T12345678/B12345678/" + "a" * 24]
+    between = ["", " ", '"', "\\n", "\n", "=", "x", "é", "-"]
+    outcomes = set()
+    for _ in range(2000):
+        key = chance.choice(keys)[: chance.choice([None, None, -1, 19])]
+        text = "".join([*chance.choices(between, k=2), key, *chance.choices(between, k=2)])
+        expected = bool(OTHER_KEYS.search(text) or PROVIDER_KEYS.search(text))
+        assert holds_a_key(text) is expected, text
+        outcomes.add(expected)
+    assert outcomes == {True, False}

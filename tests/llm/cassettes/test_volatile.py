@@ -70,6 +70,9 @@ def test_an_edited_recording_gets_a_warning(recorded, has_checksum):
     [path] = recorded.cassettes()
     if not has_checksum:
         path.write_text(re.sub(r'"(checksum|data)":"\w+",', "", path.read_text()))
-    assert "was edited" not in recorded.run(MODEL, NONE).text
+    intact = recorded.run(MODEL, NONE)
+    assert "was edited" not in intact.text
     path.write_text(path.read_text().replace("approve</decision>", "approve</decision> Thanks."))
-    assert "the recording was edited" in recorded.run(MODEL, NONE).text
+    edited = recorded.run(MODEL, NONE)
+    assert "the recording was edited" in edited.text
+    assert edited.report["results"][0]["replies_digest"] != intact.report["results"][0]["replies_digest"]
