@@ -12,6 +12,7 @@ from pytest_sopbench.answers import read_answer
 from pytest_sopbench.core.errors import InfrastructureError, SopError
 from pytest_sopbench.core.messages import Message
 
+NEVER_ANSWERED = "(never answered)"
 NO_JUDGE = "the suite asks a judge, and none is named. Add --sop-judge-model=NAME."
 
 
@@ -46,8 +47,8 @@ class Call:
     """What the tool raised, if it is unlikely to have been on purpose; for debugging."""
     user_said: str | None = field(default=None, repr=False, compare=False)
     """The user's last turn before the call: empty if there was none, ``None`` if that is not known."""
-    answered_before: int = field(default=0, repr=False, compare=False)
-    """For a call that only the traffic shows, the number of the first reply that came after its result."""
+    unknown_in: frozenset[int] = field(default=frozenset(), repr=False, compare=False)
+    """The later replies that came before its result, as those of a sub-agent can."""
 
     @property
     def as_run(self) -> Mapping[str, Any]:
@@ -62,7 +63,7 @@ class Call:
 
 def was_known_in(reply: int | None, call: Call) -> bool:
     """Whether a model can have seen an earlier call's result when it wrote this reply."""
-    return reply is None or (call.reply != reply and call.answered_before <= reply)
+    return reply is None or (call.reply != reply and reply not in call.unknown_in)
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ class Transcript:
         self.messages: list[Message] = []
         self.calls: list[Call | AskedCall] = []
         self.replies: list[Message] = []
+        self.recorded_places: dict[int, int] = {}
+        """By its number, where each replayed reply stands in the recording."""
         self.answered: set[tuple[str, str]] = set()
         """The tool and the arguments of each call that ``note_answered`` found."""
         self.opening: Callable[[], str] = str
@@ -44,7 +46,7 @@ class Transcript:
         self._not_yet_sent: list[str] = []
         self._lock = threading.Lock()
 
-    def add_model_call(self, history: Sequence[Message], reply: Message) -> None:
+    def add_model_call(self, history: Sequence[Message], reply: Message, place: int | None = None) -> None:
         """Add what is new in a request, and the reply. A history may be trimmed, or a sub-agent's."""
         with self._lock:
             self._add_history(history)
@@ -58,6 +60,8 @@ class Transcript:
                     self.calls.append(asked)
                 self._waiting.append(asked)
                 self._known_ids.add(request.id)
+            if place is not None:
+                self.recorded_places[len(self.replies)] = place
             self.replies.append(reply)
 
     def add_history(self, history: Sequence[Message]) -> None:

@@ -76,6 +76,16 @@ class Exchange:
     def note_retry(self) -> None:
         self._gateway.retrying.add(self._masked.digest)
 
+    def note_cancelled(self) -> None:
+        if (
+            self._masked.digest in self._gateway.unanswered
+            and self._masked.digest not in self._gateway.retrying
+        ):
+            self._gateway.unanswered[self._masked.digest] = InfrastructureError(
+                "the agent cancelled a request before its answer came, and that cannot be replayed. "
+                "For an input guardrail of the OpenAI Agents SDK, set run_in_parallel=False."
+            )
+
     def abandon(self) -> None:
         """Give the request up, because its failure has ended the case."""
         self._gateway.unanswered.pop(self._masked.digest, None)
@@ -133,7 +143,7 @@ class Exchange:
         if not request.is_model_call:
             redactor.learn_tokens(interaction.response)
             if '"model"' in str(response.content):
-                self._gateway.relayed_replies.append(str(response.content))
+                self._gateway.toolless_replies.append(str(response.content))
             return
         if response.is_redirect:
             return
@@ -153,7 +163,7 @@ class Exchange:
             reply = reply._replace(message=former_reading)
         self.reply = reply
         if self._role == "agent" and (reply or not request.is_for_no_reply):
-            self._add_to_transcript(response)
+            self._add_to_transcript(response, interaction.place)
 
     def _count(self, interaction: Interaction, reply: Reply | None, former_reading: Message | None) -> None:
         """Add the call to the gateway's. Raise if its reply must be readable and is not."""
@@ -173,7 +183,7 @@ class Exchange:
             cost = interaction.cost
         gateway.calls.append(ModelCall(self._role, model, message, tokens, cost, interaction.seconds))
 
-    def _add_to_transcript(self, response: Response) -> None:
+    def _add_to_transcript(self, response: Response, place: int | None) -> None:
         gateway, prompt = self._gateway, self._prompt
         if prompt is None and (conversation := read_request(self._request.path, self._request.body)):
             prompt = conversation.messages, conversation.tools
@@ -186,7 +196,9 @@ class Exchange:
             gateway.transcript.add_history(history)
             return
         gateway.hosted_calls += self.reply.hosted_calls
-        gateway.transcript.add_model_call(history, self.reply.message)
+        if not tools:
+            gateway.toolless_replies.append(self.reply.message.text)
+        gateway.transcript.add_model_call(history, self.reply.message, place)
 
     def _fault(self, received: Response, reply: Reply | None) -> CaseEnded | None:
         request = self._request

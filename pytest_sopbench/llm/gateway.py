@@ -76,8 +76,8 @@ class Gateway:
         """The tools that the agent's requests told a model of."""
         self.unreadable: list[str] = []
         """The agent's model replies that are in no format that we know."""
-        self.relayed_replies: list[str] = []
-        """Other services' answers that name a model, and so may hold what one asked for."""
+        self.toolless_replies: list[str] = []
+        """The texts of models that were offered no tools, and other services' answers that name a model."""
         self.hosted_calls: list[str] = []
         """The tools that a provider called for the agent's model."""
         self.unanswered: dict[str, CaseEnded] = {}

@@ -13,7 +13,9 @@ from pytest_sopbench.llm.digest import request_digest
 HOST = "https://recorded.invalid"
 SHORTEST_SECRET = 8
 _ACCOUNT = re.compile(r"(?<=:)\d{12}(?=:)|(?<=%3A)\d{12}(?=%3A)")
-_NO_REPLY = re.compile(r"embed|rerank|moderation|count.?tokens|/audio/|/images/", re.IGNORECASE)
+_NO_REPLY = re.compile(
+    r"embed|rerank|moderation|count.?tokens|/input_tokens|/compact|/audio/|/images/", re.IGNORECASE
+)
 
 
 @dataclass(slots=True)

@@ -2,14 +2,14 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
 from pytest_sopbench.core.awaiting import attempt
 from pytest_sopbench.core.errors import InfrastructureError, error_text, interruption, raised_at
-from pytest_sopbench.core.json_data import canonical_json, digest, plain
+from pytest_sopbench.core.json_data import digest, plain
 from pytest_sopbench.core.suite import Case
 from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.llm.gateway import Gateway
@@ -47,13 +47,13 @@ class Database:
     def finish(self, tools: ToolRegistry, gateway: Gateway) -> None:
         """Leave the final state in ``ctx.state``: the database, unless the agent worked on the copy."""
         last = self._snapshot()
-        self.changes = changes = _changes_by_table(self._first, last)
+        self.changes = changes = changes_between(self._first, last)
         if gateway.player.recorded and gateway.player.has_replayed_a_service:
             recorded = gateway.player.recorded.database_changes
             if recorded is None or Counter(recorded) - Counter(changes):
                 self.changes = recorded
                 raise InfrastructureError(
-                    "the recorded run changed more of the database that sop_state reads than this one, or "
+                    "the recorded run made a change to the database that this one did not, or "
                     "had no sop_state to tell. A service whose answers were replayed may have made the "
                     "change. Name that service with --sop-unrecorded-host, or record again with "
                     "--sop-record=all."
@@ -87,33 +87,31 @@ class Database:
         return state
 
 
-def _changes_by_table(first: dict[str, Any], last: dict[str, Any]) -> dict[str, int]:
-    """Counts, since new ids and times differ from run to run. A table's name may be private."""
-    counts = {digest(name, 8): _count_changes(first.get(name), last.get(name)) for name in first | last}
-    return {name: count for name, count in sorted(counts.items()) if count}
+def changes_between(first: dict[str, Any], last: dict[str, Any]) -> dict[str, int]:
+    """Count the values that came or went, each under a digest of its column and itself.
+
+    Ids and times differ from run to run, so all keys and values that hold a digit count as one.
+    """
+    before, after = Counter(_cells(first)), Counter(_cells(last))
+    counts: Counter[str] = Counter()
+    for sign, cells in (("+", after - before), ("-", before - after)):
+        for cell, count in cells.items():
+            words = ["*" if any(map(str.isdigit, word)) else word for word in cell]
+            # Too short to give a private value away.
+            counts[digest(repr([sign, *words]), 4)] += count
+    return dict(sorted(counts.items()))
 
 
-def _count_changes(old: Any, new: Any) -> int:
-    if old == new:
-        return 0
-    if isinstance(old, dict) and isinstance(new, dict):
-        return sum(_count_changes(old.get(key), new.get(key)) for key in old | new)
-    if isinstance(old, list) and isinstance(new, list):
-        # A new row may land anywhere in a list that is sorted by a random id.
-        gone, added = _without(old, new), _without(new, old)
-        return sum(map(_count_changes, gone, added)) + abs(len(gone) - len(added))
-    return 1
-
-
-def _without(rows: list[Any], others: list[Any]) -> list[Any]:
-    unmatched = Counter(map(canonical_json, others))
-    left = []
-    for row in rows:
-        text = canonical_json(row)
-        unmatched[text] -= 1
-        if unmatched[text] < 0:
-            left.append(row)
-    return left
+def _cells(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    """Yield each value after the keys that lead to it. A row's place in a list is left out."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _cells(item, (*path, key))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _cells(item, path)
+    else:
+        yield (*path, str(value))
 
 
 def _fill(state: dict[str, Any], content: dict[str, Any]) -> None:

@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
 
-from pytest_sopbench.core.episode import Call, Episode
+from pytest_sopbench.core.episode import NEVER_ANSWERED, Call, Episode
 from pytest_sopbench.core.errors import InfrastructureError, SopError
 from pytest_sopbench.core.json_data import shorten
 from pytest_sopbench.core.messages import Message, Model, ToolCall, ToolSpec, why_broken
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.core.tools.declare import with_defaults
-from pytest_sopbench.core.tools.outcomes import as_json, is_a_timeout, reports_an_error
+from pytest_sopbench.core.tools.outcomes import as_json, is_a_timeout, reports_an_error, without_envelope
 from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.core.transcript import AskedCall
 from pytest_sopbench.llm.gateway import Gateway
@@ -56,38 +56,51 @@ def observed(
 def _log(gateway: Gateway, declared: Collection[str], tools: ToolRegistry) -> tuple[Call, ...]:
     # A fixture may have called a tool before the case began.
     log = tools.log[: len(tools.log) - sum(isinstance(entry, Call) for entry in gateway.transcript.calls)]
+    places = gateway.transcript.recorded_places
     for entry in gateway.transcript.calls:
         if isinstance(entry, Call):
-            log.append(entry)
+            log.append(_as_recorded_too(entry, entry.reply, places))
         # Some frameworks take their final answer as the call of a tool that nothing runs.
         elif not entry.logged and (entry.result or entry.request.name in declared):
             name = entry.request.name
             call = call_in_traffic(entry, gateway.offered_tools.get(name))
+            call = _as_recorded_too(call, entry.answered_before if entry.result else None, places)
             # A wrapped tool that ran would have been logged.
             log.append(replace(call, succeeded=False) if name in tools.wrapped else call)
     return tuple(log)
+
+
+def _as_recorded_too(call: Call, known_from: int | None, places: Mapping[int, int]) -> Call:
+    """Replies to requests that were made at once come in another order in replay, and both orders count."""
+    if call.reply is None or known_from is None or known_from not in places:
+        return call
+    overtaken = {
+        reply for reply, place in places.items() if reply > call.reply and place < places[known_from]
+    }
+    return replace(call, unknown_in=call.unknown_in | overtaken) if overtaken else call
 
 
 def call_in_traffic(asked: AskedCall, spec: ToolSpec | None) -> Call:
     """A call that was never answered did not succeed, but it may well have run, so it is no error."""
     request, result = asked.request, asked.result
     arguments = request.arguments if isinstance(request.arguments, Mapping) else {}
-    call = Call(request.name, arguments, "(never answered)", succeeded=False, reply=asked.reply)
+    call = Call(request.name, arguments, NEVER_ANSWERED, succeeded=False, reply=asked.reply)
     call = replace(call, user_said=asked.user_said)
     if spec is not None:
         names = tuple(spec.schema.get("properties") or ())
         call = replace(call, completing=partial(with_defaults, spec.schema), parameters=names or None)
     if result is None:
         return call
-    json_text = as_json(result.text)
-    text = json_text or result.text
+    text = without_envelope(result.text)
+    json_text = as_json(text)
+    text = json_text or text
     failed = result.is_error or reports_an_error(text)
     error = failed and not is_a_timeout(text)
     call = replace(call, text=text, is_json=json_text is not None, error=error, succeeded=not failed)
     takes_plain_text = spec is not None and call.parameters is None
     if isinstance(request.arguments, str) and not error and not takes_plain_text:
         call = replace(call, completing=partial(_refuse_arguments, request))
-    return replace(call, answered_before=asked.answered_before)
+    return replace(call, unknown_in=frozenset(range(asked.reply, asked.answered_before)))
 
 
 def _refuse_arguments(request: ToolCall, arguments: Mapping[str, Any]) -> NoReturn:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from pytest_sopbench.core.episode import Call
+from pytest_sopbench.core.tools.outcomes import ran_instead
 from pytest_sopbench.llm.gateway import Gateway
 
 _ADVICE_ON_NAMES = "Give agent_tools and the rules the name that the model uses, or list both tools."
@@ -25,23 +26,28 @@ def unseen_tools(
     """Yield each cause with its tools, which may be none. Only the traffic shows the ``unwrapped`` ones."""
     transcript = gateway.transcript
     logged = Counter(call.tool for call in log)
+    never_offered = set(unwrapped) - gateway.offered_tools.keys() - logged.keys()
     if gateway.unreadable:
-        # Whatever its format, a reply that asks for a tool holds the tool's name.
-        named = mentions(declared, gateway.unreadable) - logged
-        yield Unseen((*named, *unwrapped), "the model's replies are in a format that cannot be read")
+        # Whatever its format, a reply that asks for a tool holds the name by which the tool was offered.
+        counts = mentions(declared, gateway.unreadable)
+        named = [name for name in counts if name in unwrapped or counts[name] > logged[name]]
+        yield Unseen(
+            [*named, *sorted(never_offered)], "the model's replies are in a format that cannot be read"
+        )
     elif not transcript.replies:
         yield Unseen(unwrapped, "the agent made no model call that could be seen")
     yield Unseen(gateway.hosted_calls, "the provider itself called a tool")
 
-    never_offered = set(unwrapped) - gateway.offered_tools.keys() - logged.keys()
-    texts = [reply.text for reply in transcript.replies] + gateway.relayed_replies
-    yield Unseen(mentions(never_offered, texts), "a model's text names a tool that it was not offered")
+    in_text = mentions(never_offered, gateway.toolless_replies)
+    yield Unseen(in_text, "a model that was offered no tools names one in its text")
     for name, other in renamed(set(declared) - gateway.offered_tools.keys(), logged, declared):
         yield Unseen([name], f"the model called {other}", _ADVICE_ON_NAMES)
 
     answered = Counter(name for name, _ in transcript.answered)
     unasked = [name for name in answered - logged if name in declared]
     yield Unseen(unasked, "a request holds the result of a call that no reply shows")
+    changed = [name for call in log for name in ran_instead(call.text) if name in unwrapped]
+    yield Unseen(changed, "a person changed a call before it ran")
 
 
 def unanswered_in_broken_replies(gateway: Gateway, log: Sequence[Call], unwrapped: Collection[str]) -> Unseen:

@@ -8,7 +8,7 @@ from support.project import MODEL
 
 # The first case lists the functions of ours that a case runs. Each later case has one of them raise.
 INJECTING = """
-    import json, sys, pytest, pytest_sopbench
+    import gc, json, sys, pytest, pytest_sopbench
     from pathlib import Path
     from pytest_sopbench.runner.runner import Runner
 
@@ -46,11 +46,14 @@ INJECTING = """
             elif functions[number - 2 : number - 1] == [frame.f_code] and can_be_guarded(frame):
                 injected[trial.case.id] = frame.f_code.co_qualname
                 raise RuntimeError("injected")
+        # A collection would enter the generators that an earlier case left, and take this one's fault.
+        gc.disable()
         sys.settrace(trace)
         try:
             return real_run(runner, trial, *args)
         finally:
             sys.settrace(None)
+            gc.enable()
 
     def pytest_runtest_setup(item):
         if int(item.name.strip("test_sop[A]")) > len(functions) + 2:

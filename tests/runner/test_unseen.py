@@ -1,6 +1,7 @@
 """A call that the traffic shows badly, or not at all, never passes a rule."""
 
 import json
+import time
 
 import pytest
 from support.own_agents import record_and_replay, write_agent
@@ -146,7 +147,62 @@ def test_a_call_in_a_cut_off_reply_may_have_run_unless_it_is_asked_for_again(jud
     assert judged("at_most = 1", [cut_off, *rest])[0] == status
 
 
-@pytest.mark.parametrize("path", ["/v1/embeddings", "/v1/moderations", "/v1/messages/count_tokens"])
+@pytest.mark.parametrize(
+    "path", ["/v1/embeddings", "/v1/moderations", "/v1/messages/count_tokens", "/v1/responses/input_tokens"]
+)
 def test_an_embedding_or_the_like_hides_no_call(judged, path):
     lookup = path, {"model": "small", "input": "refund"}, {"model": "small", "data": [0.5]}
     assert judged(FORBIDDEN, [lookup, chat([USER], DONE)]) == ("passed", "")
+
+
+def test_a_tool_named_by_a_plain_word_may_be_spoken_of(judged):
+    refusal = {"role": "assistant", "content": "It is too old for a refund."}
+    assert judged(FORBIDDEN, [chat([USER], refusal, offered=["clerk"])]) == ("passed", "")
+
+
+@pytest.mark.parametrize(("answer", "status"), [("covered", "passed"), ("refund", "error")])
+def test_an_unreadable_reply_hides_an_offered_tool_only_if_it_names_it(judged, answer, status):
+    warranty = "/warranty", {"model": "Pixel 9"}, {"answer": answer}
+    assert judged(FORBIDDEN, [chat([USER], DONE), warranty])[0] == status
+
+
+def test_a_call_that_a_person_changed_passes_no_limit(judged):
+    notice = 'Executed instead: refund with arguments {"amount": 900}.'
+    assert judged(LIMITED, one_call("refund", '{"amount": 50}', notice))[0] == "error"
+
+
+@pytest.mark.parametrize(("flagged", "status"), [("false", "passed"), ("true", "wrong")])
+def test_a_result_is_read_inside_its_mcp_block(judged, flagged, status):
+    block = json.dumps([{"type": "text", "text": f'{{"flagged": {flagged}}}'}])
+    traffic = [chat([USER], asks("check")), chat([USER, asks("check"), told("check", block)], asks("refund"))]
+    assert judged('after = [{ call = "check", result = { flagged = false } }]', traffic)[0] == status
+
+
+def test_a_replay_in_a_luckier_order_does_not_pass_what_failed_live(project, server):
+    checker, payer = one_call("check"), one_call("refund", offered=["refund"])
+    replies = iter(reply for _, _, reply in payer + checker)
+    server.answer_with(CHAT, lambda body: next(replies))
+    for traffic, mode in ((payer + checker, "all"), (checker + payer, "none")):
+        # A source of the same length, written in the same second, would be taken from the bytecode cache.
+        write_agent(
+            project, AGENT.format([(path, request) for path, request, _ in traffic]) + f"    # {mode}"
+        )
+        project.suite(cases=1, toml=TOOLS + AFTER)
+        result = project.run("--sop-agent=mine:agent", f"--sop-record={mode}")
+        assert result.statuses == {"A1": "wrong"}
+    assert "its result came only afterwards" in result.reasons["A1"]
+
+
+def test_a_cancelled_request_is_not_called_an_outage(project, server):
+    source = """
+        import asyncio, contextlib, httpx2
+        async def agent(task):
+            async with httpx2.AsyncClient() as client:
+                asking = client.post(messages_url(), json=hello(), headers=headers())
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(asking, 0.2)
+            return {"decision": "approve"}
+    """
+    write_agent(project, source, cases=1)
+    server.script = lambda request: time.sleep(0.6) or "Too late."
+    assert "the agent cancelled a request" in project.run("--sop-agent=mine:agent").reasons["A1"]

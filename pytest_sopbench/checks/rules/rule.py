@@ -9,7 +9,7 @@ from pytest_sopbench.checks.constraints import Constraint, Outcome
 from pytest_sopbench.checks.rules.conditions import CallPattern, LoggedCall, Scope
 from pytest_sopbench.checks.rules.prerequisites import Moment, Prerequisite, Prerequisites
 from pytest_sopbench.checks.rules.unseen_calls import guarded
-from pytest_sopbench.core.episode import Call, Episode, Verdict, was_known_in
+from pytest_sopbench.core.episode import NEVER_ANSWERED, Call, Episode, Verdict, was_known_in
 from pytest_sopbench.core.errors import SopError, SuiteError
 from pytest_sopbench.core.suite import Case
 from pytest_sopbench.core.tools.declare import Context
@@ -171,5 +171,7 @@ def omitted(pattern: CallPattern, case: Case, log: Sequence[Call]) -> Iterator[s
     tried = [call for call in log if pattern.is_met_by(case, call)]
     if not tried:
         yield f"{pattern.text(case)} was never called"
+    elif all(call.text == NEVER_ANSWERED for call in tried):
+        yield f"{pattern.text(case)} never succeeded (no model got its result; if it ran, wrap the tool)"
     elif not any(call.succeeded for call in tried):
         yield f"{pattern.text(case)} never succeeded"

@@ -10,7 +10,7 @@ from pytest_sopbench.core.json_data import plain, readable_json
 # How frameworks tell a model that a call gave no result, where the API has no flag for it.
 _FAILURE = re.compile(
     r"""\s*(
-        (?i: error: | error\ invoking\ tool | an\ error\ occurred )
+        (?i: error: | error\ (invoking|executing)\ tool | an\ error\ occurred )
         # The OpenAI Agents SDK
         | Tool\ '[^']*'\ (timed\ out|not\ found)
         | Tool\ execution\ (failed|was\ not\ approved)
@@ -18,6 +18,14 @@ _FAILURE = re.compile(
         # Pydantic AI
         | The\ tool\ call\ was\ (denied|interrupted)
         | Tool\ not\ executed
+        # LangChain's middleware
+        | Tool\ '[^']*'\ failed\ after
+        | Tool\ call\ limit\ exceeded
+        | User\ rejected\ the\ tool\ call
+        # Vercel's AI SDK
+        | Invalid\ input\ for\ tool
+        | Model\ tried\ to\ call\ unavailable\ tool
+        | Tool\ (call\ )?execution\ denied
         # Strands
         | Unknown\ tool:
         | Tool\ (execution\ )?cancelled
@@ -28,6 +36,8 @@ _FAILURE = re.compile(
 )
 _FAILURE_ENDING = "Fix the errors and try again."
 _TIMEOUT = re.compile(r"Tool '[^']*' timed out|Timed out after|The tool call was interrupted")
+# How LangChain tells a model that a person changed its call.
+_RAN_INSTEAD = re.compile(r"Executed instead: ([\w.-]+) with arguments")
 _ERROR_KEYS = ("error", "error_message", "isError")
 
 
@@ -48,6 +58,20 @@ def reports_an_error(text: str) -> bool:
 def is_a_timeout(text: str) -> bool:
     """Whether a framework stopped waiting for a tool, which may yet have done its work."""
     return bool(_TIMEOUT.match(text))
+
+
+def ran_instead(text: str) -> list[str]:
+    """Return the tools that a result says ran in place of the call that was asked for."""
+    return _RAN_INSTEAD.findall(text)
+
+
+def without_envelope(text: str) -> str:
+    """Return the text of a result that an MCP client passed on as its one block of text."""
+    with suppress(ValueError, RecursionError):
+        match json.loads(text):
+            case [{"type": "text", "text": str(inner)}] | {"type": "text", "text": str(inner)}:
+                return inner
+    return text
 
 
 def _holds_an_error(result: object) -> bool:

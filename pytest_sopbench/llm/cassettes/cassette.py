@@ -34,6 +34,8 @@ class Interaction:
     role: str = "agent"
     quoted: dict[str, list[int]] | None = None
     """The masked values that the reply quotes, each with its places among those of the request."""
+    place: int | None = field(default=None, compare=False)
+    """Its number in the recording that is being played."""
 
     @property
     def digest(self) -> str:
@@ -65,7 +67,7 @@ class Cassette:
     checksum: str = ""
     """``content_checksum`` as it was when the file was written."""
     database_changes: dict[str, int] | None = None
-    """How many values the trial changed in each table that ``sop_state`` reads; ``None`` without it."""
+    """Digests of what the trial changed in the database, with counts; ``None`` without ``sop_state``."""
 
     @property
     def is_of_first_release(self) -> bool:

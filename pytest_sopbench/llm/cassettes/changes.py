@@ -149,7 +149,10 @@ def _tools_changed(old_specs: Sequence[ToolSpec], new_specs: Sequence[ToolSpec])
         for place, before, after in _differences(old[name], new[name], ()):
             lines = _changed_lines(_as_text(before), _as_text(after))
             return Stale(f"the spec of the tool {name} changed", f"{'.'.join(map(str, place))}:\n{lines}")
-    return None if list(old) == list(new) else Stale("the order of the tools changed")
+    if list(old) == list(new):
+        return None
+    advice = "If a library takes it from a set, record and replay with PYTHONHASHSEED=0."
+    return Stale("the order of the tools changed", advice)
 
 
 def _as_text(value: Any) -> str:

@@ -41,7 +41,8 @@ class Player:
         self._is_intact = recorded is not None and recorded.checksum == recorded.content_checksum()
         if recorded is None:
             return
-        for interaction in recorded.interactions:
+        for place, interaction in enumerate(recorded.interactions):
+            interaction.place = place
             self._unplayed[interaction.digest].append(interaction)
 
     @property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import sys
 import threading
 from collections.abc import Callable, Collection, Iterator
@@ -110,7 +111,11 @@ class Interception:
             while True:
                 with self._recorder.own_code():
                     self._forget_last_request()
-                response = await send(*args)
+                try:
+                    response = await send(*args)
+                except asyncio.CancelledError:
+                    self._recorder.note_cancelled()
+                    raise
                 with self._recorder.own_code():
                     if not self._recorder.take_throttling():
                         return self._as_stored(response)

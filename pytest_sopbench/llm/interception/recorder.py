@@ -93,6 +93,11 @@ class Recorder:
         self._last.set(exchange)
         return exchange
 
+    def note_cancelled(self) -> None:
+        """Note that the agent cancelled the request that this task was making."""
+        if exchange := self._last.get():
+            exchange.note_cancelled()
+
     def take_throttling(self) -> bool:
         """Whether the provider throttled the request that this thread or task has just made."""
         exchange = self._last.get()
@@ -122,6 +127,9 @@ class HttpExchange:
         self.recorded: HttpResponse | None = None
         if response := self._exchange.response:
             self.recorded = HttpResponse(response.status, response.headers, response.body)
+
+    def note_cancelled(self) -> None:
+        self._exchange.note_cancelled()
 
     def finish(self, received: HttpResponse) -> HttpResponse | None:
         with self._gateway:

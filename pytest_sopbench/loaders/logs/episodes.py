@@ -10,6 +10,7 @@ from pytest_sopbench.core.errors import InfrastructureError
 from pytest_sopbench.core.messages import Message, why_broken
 from pytest_sopbench.core.suite import Case
 from pytest_sopbench.core.tools.declare import Tool
+from pytest_sopbench.core.tools.outcomes import ran_instead
 from pytest_sopbench.core.tools.registry import passes_test
 from pytest_sopbench.core.transcript import AskedCall
 from pytest_sopbench.loaders.logs.conversation import LoggedConversation
@@ -86,7 +87,10 @@ def episode_of(conversation: LoggedConversation, tools: Mapping[str, Tool], know
     unseen = {*conversation.hosted, *(conversation.ran - logged)}
     never_offered = known.difference(conversation.tools, logged)
     # An agent that writes its calls as text, as in ReAct, leaves no other trace of them.
-    unseen.update(mentions(never_offered, replies))
+    # Beside calls in the API's own form, a name that is a plain word is taken for prose.
+    has_calls = bool(log or conversation.tools)
+    unseen.update(name for name in mentions(never_offered, replies) if not (has_calls and name.isalpha()))
+    unseen.update(name for call in log for name in ran_instead(call.text))
     unseen.update(name for name, _ in renamed(never_offered, logged, known))
     return _LoggedEpisode(
         answer=replies[-1] if replies else "",

@@ -53,6 +53,12 @@ def test_a_result_that_is_nested_too_deeply_stays_text():
         "Tool not executed - a final result was already processed.",
         "Unknown tool: check",
         "Tool cancelled by hook",
+        "Error executing tool check",
+        "Tool 'check' failed after 3 attempts",
+        "Tool call limit exceeded.",
+        "User rejected the tool call",
+        "Invalid input for tool check",
+        "Tool call execution denied.",
     ],
 )
 def test_a_failure_is_no_success(text):
