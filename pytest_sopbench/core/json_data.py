@@ -95,7 +95,7 @@ def parse_json(text: str | bytes) -> Any:
 
 
 def digest(text: str | bytes, length: int = 16) -> str:
-    data = text.encode("utf-8", "surrogatepass") if isinstance(text, str) else text
+    data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
     return hashlib.sha256(data).hexdigest()[:length]
 
 

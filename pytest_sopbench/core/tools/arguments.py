@@ -36,7 +36,7 @@ class Parameters:
 
     def check(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """The arguments in the types that the function declares, or a ``ToolError``."""
-        if not self._field_defaults and {name: type(arguments[name]) for name in arguments} == self._types:
+        if not self._field_defaults and self._are_of_the_very_types(arguments):
             return dict(arguments)
         faults = [f"missing argument {name}" for name in self._required if name not in arguments]
         checked = {
@@ -53,6 +53,12 @@ class Parameters:
         if faults:
             raise ToolError(f"Invalid arguments: {'; '.join(faults)}")
         return checked
+
+    def _are_of_the_very_types(self, arguments: Mapping[str, Any]) -> bool:
+        for name, value in arguments.items():
+            if type(value) is not self._types.get(name):
+                return False
+        return len(arguments) == len(self._types)
 
     def as_run(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """As plain values. Those of a refused call stay as they were sent."""

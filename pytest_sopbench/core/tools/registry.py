@@ -100,8 +100,10 @@ class ToolRegistry:
     def __init__(
         self, tools: Iterable[Tool | Callable[..., Any]] = (), context: Context | None = None
     ) -> None:
-        declared = (given if isinstance(given, Tool) else tool(given) for given in tools)
-        self.tools = {known.spec.name: known for known in declared}
+        self.tools: dict[str, Tool] = {}
+        for given in tools:
+            declared = given if isinstance(given, Tool) else tool(given)
+            self.tools[declared.spec.name] = declared
         self.context = context or Context()
         self.log: list[Call] = []
         self.clauses: list[str] = []
