@@ -42,7 +42,7 @@ class ToolCall:
     arguments: Mapping[str, Any] | str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, init=False)
 class Message:
     """One turn of a conversation with a model."""
 
@@ -57,6 +57,30 @@ class Message:
     raw: tuple[str, Any] | None = field(default=None, repr=False, compare=False)
     name: str = ""
     """On a tool's result, the tool."""
+
+    def __init__(
+        self,
+        role: Role,
+        text: str = "",
+        calls: tuple[ToolCall, ...] = (),
+        images: tuple[Image, ...] = (),
+        call_id: str = "",
+        is_error: bool = False,
+        stop: Stop = "end",
+        raw: tuple[str, Any] | None = None,
+        name: str = "",
+    ) -> None:
+        # The generated one takes three times as long, and a replay makes no object more often.
+        fields = self.__dict__
+        fields["role"] = role
+        fields["text"] = text
+        fields["calls"] = calls
+        fields["images"] = images
+        fields["call_id"] = call_id
+        fields["is_error"] = is_error
+        fields["stop"] = stop
+        fields["raw"] = raw
+        fields["name"] = name
 
 
 def stop_reason(reply: Message) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
-from pytest_sopbench.core.messages import Usage
+from pytest_sopbench.core.messages import NO_USAGE, Usage
 from pytest_sopbench.core.results import UNJUDGED, CaseResult
 from pytest_sopbench.gates.stats import Interval, Tally, rate_interval
 
@@ -118,6 +118,7 @@ def _floor(judged: Sequence[CaseResult]) -> float:
 
 def total_usage(usages: Sequence[Usage]) -> Usage:
     """The sum. Adding the frozen values one by one would take most of a summary's time."""
+    usages = [usage for usage in usages if usage is not NO_USAGE]
     costs = [usage.cost for usage in usages if usage.cost is not None]
     return Usage(
         calls=sum(usage.calls for usage in usages),

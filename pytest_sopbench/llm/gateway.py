@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from pytest_sopbench.core.episode import Call
@@ -41,7 +42,8 @@ class RunLimits(NamedTuple):
     max_steps: int
 
 
-class ModelCall(NamedTuple):
+@dataclass(slots=True)
+class ModelCall:
     """One answered call to a model, live or replayed."""
 
     role: str

@@ -11,9 +11,7 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from pytest_sopbench.core.json_data import digest, parse_json
 from pytest_sopbench.llm.dialects import recognise
-from pytest_sopbench.llm.request import HOST, SHORTEST_SECRET, Request, without_account
-
-CREDENTIAL = "[credential]"
+from pytest_sopbench.llm.request import CREDENTIAL, HOST, SHORTEST_SECRET, Request, without_account
 
 _SECRET_NAME = re.compile(
     r"(?!.*(idempotency|page|next|continuation|sort|partition|cache))"

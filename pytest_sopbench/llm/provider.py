@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import is_
-from typing import Any, NamedTuple
+from typing import Any
 
 from pytest_sopbench.core.errors import Refused, RunStopped, error_text
 from pytest_sopbench.core.messages import Image, Message, ToolCall, ToolSpec
@@ -19,7 +19,8 @@ from pytest_sopbench.llm.faults import missing_key
 _SHARED_PARTS_KEPT = 256
 
 
-class EncodedHistory(NamedTuple):
+@dataclass(slots=True)
+class EncodedHistory:
     """A conversation as it was last encoded, so that only what is new need be encoded again."""
 
     messages: Sequence[Message] = ()

@@ -11,9 +11,8 @@ from urllib.parse import quote, quote_plus, unquote
 
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.json_data import compact_json
-from pytest_sopbench.llm.http import CREDENTIAL
 from pytest_sopbench.llm.key_shapes import OTHER_KEYS, PROVIDER_KEYS, holds_a_key
-from pytest_sopbench.llm.request import SHORTEST_SECRET, Request
+from pytest_sopbench.llm.request import CREDENTIAL, SHORTEST_SECRET, Request
 from pytest_sopbench.llm.response import Response
 from pytest_sopbench.llm.rewriting import with_keys_and_numbers, with_numbers_back, with_texts
 from pytest_sopbench.llm.sign_in import path_without_credentials, without_credentials

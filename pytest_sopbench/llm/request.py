@@ -11,6 +11,7 @@ from pytest_sopbench.llm.dialect import Dialect
 from pytest_sopbench.llm.digest import request_digest
 
 HOST = "https://recorded.invalid"
+CREDENTIAL = "[credential]"
 SHORTEST_SECRET = 8
 _ACCOUNT = re.compile(r"(?<=:)\d{12}(?=:)|(?<=%3A)\d{12}(?=%3A)")
 _NO_REPLY = re.compile(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pluggy
 
-from pytest_sopbench.checks.custom import hook_check
+from pytest_sopbench.checks.evaluate import checks_beyond_the_answer
 from pytest_sopbench.core.errors import SopError, SuiteError
 from pytest_sopbench.core.suite import Suite
 from pytest_sopbench.llm.cassettes.store import file_name
@@ -43,8 +43,13 @@ class Catalog:
         if suite is None:
             return None
         checks = chain.from_iterable(hook.pytest_sop_checks(suite=suite, config=self._config))
-        self._loaded[path] = replace(suite, checks=tuple(map(hook_check, checks)))
-        return self._loaded[path]
+        suite = replace(suite, checks=tuple(checks))
+        if checks_beyond_the_answer(suite):
+            from pytest_sopbench.checks.custom import hook_check
+
+            suite = replace(suite, checks=tuple(map(hook_check, suite.checks)))
+        self._loaded[path] = suite
+        return suite
 
     def under(self, path: Path) -> Iterator[tuple[Path, Suite | SuiteError]]:
         for file in files_under(path):

@@ -18,7 +18,7 @@ TTY: pytest.StashKey[str] = pytest.StashKey()
 """The path of the terminal device, if a person is there to ask."""
 CREDENTIALS: pytest.StashKey[StandInCredentials] = pytest.StashKey()
 
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _WINDOWS_CONSOLE = "CON"
 _OPTIONS_THAT_ONLY_LIST = (
     "help",
