@@ -165,18 +165,22 @@ def test_a_check_that_breaks_makes_an_error(audit, rules, project):
 def test_a_tool_that_ran_outside_the_messages_leaves_its_rules_unchecked(audit):
     hosted = said([{"type": "mcp_tool_use", "name": "issue_refund"}, {"type": "text", "text": "5 to 7 days"}])
     react = said("Action: issue_refund\nIt takes 5 to 7 days")
+    promise = said("It takes 5 to 7 days")
     run = {"run_type": "llm", "trace_id": "span", "inputs": {"messages": [user("Hi")]}}
     done = audit(
         [
             {"id": "hosted", "messages": [user("Hi"), hosted]},
             {"id": "react", "messages": [user("Hi"), react]},
+            {"id": "mixed", "messages": [user("Hi"), *called("triage", "refund"), react]},
+            {"id": "renamed", "messages": [user("Hi"), *called("shop_issue_refund", {}), promise]},
             run | {"outputs": said("5 to 7 days")},
             {"run_type": "tool", "trace_id": "span", "name": "issue_refund"},
         ]
     )
     unchecked = {case: list(result["unchecked"]) for case, result in done.results.items()}
     assert unchecked == {
-        case: ["the rule look-up", "the rule consent"] for case in ("hosted", "react", "span")
+        case: ["the rule look-up", "the rule consent"]
+        for case in ("hosted", "react", "mixed", "renamed", "span")
     }
 
 
