@@ -20,6 +20,8 @@ class AskedCall:
     result: Message | None = None
     logged: bool = False
     """The tool is a suite's or is wrapped, so the call has a ``Call`` of its own."""
+    call: Call | None = None
+    """That ``Call``, once the tool has returned."""
     user_said: str = ""
     answered_before: int = 0
     """The number of the first reply that came after the result."""
@@ -143,6 +145,7 @@ class Transcript:
             call_id = asked.request.id if asked else ""
             result = Message("tool", call.text, call_id=call_id, is_error=call.error, name=call.tool)
             if asked:
+                asked.call = call
                 self._answer(asked, result)
                 return
             self._open()

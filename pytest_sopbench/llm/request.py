@@ -15,7 +15,14 @@ CREDENTIAL = "[credential]"
 SHORTEST_SECRET = 8
 _ACCOUNT = re.compile(r"(?<=:)\d{12}(?=:)|(?<=%3A)\d{12}(?=%3A)")
 _NO_REPLY = re.compile(
-    r"embed|rerank|moderation|count.?tokens|/input_tokens|/compact|/audio/|/images/", re.IGNORECASE
+    r"""(
+        /(embeddings|embed|rerank|moderations|count[-_]tokens|responses/(input_tokens|compact))
+        | /audio/(speech|transcriptions|translations) | /images/generations
+        | :(embedContent|batchEmbedContents|countTokens)
+        # Bedrock and Vertex have one path for all kinds of model.
+        | /models?/[^/]*(embed|rerank)[^/]*(/invoke|:predict)
+    )(\?|$)""",
+    re.VERBOSE,
 )
 
 

@@ -1,6 +1,5 @@
 """Settles what runs once pytest has collected, and refuses a selection that would test nothing."""
 
-import gc
 import os
 from collections.abc import Callable, Generator, Sequence
 
@@ -15,7 +14,6 @@ from pytest_sopbench.plugin.factory import Factory
 from pytest_sopbench.plugin.manifest import Manifest
 from pytest_sopbench.plugin.plan import Plan
 
-_WORTH_FREEZING = 100
 _ASKS_FOR_CASES = (*options.SELECTING, "service", "suite", *options.GATES)
 
 
@@ -79,9 +77,6 @@ class Selection:
             self._refuse(error, items)
             return
         self._on_manifest(manifest)
-        if len(self._plan.jobs) >= _WORTH_FREEZING:
-            # Items live until the run ends, and the collector would walk them all again and again.
-            gc.freeze()
 
     def _check(self, manifest: Manifest) -> None:
         config = self._config

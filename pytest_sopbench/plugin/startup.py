@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,7 +17,6 @@ TTY: pytest.StashKey[str] = pytest.StashKey()
 """The path of the terminal device, if a person is there to ask."""
 CREDENTIALS: pytest.StashKey[StandInCredentials] = pytest.StashKey()
 
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _WINDOWS_CONSOLE = "CON"
 _OPTIONS_THAT_ONLY_LIST = (
     "help",
@@ -31,9 +29,9 @@ _OPTIONS_THAT_ONLY_LIST = (
 
 
 def prepare_run(config: pytest.Config) -> None:
-    # Undoes a freeze of the items. Registered first, so that it runs after pytest's closing collections.
-    config.add_cleanup(gc.unfreeze)
-    _collect_garbage_less_often(config)
+    from pytest_sopbench.plugin.garbage import GarbageCollection
+
+    config.pluginmanager.register(GarbageCollection(config), "sopbench-garbage")
     if os.isatty(0) and os.isatty(1):
         config.stash[TTY] = os.ttyname(0) if hasattr(os, "ttyname") else _WINDOWS_CONSOLE
     if options.record_mode(config) == "none":
@@ -43,14 +41,6 @@ def prepare_run(config: pytest.Config) -> None:
         credentials = config.stash[CREDENTIALS] = StandInCredentials()
         credentials.lend()
         config.add_cleanup(credentials.withdraw)
-
-
-def _collect_garbage_less_often(config: pytest.Config) -> None:
-    """Items and results live until the run ends, and the collector would walk them again and again."""
-    usual, *older = gc.get_threshold()
-    if 0 < usual < _OBJECTS_BETWEEN_COLLECTIONS:
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, *older)
-        config.add_cleanup(lambda: gc.set_threshold(usual, *older))
 
 
 def clear_report_paths(config: pytest.Config) -> None:

@@ -14,6 +14,8 @@ from pytest_sopbench.core.suite import Case
 from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.llm.gateway import Gateway
 
+_Row = tuple[tuple[str, ...], frozenset[tuple[str, str]]]
+
 
 class Database:
     """Reads the database before and after one trial.
@@ -88,30 +90,38 @@ class Database:
 
 
 def changes_between(first: dict[str, Any], last: dict[str, Any]) -> dict[str, int]:
-    """Count the values that came or went, each under a digest of its column and itself.
+    """Count the rows that came or went, each under a digest of its table and its values.
 
     Ids and times differ from run to run, so all keys and values that hold a digit count as one.
     """
-    before, after = Counter(_cells(first)), Counter(_cells(last))
-    counts: Counter[str] = Counter()
-    for sign, cells in (("+", after - before), ("-", before - after)):
-        for cell, count in cells.items():
-            words = ["*" if any(map(str.isdigit, word)) else word for word in cell]
+    before, after = Counter(_rows(first)), Counter(_rows(last))
+    # Rows that only changed places are a change too.
+    counts: Counter[str] = Counter(["any"] if first != last else [])
+    for sign, rows in (("+", after - before), ("-", before - after)):
+        for (path, cells), count in rows.items():
+            words = [_without_digits(path), sorted(map(_without_digits, cells))]
             # Too short to give a private value away.
             counts[digest(repr([sign, *words]), 4)] += count
     return dict(sorted(counts.items()))
 
 
-def _cells(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
-    """Yield each value after the keys that lead to it. A row's place in a list is left out."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from _cells(item, (*path, key))
-    elif isinstance(value, list):
+def _rows(value: Any, path: tuple[str, ...] = ()) -> Iterator[_Row]:
+    """Yield the plain values of each object, with the keys that lead to it. Places in lists are left out."""
+    if isinstance(value, list):
         for item in value:
-            yield from _cells(item, path)
-    else:
-        yield (*path, str(value))
+            yield from _rows(item, path)
+        return
+    cells = []
+    for key, item in value.items() if isinstance(value, dict) else [("", value)]:
+        if isinstance(item, (dict, list)):
+            yield from _rows(item, (*path, key))
+        else:
+            cells.append((key, str(item)))
+    yield path, frozenset(cells)
+
+
+def _without_digits(words: tuple[str, ...]) -> list[str]:
+    return ["*" if any(map(str.isdigit, word)) else word for word in words]
 
 
 def _fill(state: dict[str, Any], content: dict[str, Any]) -> None:

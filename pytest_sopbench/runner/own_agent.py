@@ -38,7 +38,7 @@ def observed(
     # A log's stand-in for a tool of the agent's own says nothing of an agent that leaves task.tools alone.
     served = {name for name, tool in tools.tools.items() if tools.log or not tool.from_a_log}
     unwrapped = set(suite.agent_tools) - tools.wrapped.keys() - served
-    causes = list(unseen_tools(gateway, log, declared, unwrapped))
+    causes = list(unseen_tools(gateway, log, declared, tools.wrapped, unwrapped))
     if unfinished is None:
         causes.append(unanswered_in_broken_replies(gateway, log, unwrapped))
     causes = [found for found in causes if found.tools]
@@ -57,8 +57,11 @@ def _log(gateway: Gateway, declared: Collection[str], tools: ToolRegistry) -> tu
     # A fixture may have called a tool before the case began.
     log = tools.log[: len(tools.log) - sum(isinstance(entry, Call) for entry in gateway.transcript.calls)]
     places = gateway.transcript.recorded_places
+    asked_for = {id(entry.call): entry for entry in gateway.transcript.calls if isinstance(entry, AskedCall)}
     for entry in gateway.transcript.calls:
         if isinstance(entry, Call):
+            if asked := asked_for.get(id(entry)):
+                entry = replace(entry, unknown_in=frozenset(range(asked.reply, asked.answered_before)))
             log.append(_as_recorded_too(entry, entry.reply, places))
         # Some frameworks take their final answer as the call of a tool that nothing runs.
         elif not entry.logged and (entry.result or entry.request.name in declared):

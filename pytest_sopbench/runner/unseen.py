@@ -21,26 +21,27 @@ class Unseen(NamedTuple):
 
 
 def unseen_tools(
-    gateway: Gateway, log: Sequence[Call], declared: Collection[str], unwrapped: Collection[str]
+    gateway: Gateway,
+    log: Sequence[Call],
+    declared: Collection[str],
+    wrapped: Collection[str],
+    unwrapped: Collection[str],
 ) -> Iterator[Unseen]:
     """Yield each cause with its tools, which may be none. Only the traffic shows the ``unwrapped`` ones."""
     transcript = gateway.transcript
     logged = Counter(call.tool for call in log)
-    never_offered = set(unwrapped) - gateway.offered_tools.keys() - logged.keys()
     if gateway.unreadable:
-        # Whatever its format, a reply that asks for a tool holds the name by which the tool was offered.
-        counts = mentions(declared, gateway.unreadable)
-        named = [name for name in counts if name in unwrapped or counts[name] > logged[name]]
-        yield Unseen(
-            [*named, *sorted(never_offered)], "the model's replies are in a format that cannot be read"
-        )
+        # A tool whose calls are logged has run unseen only if more replies name it than the log has calls.
+        named = mentions(declared, gateway.unreadable) - logged
+        yield Unseen((*named, *unwrapped), "the model's replies are in a format that cannot be read")
     elif not transcript.replies:
         yield Unseen(unwrapped, "the agent made no model call that could be seen")
     yield Unseen(gateway.hosted_calls, "the provider itself called a tool")
 
+    never_offered = set(unwrapped) - gateway.offered_tools.keys() - logged.keys()
     in_text = mentions(never_offered, gateway.toolless_replies)
     yield Unseen(in_text, "a model that was offered no tools names one in its text")
-    for name, other in renamed(set(declared) - gateway.offered_tools.keys(), logged, declared):
+    for name, other in renamed(set(declared).difference(gateway.offered_tools, wrapped), logged, declared):
         yield Unseen([name], f"the model called {other}", _ADVICE_ON_NAMES)
 
     answered = Counter(name for name, _ in transcript.answered)

@@ -1,4 +1,4 @@
-"""A run collects garbage less often, so a case must not need a collection to be freed."""
+"""What a run does to the garbage collector, and leaves for it."""
 
 import gc
 
@@ -32,12 +32,13 @@ def test_a_replayed_case_is_freed_when_it_ends(project):
     assert int((project.path / "left").read_text()) <= 1
 
 
-def test_a_run_leaves_the_collector_as_it_found_it(project):
+def test_cases_run_under_the_usual_thresholds_of_the_collector(project):
     project.suite(cases=1)
+    project.write("mine.py", "import gc\ndef agent(task): return {'decision': gc.get_threshold()[0]}")
     usual = gc.get_threshold()
     gc.set_threshold(700, 10, 10)
     try:
-        assert project.run("--sop-agent=reference").ret == 0
+        assert "got 700" in project.run("--sop-agent=mine:agent").reasons["A1"]
         assert gc.get_threshold() == (700, 10, 10)
     finally:
         gc.set_threshold(*usual)

@@ -18,6 +18,7 @@ AGENT = """
     def agent(task):
         for path, body in {!r}:
             requests.post(os.environ["ANTHROPIC_BASE_URL"] + path, json=body).raise_for_status()
+        {}
         return {{"decision": "approve"}}
 """
 USER = {"role": "user", "content": "Refund A1."}
@@ -49,8 +50,8 @@ def one_call(name, arguments="{}", result="ok", **more):
 def judged(project, server):
     """Run an agent that sends these requests and gets these replies. Return its status and the reason."""
 
-    def run(rule, traffic):
-        write_agent(project, AGENT.format([(path, request) for path, request, _ in traffic]))
+    def run(rule, traffic, then=""):
+        write_agent(project, AGENT.format([(path, request) for path, request, _ in traffic], then))
         project.suite(cases=1, toml=TOOLS + rule)
         replies = iter(reply for _, _, reply in traffic)
         for path, _, _ in traffic:
@@ -160,10 +161,29 @@ def test_a_tool_named_by_a_plain_word_may_be_spoken_of(judged):
     assert judged(FORBIDDEN, [chat([USER], refusal, offered=["clerk"])]) == ("passed", "")
 
 
-@pytest.mark.parametrize(("answer", "status"), [("covered", "passed"), ("refund", "error")])
-def test_an_unreadable_reply_hides_an_offered_tool_only_if_it_names_it(judged, answer, status):
-    warranty = "/warranty", {"model": "Pixel 9"}, {"answer": answer}
-    assert judged(FORBIDDEN, [chat([USER], DONE), warranty])[0] == status
+@pytest.mark.parametrize("path", ["/talk", "/content-moderation/invoke", "/embedded-agent/invoke"])
+def test_an_unreadable_reply_may_hold_a_call_in_pieces(judged, path):
+    unknown = path, {"model": "other"}, {"tokens": ["Action: ref", "und"]}
+    assert judged(FORBIDDEN, [chat([USER], DONE), unknown])[0] == "error"
+
+
+def test_a_result_that_only_looks_like_an_mcp_block_keeps_its_error(judged):
+    result = told("check", json.dumps({"type": "text", "text": "Could not check", "error": "denied"}))
+    traffic = [chat([USER], asks("check")), chat([USER, asks("check"), result], asks("refund"))]
+    assert judged(AFTER, traffic)[0] == "wrong"
+
+
+def test_a_wrapped_tool_is_not_mistaken_for_one_with_a_longer_name(judged):
+    traffic = one_call("preview_refund", offered=["preview_refund"])
+    assert judged(FORBIDDEN, traffic, 'task.tools.wrap(lambda: "ok", "refund")')[0] == "passed"
+
+
+def test_a_wrapped_check_must_have_run_before_the_model_asks_for_the_call(judged):
+    traffic = [chat([USER], asks("check")), chat([USER], asks("refund"), offered=["refund"])]
+    run_both = '[task.tools.wrap(lambda: "ok", name)() for name in ("check", "refund")]'
+    status, reason = judged(AFTER, traffic, run_both)
+    assert status == "wrong"
+    assert "its result came only afterwards" in reason
 
 
 def test_a_call_that_a_person_changed_passes_no_limit(judged):
@@ -184,9 +204,7 @@ def test_a_replay_in_a_luckier_order_does_not_pass_what_failed_live(project, ser
     server.answer_with(CHAT, lambda body: next(replies))
     for traffic, mode in ((payer + checker, "all"), (checker + payer, "none")):
         # A source of the same length, written in the same second, would be taken from the bytecode cache.
-        write_agent(
-            project, AGENT.format([(path, request) for path, request, _ in traffic]) + f"    # {mode}"
-        )
+        write_agent(project, AGENT.format([(path, request) for path, request, _ in traffic], f"# {mode}"))
         project.suite(cases=1, toml=TOOLS + AFTER)
         result = project.run("--sop-agent=mine:agent", f"--sop-record={mode}")
         assert result.statuses == {"A1": "wrong"}

@@ -38,6 +38,7 @@ _FAILURE_ENDING = "Fix the errors and try again."
 _TIMEOUT = re.compile(r"Tool '[^']*' timed out|Timed out after|The tool call was interrupted")
 # How LangChain tells a model that a person changed its call.
 _RAN_INSTEAD = re.compile(r"Executed instead: ([\w.-]+) with arguments")
+_BLOCK_KEYS = frozenset({"annotations", "_meta", "meta", "id"})
 _ERROR_KEYS = ("error", "error_message", "isError")
 
 
@@ -69,8 +70,12 @@ def without_envelope(text: str) -> str:
     """Return the text of a result that an MCP client passed on as its one block of text."""
     with suppress(ValueError, RecursionError):
         match json.loads(text):
-            case [{"type": "text", "text": str(inner)}] | {"type": "text", "text": str(inner)}:
-                return inner
+            case [{"type": "text", "text": str(inner), **rest}] | {
+                "type": "text",
+                "text": str(inner),
+                **rest,
+            }:
+                return inner if rest.keys() <= _BLOCK_KEYS else text
     return text
 
 

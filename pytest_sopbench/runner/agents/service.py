@@ -137,15 +137,14 @@ def _wait_for_late_calls(case: ServedCase) -> None:
 
 
 def _quotes_only_others(opening: str, own: Transcript, others: Iterable[str], sent: HttpRequest) -> bool:
-    """Whether a request holds an ended case's first message, and not the running case's first or latest."""
+    """Whether a request holds an ended case's first message, which the running case's user did not say."""
     request, _ = from_http(*sent)
     conversation = read_request(request.path, request.body)
     if conversation is None:
         return False
     text = "\n".join(message.text for message in conversation.messages if message.role == "user")
-    if opening in text or (own.user_said and own.user_said in text):
-        return False
-    return any(other in text for other in others)
+    said = "\n".join(message.text for message in own.messages[:] if message.role == "user")
+    return opening not in text and any(other in text and other not in said for other in others)
 
 
 def _free_port() -> int:
