@@ -38,6 +38,8 @@ class Transcript:
         """By its number, where each replayed reply stands in the recording."""
         self.answered: set[tuple[str, str]] = set()
         """The tool and the arguments of each call that ``note_answered`` found."""
+        self.unpaired: set[str] = set()
+        """The tools of a reply that got more results than it had calls, with no ids to tell whose."""
         self.opening: Callable[[], str] = str
         self.user_said = ""
         """The last turn of the real user, which a message with the role "user" need not be."""
@@ -73,12 +75,17 @@ class Transcript:
 
     def note_answered(self, history: Sequence[Message]) -> None:
         """Note the calls whose results end a request. They ran, whether or not a reply showed them."""
+        if self.tool_name is not None:
+            history = [_renamed(message, self.tool_name) for message in history]
         start = _after_last_reply(history)
         with self._lock:
-            for index, _, call in _results_with_their_calls(history):
-                if call and index >= start:
-                    name = self.tool_name(call.name) if self.tool_name else call.name
-                    self.answered.add((name, canonical_json(call.arguments)))
+            for index, result, call in _results_with_their_calls(history):
+                if index < start:
+                    continue
+                if call:
+                    self.answered.add((call.name, canonical_json(call.arguments)))
+                elif start and not result.call_id:
+                    self.unpaired.update(asked.name for asked in history[start - 1].calls)
 
     def _add_history(self, history: Sequence[Message]) -> None:
         if self.tool_name is not None:

@@ -38,6 +38,7 @@ _NO_SUCH_MODEL = re.compile(
 _BAD_KEY = re.compile(r"API key (not valid|expired)", re.I)
 _TOKEN_RATE = re.compile(r"rate_limit_exceeded|tokens per minute", re.I)
 _RETRY_DELAY = re.compile(r"retryDelay (\d+(?:\.\d+)?)s")
+_STORED_STATE = re.compile(r"\bthread|previous.(response|message)", re.I)
 _BAD_SIGNATURE = re.compile(
     r"invalid .?signature|corrupted thought signature|invalid_encrypted_content", re.I
 )
@@ -77,6 +78,8 @@ def refusal(status: int, message: str, model: str, dialect: Dialect | None) -> C
     if status in (401, 403) or _BAD_KEY.search(message):
         variables = dialect.key_variables if dialect else "the key"
         return RunStopped(f"the provider refused the credentials ({status}: {said}). Check {variables}.")
+    if status in (400, 404) and (ending := _cannot_go_on(status, said, message)):
+        return ending
     if status == 404 or _NO_SUCH_MODEL.search(message):
         advice = dialect.advice_on_unknown_model(model) if dialect else "Check the id and the base URL."
         return RunStopped(f"the provider has no model {model} ({status}: {said}). {advice}")
@@ -86,13 +89,21 @@ def refusal(status: int, message: str, model: str, dialect: Dialect | None) -> C
         return InfrastructureError(
             f"the provider still answered {status} after its retries ({said}). Run again later."
         )
-    cause = f"the provider refused the request ({status}: {said})"
+    return Refused(f"the provider refused the request ({status}: {said})", model, _advice_on_setting(message))
+
+
+def _cannot_go_on(status: int, said: str, message: str) -> InfrastructureError | None:
+    """A live call that follows replayed ones may need what a recording cannot hold."""
     if _BAD_SIGNATURE.search(message):
-        return InfrastructureError(
-            f"{cause}. Recorded thinking that was redacted, or that a masked value came before, cannot be "
-            "sent back. Record this case from its start, with --sop-record=all and -k."
-        )
-    return Refused(cause, model, _advice_on_setting(message))
+        why = "Recorded thinking that was redacted, or that a masked value came before, cannot be sent back."
+    elif _STORED_STATE.search(message):
+        why = "A conversation that the provider stores cannot go on from a recorded reply."
+    else:
+        return None
+    return InfrastructureError(
+        f"the provider refused the request ({status}: {said}). {why} "
+        "Record this case from its start, with --sop-record=all and -k."
+    )
 
 
 def _throttled(status: int, said: str, message: str) -> Throttled:

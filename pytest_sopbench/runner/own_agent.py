@@ -11,7 +11,8 @@ from pytest_sopbench.core.json_data import shorten
 from pytest_sopbench.core.messages import Message, Model, ToolCall, ToolSpec, why_broken
 from pytest_sopbench.core.suite import Case, Suite
 from pytest_sopbench.core.tools.declare import with_defaults
-from pytest_sopbench.core.tools.outcomes import as_json, is_a_timeout, reports_an_error, without_envelope
+from pytest_sopbench.core.tools.envelopes import parts_of, without_envelope
+from pytest_sopbench.core.tools.outcomes import as_json, is_a_timeout, reports_an_error
 from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.core.transcript import AskedCall
 from pytest_sopbench.llm.gateway import Gateway
@@ -94,10 +95,10 @@ def call_in_traffic(asked: AskedCall, spec: ToolSpec | None) -> Call:
         call = replace(call, completing=partial(with_defaults, spec.schema), parameters=names or None)
     if result is None:
         return call
-    text = without_envelope(result.text)
+    text = without_envelope(result.text, request.name)
     json_text = as_json(text)
     text = json_text or text
-    failed = result.is_error or reports_an_error(text)
+    failed = result.is_error or any(map(reports_an_error, [text, *parts_of(text)]))
     error = failed and not is_a_timeout(text)
     call = replace(call, text=text, is_json=json_text is not None, error=error, succeeded=not failed)
     takes_plain_text = spec is not None and call.parameters is None

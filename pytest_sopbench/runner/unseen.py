@@ -47,6 +47,8 @@ def unseen_tools(
     answered = Counter(name for name, _ in transcript.answered)
     unasked = [name for name in answered - logged if name in declared]
     yield Unseen(unasked, "a request holds the result of a call that no reply shows")
+    unpaired = sorted(transcript.unpaired.intersection(unwrapped))
+    yield Unseen(unpaired, "results with no id outnumber their calls")
     changed = [name for call in log for name in ran_instead(call.text) if name in unwrapped]
     yield Unseen(changed, "a person changed a call before it ran")
 

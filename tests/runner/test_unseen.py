@@ -224,3 +224,10 @@ def test_a_cancelled_request_is_not_called_an_outage(project, server):
     write_agent(project, source, cases=1)
     server.script = lambda request: time.sleep(0.6) or "Too late."
     assert "the agent cancelled a request" in project.run("--sop-agent=mine:agent").reasons["A1"]
+
+
+@pytest.mark.parametrize(("texts", "status"), [(["ok"], "passed"), (["Checked.", "Error: down"], "error")])
+def test_more_nameless_results_than_calls_cannot_be_paired(judged, texts, status):
+    results = [{"role": "tool", "content": text} for text in texts]
+    traffic = [chat([USER], asks("check")), chat([USER, asks("check"), *results], asks("refund"))]
+    assert judged(AFTER, traffic)[0] == status

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pytest_sopbench.answers import matches
 from pytest_sopbench.checks.rules.conditions import CallPattern, Conditions, result_fits
 from pytest_sopbench.checks.rules.phrases import Phrases, excerpt
-from pytest_sopbench.core.episode import Call, was_known_in
+from pytest_sopbench.core.episode import NEVER_ANSWERED, Call, was_known_in
 from pytest_sopbench.core.errors import SopError
 from pytest_sopbench.core.json_data import shorten
 from pytest_sopbench.core.suite import Case
@@ -58,6 +58,8 @@ class Prerequisite:
                 return f"it was called with {own}={shorten(repr(given.get(own)), 60)}"
         if not self.pattern.is_met_by(case, call):
             return "it was called with other arguments"
+        if call.text == NEVER_ANSWERED:
+            return "no request holds its result; if it ran, wrap the tool"
         if not call.succeeded:
             return f"it failed: {shorten(call.text, 80)}"
         if self.result and not result_fits(self.result, case, call.result):

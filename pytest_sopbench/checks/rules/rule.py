@@ -172,6 +172,6 @@ def omitted(pattern: CallPattern, case: Case, log: Sequence[Call]) -> Iterator[s
     if not tried:
         yield f"{pattern.text(case)} was never called"
     elif all(call.text == NEVER_ANSWERED for call in tried):
-        yield f"{pattern.text(case)} never succeeded (no model got its result; if it ran, wrap the tool)"
+        yield f"{pattern.text(case)} never succeeded (no request holds its result; if it ran, wrap the tool)"
     elif not any(call.succeeded for call in tried):
         yield f"{pattern.text(case)} never succeeded"

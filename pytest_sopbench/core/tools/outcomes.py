@@ -38,7 +38,6 @@ _FAILURE_ENDING = "Fix the errors and try again."
 _TIMEOUT = re.compile(r"Tool '[^']*' timed out|Timed out after|The tool call was interrupted")
 # How LangChain tells a model that a person changed its call.
 _RAN_INSTEAD = re.compile(r"Executed instead: ([\w.-]+) with arguments")
-_BLOCK_KEYS = frozenset({"annotations", "_meta", "meta", "id"})
 _ERROR_KEYS = ("error", "error_message", "isError")
 
 
@@ -64,19 +63,6 @@ def is_a_timeout(text: str) -> bool:
 def ran_instead(text: str) -> list[str]:
     """Return the tools that a result says ran in place of the call that was asked for."""
     return _RAN_INSTEAD.findall(text)
-
-
-def without_envelope(text: str) -> str:
-    """Return the text of a result that an MCP client passed on as its one block of text."""
-    with suppress(ValueError, RecursionError):
-        match json.loads(text):
-            case [{"type": "text", "text": str(inner), **rest}] | {
-                "type": "text",
-                "text": str(inner),
-                **rest,
-            }:
-                return inner if rest.keys() <= _BLOCK_KEYS else text
-    return text
 
 
 def _holds_an_error(result: object) -> bool:

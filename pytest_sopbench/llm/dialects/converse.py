@@ -110,6 +110,12 @@ class ConverseDialect(Dialect):
     endpoints = (
         BedrockEndpoint("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", _BASE_URL, fallbacks=("AWS_ENDPOINT_URL",)),
         BedrockEndpoint("ANTHROPIC_BEDROCK_BASE_URL", _BASE_URL),
+        # The name that LiteLLM reads.
+        BedrockEndpoint(
+            "AWS_BEDROCK_RUNTIME_ENDPOINT",
+            _BASE_URL,
+            ("AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_ENDPOINT_URL"),
+        ),
     )
     key_variables = "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_DEFAULT_REGION (or AWS_PROFILE)"
     no_key_signs = (

@@ -71,3 +71,36 @@ def test_a_tool_that_timed_out_may_have_run():
     call = call_with("Tool 'check' timed out after 5 seconds.")
     assert not call.succeeded
     assert not call.error
+
+
+ENVELOPES = {
+    "MCP block": lambda text: [{"type": "text", "text": text}],
+    "Strands": lambda text: [{"text": text}],
+    "MCP result": lambda text: {"content": [{"type": "text", "text": text}], "isError": False},
+    "Vercel": lambda text: {"name": "check", "content": text},
+}
+MAY_BE_ENVELOPES = {
+    "LiteLLM": lambda text: {"content": text},
+    "two blocks": lambda text: [{"text": "Checked."}, {"text": text}],
+}
+
+
+@pytest.mark.parametrize("kind", ENVELOPES)
+def test_a_result_is_read_inside_its_envelope(kind):
+    call = call_with(json.dumps(ENVELOPES[kind]('{"flagged": false}')))
+    assert call.succeeded
+    assert call.result == {"flagged": False}
+
+
+@pytest.mark.parametrize("failure", ["Error: down", '{"error": "down"}'])
+@pytest.mark.parametrize("kind", ENVELOPES | MAY_BE_ENVELOPES)
+def test_an_envelope_hides_no_failure(kind, failure):
+    assert not call_with(json.dumps((ENVELOPES | MAY_BE_ENVELOPES)[kind](failure))).succeeded
+
+
+@pytest.mark.parametrize(
+    "result",
+    [{"content": "Terms."}, {"name": "terms.md", "content": "Terms."}, [{"id": 1, "text": "A note."}], [1]],
+)
+def test_a_tools_own_data_is_no_envelope(result):
+    assert call_with(json.dumps(result)).result == result

@@ -163,3 +163,12 @@ def test_an_own_clients_malformed_call_replays_as_the_same_miss(project, server)
     write_agent(project, "agent = with_openai(openai_sdk())")
     server.script = unless(["A1"], Fault.tool_use_failed())
     assert record_and_replay(project).statuses == {"A1": "incomplete", "A2": "passed"}
+
+
+@pytest.mark.parametrize(
+    ("status", "message"), [(404, "thread_not_found"), (400, "Previous response with id 'r' not found")]
+)
+def test_a_conversation_that_the_provider_no_longer_holds_is_recorded_from_its_start(status, message):
+    ending = refusal(status, message, "a-model", None)
+    assert not isinstance(ending, RunStopped)
+    assert "--sop-record=all" in str(ending)
