@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypedDict, Unpack
 
@@ -170,7 +169,7 @@ def checks_beyond_the_answer(suite: Suite) -> list[Check]:
 
 def label_of(case: Case) -> str:
     """A short name for the case's expected answer, equal where the answers are."""
-    return _short_digest("\0".join(map(canonical, case.expected.values())))
+    return digest("\0".join(map(canonical, case.expected.values())), 8)
 
 
 def label_digest(case: Case) -> str:
@@ -181,13 +180,7 @@ def label_digest(case: Case) -> str:
         if isinstance(value, dict):
             with suppress(TypeError):
                 parts.append(canonical_json(value))
-    return _short_digest("\0".join(parts))
-
-
-@lru_cache(maxsize=64)
-def _short_digest(label: str) -> str:
-    """A suite's cases share a few labels."""
-    return digest(label, 8)
+    return digest("\0".join(parts), 8)
 
 
 def described(calls: Sequence[Call]) -> list[dict[str, Any]]:

@@ -189,15 +189,12 @@ class Exchange:
             prompt = conversation.messages, conversation.tools
             gateway.transcript.note_answered(conversation.messages)
         history, tools = prompt or ((), ())
-        for spec in tools:
-            gateway.offered_tools[spec.name] = spec
+        gateway.note_offer(tools, self.reply.message if self.reply else None)
         if self.reply is None:
             gateway.unreadable.append(compact_json(response.data() or str(response.content)))
             gateway.transcript.add_history(history)
             return
         gateway.hosted_calls += self.reply.hosted_calls
-        if not tools:
-            gateway.toolless_replies.append(self.reply.message.text)
         gateway.transcript.add_model_call(history, self.reply.message, place)
 
     def _fault(self, received: Response, reply: Reply | None) -> CaseEnded | None:

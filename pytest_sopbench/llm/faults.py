@@ -89,7 +89,8 @@ def refusal(status: int, message: str, model: str, dialect: Dialect | None) -> C
         return InfrastructureError(
             f"the provider still answered {status} after its retries ({said}). Run again later."
         )
-    return Refused(f"the provider refused the request ({status}: {said})", model, _advice_on_setting(message))
+    cause = f"the provider refused the request ({status}: {said})"
+    return _cannot_go_on(status, said, message) or Refused(cause, model, _advice_on_setting(message))
 
 
 def _cannot_go_on(status: int, said: str, message: str) -> InfrastructureError | None:

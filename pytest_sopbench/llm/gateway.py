@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -193,6 +193,13 @@ class Gateway:
             self.limits.guard.charge(model, cost)
             self.limits.guard.limiter.note_success(model)
         return cost
+
+    def note_offer(self, tools: Sequence[ToolSpec], reply: Message | None) -> None:
+        """Note the tools that a request of the agent's offered or, if it offered none, the reply's text."""
+        for spec in tools:
+            self.offered_tools[spec.name] = spec
+        if reply and not tools:
+            self.toolless_replies.append(reply.text)
 
     def calls_of(self, role: str) -> list[ModelCall]:
         return [call for call in self.calls if call.role == role]

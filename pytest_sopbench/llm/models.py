@@ -189,9 +189,7 @@ class CaseModel:
         self.unrecorded_replies.append(reply)
         # A fixture that calls a recorded model has had its reply noted there.
         if self._role == "agent" and len(gateway.calls) == calls_before:
-            gateway.offered_tools |= {spec.name: spec for spec in tools}
-            if not tools:
-                gateway.toolless_replies.append(reply.text)
+            gateway.note_offer(tools, reply)
             gateway.transcript.add_model_call(history, reply)
         return reply
 

@@ -76,8 +76,7 @@ class Cassette:
     def content_checksum(self) -> str:
         """A digest of all that is played back: the responses and the volatile tools' results."""
         responses = [f"{played.response.status} {played.response.content!s}" for played in self.interactions]
-        results = canonical_json(self.tool_results) if self.tool_results else "[]"
-        return digest("\n".join(responses) + results, 12)
+        return digest("\n".join(responses) + canonical_json(self.tool_results), 12)
 
 
 def find_cassette(store: CassetteStore, case_id: str, trial: int) -> Cassette | None:

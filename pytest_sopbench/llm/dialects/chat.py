@@ -120,7 +120,7 @@ class ChatDialect(OpenAIDialect):
         return bool(item.get("tool_call_id"))
 
     def read_reply(self, body: Json) -> Reply | None:
-        if "error" in body and _is_failed_call(body["error"]):
+        if _is_failed_call(body.get("error")):
             return Reply(Message("assistant", stop="malformed"), Tokens())
         if "choices" not in body:
             return None

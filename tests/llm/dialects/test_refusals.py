@@ -172,3 +172,8 @@ def test_a_conversation_that_the_provider_no_longer_holds_is_recorded_from_its_s
     ending = refusal(status, message, "a-model", None)
     assert not isinstance(ending, RunStopped)
     assert "--sop-record=all" in str(ending)
+
+
+@pytest.mark.parametrize("status", [400, 422])
+def test_a_refused_signature_is_recorded_from_its_start_whatever_the_status(status):
+    assert "--sop-record=all" in str(refusal(status, "Invalid signature in thinking block", "a-model", None))
