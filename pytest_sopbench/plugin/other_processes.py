@@ -78,7 +78,9 @@ class OtherProcesses:
 
         if self._shared is None:
             config = self._settings.config
-            proxy, processes = self._shared = Proxy(self._settings.is_live), Processes(config.rootpath)
+            proxy = Proxy(self._settings.is_live, options.values(config, "unrecorded_host"))
+            processes = Processes(config.rootpath)
+            self._shared = proxy, processes
             config.add_cleanup(proxy.close)
             config.add_cleanup(processes.close)
         return self._shared

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Protocol
 
@@ -15,6 +15,7 @@ from pytest_sopbench.core.tools.registry import ToolRegistry
 from pytest_sopbench.llm.dialects import missing_credentials
 from pytest_sopbench.llm.gateway import Gateway
 from pytest_sopbench.runner.play import Played
+from pytest_sopbench.runner.unseen import Unseen
 
 _CHARACTERS_QUOTED = 500
 _ADVICE = (
@@ -57,16 +58,56 @@ def with_log(played: Played, log: str, gateway: Gateway) -> Played:
 def with_unseen_tools(episode: Episode, gateway: Gateway, suite: Suite, tools: ToolRegistry) -> Episode:
     """Nothing keeps a process from going round the proxy, so silence there proves nothing."""
     episode = replace(episode, advice_on_unseen=episode.advice_on_unseen or _ADVICE)
-    if gateway.offered_tools:
-        return episode
     if not episode.finished and not gateway.calls_of("agent"):
         # It cannot pass anyway, and its crash or hang is the thing to report.
         return replace(episode, unseen=(), out_of_sight="")
-    # A process that has not used the suite's tools may have its own of the same names.
-    unseen = [name for name in suite.agent_tools if name not in tools.tools]
-    if not tools.log:
-        unseen += tools.tools
-    if not unseen:
+    if gateway.offered_tools:
+        found = _hidden_by_connections(gateway, suite, tools)
+    else:
+        found = Unseen(_own_tools(suite, tools), "no model call that offers tools went through the proxy")
+    if not found.tools:
         return episode
-    cause = "no model call that offers tools went through the proxy"
-    return replace(episode, unseen=tuple(dict.fromkeys((*episode.unseen, *unseen))), out_of_sight=cause)
+    return replace(
+        episode,
+        unseen=tuple(dict.fromkeys((*episode.unseen, *found.tools))),
+        out_of_sight=found.cause,
+        advice_on_unseen=found.advice or episode.advice_on_unseen,
+    )
+
+
+def doubtful_connections(gateway: Gateway, suite: Suite, tools: ToolRegistry) -> dict[str, str]:
+    """Return the process's connections that may have hidden a call, each with its provider if known."""
+    connections = gateway.other_connections
+    if connections and not _never_offered(_own_tools(suite, tools), gateway):
+        return {address: provider for address, provider in connections.items() if provider}
+    return connections
+
+
+def _hidden_by_connections(gateway: Gateway, suite: Suite, tools: ToolRegistry) -> Unseen:
+    """A provider's model can have been given any tool. An unknown host explains only the missing ones."""
+    connections = doubtful_connections(gateway, suite, tools)
+    if not connections:
+        return Unseen((), "")
+    hidden = _own_tools(suite, tools)
+    if providers := {address: provider for address, provider in connections.items() if provider}:
+        address, provider = next(iter(providers.items()))
+        cause = f"the agent went round the proxy to the provider at {provider}"
+    else:
+        address, hidden = next(iter(connections)), _never_offered(hidden, gateway)
+        cause = f"the agent also connected to {', '.join(connections)}, where a second model may be"
+    advice = (
+        "Let each of its clients take its base URL from the environment, and record the case again. "
+        f"If no model is there, say so with --sop-unrecorded-host={address}."
+    )
+    return Unseen(hidden, cause, advice)
+
+
+def _own_tools(suite: Suite, tools: ToolRegistry) -> list[str]:
+    """A process that has not used the suite's tools may have its own of the same names."""
+    names = [name for name in suite.agent_tools if name not in tools.tools]
+    return names if tools.log else [*names, *tools.tools]
+
+
+def _never_offered(names: Iterable[str], gateway: Gateway) -> list[str]:
+    offered = set(map(gateway.transcript.tool_name or str, gateway.offered_tools))
+    return [name for name in names if name not in offered]

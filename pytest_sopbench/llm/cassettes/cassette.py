@@ -68,6 +68,8 @@ class Cassette:
     """``content_checksum`` as it was when the file was written."""
     database_changes: dict[str, int] | None = None
     """Digests of what the trial changed in the database, with counts; ``None`` without ``sop_state``."""
+    other_connections: dict[str, str] = field(default_factory=dict)
+    """The addresses by which a program or a service may have gone round the proxy, with any provider."""
 
     @property
     def is_of_first_release(self) -> bool:
@@ -118,6 +120,7 @@ def read_cassette(path: str | Path) -> Cassette | None:
             data_digest=str(own.get("data", "")),
             checksum=str(own.get("checksum", "")),
             database_changes=_counts(own.get("database_changes")),
+            other_connections=_connections(own["other_connections"]) if "other_connections" in own else {},
         )
     except (FileNotFoundError, NotADirectoryError):
         return None
@@ -127,6 +130,10 @@ def read_cassette(path: str | Path) -> Cassette | None:
 
 def _counts(stored: Any) -> dict[str, int] | None:
     return None if stored is None else {name: int(count) for name, count in stored.items()}
+
+
+def _connections(stored: Any) -> dict[str, str]:
+    return {address: str(provider) for address, provider in stored.items()}
 
 
 def _parsed(data: bytes) -> Any:
@@ -174,6 +181,7 @@ def write_cassette(path: Path, cassette: Cassette) -> None:
         "ending": cassette.ending,
         "tools_version": cassette.tools_version,
         "tool_results": cassette.tool_results,
+        "other_connections": cassette.other_connections,
     }
     own = {"format": FORMAT, "case": cassette.case, "basis": cassette.input_digest}
     own |= {key: value for key, value in optional.items() if value}

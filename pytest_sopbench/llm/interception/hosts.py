@@ -12,18 +12,15 @@ class UnrecordedHosts:
     """Each is ``HOST`` or ``HOST:PORT``; the port tells a local database from a local model."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self._named = set(map(_place, names))
+        self._named = set(map(place_of, names))
         self._addresses: set[Place] = set()
 
     def add(self, name: str) -> None:
-        self._named.add(_place(name))
+        self._named.add(place_of(name))
 
     def has_url(self, url: str) -> bool:
-        if not self._named:
-            return False
-        parts = urlsplit(url)
-        port = parts.port or (443 if parts.scheme == "https" else 80)
-        return _among(self._named, parts.hostname or "", port)
+        place = place_of_url(url) if self._named else None
+        return place is not None and _among(self._named, *place)
 
     def has_name(self, host: str) -> bool:
         return any(name == host.lower() for name, _ in self._named)
@@ -41,7 +38,16 @@ def _among(places: set[Place], host: str, port: int) -> bool:
     return (host, None) in places or (host, port) in places
 
 
-def _place(name: str) -> Place:
+def place_of_url(url: str) -> tuple[str, int] | None:
+    try:
+        parts = urlsplit(url)
+        port = parts.port or (443 if parts.scheme == "https" else 80)
+    except ValueError:
+        return None
+    return (parts.hostname, port) if parts.hostname else None
+
+
+def place_of(name: str) -> Place:
     try:
         parts = urlsplit(name if "//" in name else f"//{name}")
         if parts.hostname:

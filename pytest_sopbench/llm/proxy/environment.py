@@ -34,6 +34,8 @@ def environment(url: str, is_live: bool) -> dict[str, str]:
     direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     if direct != "*":
         variables["NO_PROXY"] = variables["no_proxy"] = f"{direct},{HOST}" if direct else HOST
+    # The OpenAI Agents SDK uploads traces straight to OpenAI, which looks like a model call round the proxy.
+    variables.setdefault("OPENAI_AGENTS_DISABLE_TRACING", "1")
     # Python holds back what it prints to a pipe, and may not write it as UTF-8.
     variables["PYTHONUNBUFFERED"] = "1"
     variables["PYTHONIOENCODING"] = "utf-8"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from urllib.parse import unquote
 
@@ -19,6 +19,7 @@ from pytest_sopbench.llm.gateway import Gateway
 from pytest_sopbench.llm.http import is_telemetry
 from pytest_sopbench.llm.interception.recorder import HttpExchange, HttpRequest, HttpResponse
 from pytest_sopbench.llm.proxy.channel import Channel, ServedCase
+from pytest_sopbench.llm.proxy.destinations import Destinations
 from pytest_sopbench.llm.proxy.environment import MCP_ROUTE, endpoints, environment
 from pytest_sopbench.llm.proxy.forwarding import Forwarder, Unreachable
 from pytest_sopbench.llm.proxy.server import Server
@@ -28,12 +29,13 @@ from pytest_sopbench.llm.request import HOST
 class Proxy:
     """Replays or records the model calls of other processes, and serves them the suite's tools."""
 
-    def __init__(self, is_live: bool) -> None:
+    def __init__(self, is_live: bool, unrecorded_hosts: Iterable[str] = ()) -> None:
         self._is_live = is_live
         self._endpoints = endpoints()
         self._channels: dict[str, Channel] = {}
         self._forwarder = Forwarder(self._endpoints.values())
         self._server = Server(self._serve, self._forwarder.close)
+        self.destinations = Destinations(self._endpoints.values(), [self._server.url, *unrecorded_hosts])
 
     def close(self) -> None:
         self._server.close()

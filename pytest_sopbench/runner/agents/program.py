@@ -19,6 +19,7 @@ from pytest_sopbench.llm.gateway import Gateway
 from pytest_sopbench.llm.proxy.channel import ServedCase
 from pytest_sopbench.llm.proxy.proxy import Proxy
 from pytest_sopbench.runner.agents.command_line import CommandLine
+from pytest_sopbench.runner.agents.connections import watching
 from pytest_sopbench.runner.agents.processes import Process, Processes
 from pytest_sopbench.runner.other_process import end_of, with_log
 from pytest_sopbench.runner.play import Played
@@ -54,7 +55,9 @@ class Program:
                 raise self._cannot_start(error.strerror or str(error)) from None
             stack.callback(self._processes.stop, process)
             stack.callback(self._started.reset, self._started.set((process, case)))
-            played = play(agent)
+            with watching(process.popen.pid) as addresses:
+                played = play(agent)
+        self._proxy.destinations.note(addresses, gateway)
         log = process.new_log()
         status = process.popen.returncode
         is_missing = status in _NOT_STARTED or self._command.lacks_its_script(self._processes.folder)

@@ -23,6 +23,7 @@ from pytest_sopbench.llm.proxy.channel import Channel, ServedCase
 from pytest_sopbench.llm.proxy.proxy import Proxy
 from pytest_sopbench.llm.proxy.server import HOST
 from pytest_sopbench.runner.agents.command_line import CommandLine
+from pytest_sopbench.runner.agents.connections import watching
 from pytest_sopbench.runner.agents.processes import Process, Processes
 from pytest_sopbench.runner.other_process import end_of, with_log
 from pytest_sopbench.runner.play import Played
@@ -72,8 +73,12 @@ class Service:
             self._stop()
         started = self._started = self._started or self._start(tools, gateway)
         self._may_be_working = True
-        with started.channel.serving(gateway, tools) as case:
+        with (
+            started.channel.serving(gateway, tools) as case,
+            watching(started.process.popen.pid) as addresses,
+        ):
             played = play(partial(self._run, agent, case, started.url))
+        self._proxy.destinations.note(addresses, gateway)
         if self._may_be_working or isinstance(played.ending, TimedOut):
             # Whatever it still does for this case would be taken for the next one's.
             self._stop()

@@ -1,0 +1,89 @@
+"""Tells which of a process's connections may have led to a model without passing the proxy."""
+
+from __future__ import annotations
+
+import ipaddress
+import math
+import socket
+import time
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from pytest_sopbench.core.tools.registry import unrecorded
+from pytest_sopbench.llm.endpoint import Endpoint
+from pytest_sopbench.llm.gateway import Gateway
+from pytest_sopbench.llm.interception.hosts import Place, place_of, place_of_url
+
+# A host's addresses change during a long run.
+_SECONDS_KEPT = 30
+
+
+class Address(NamedTuple):
+    """One end of a connection."""
+
+    ip: str
+    port: int
+
+    @classmethod
+    def of(cls, ip: str, port: int) -> Address:
+        """A socket that speaks both IP versions gives an IPv4 address in the form of IPv6."""
+        return cls(str(getattr(ipaddress.ip_address(ip), "ipv4_mapped", None) or ip), port)
+
+    def __str__(self) -> str:
+        return f"[{self.ip}]:{self.port}" if ":" in self.ip else f"{self.ip}:{self.port}"
+
+
+class Destinations:
+    """The places that are known to be a provider's, and those that are known to hold no model."""
+
+    def __init__(self, endpoints: Iterable[Endpoint], harmless: Iterable[str]) -> None:
+        self._harmless = [place_of(name) for name in harmless]
+        self._providers: dict[Place, None] = {}
+        for endpoint in endpoints:
+            for url in (endpoint.configured(), endpoint.default):
+                # Bedrock's default is a template, with a host for each region.
+                if url and "{" not in url and (place := place_of_url(url)):
+                    self._providers[place] = None
+        self._ips: dict[str, tuple[set[str], float]] = {}
+
+    def note(self, addresses: Iterable[Address], gateway: Gateway) -> None:
+        """Give a case its connections that may have gone round the proxy."""
+        found = {}
+        recorded = gateway.player.recorded
+        # With no key or no network, such a connection may fail in replay too soon to be seen.
+        if recorded and not gateway.player.live_calls:
+            for name, provider in recorded.other_connections.items():
+                ip, port = place_of(name)
+                found[Address(ip, port or 0)] = provider
+        for address in addresses:
+            found[address] = found.get(address) or self._host_among(self._providers, address)
+        for address in sorted(found):
+            if not self._host_among(self._harmless, address):
+                gateway.other_connections[str(address)] = found[address]
+
+    def _host_among(self, places: Iterable[Place], address: Address) -> str:
+        """Return the host of the first place that has this address, or else an empty text."""
+        for host, port in places:
+            if port not in (None, address.port):
+                continue
+            if fnmatchcase(address.ip, host) or self._resolves_to(host, address.ip):
+                return host
+        return ""
+
+    def _resolves_to(self, host: str, ip: str) -> bool:
+        ips, looked_up_at = self._ips.get(host, (set(), -math.inf))
+        if ip not in ips and "*" not in host and time.monotonic() - looked_up_at > _SECONDS_KEPT:
+            ips = ips.union(_look_up(host))
+            self._ips[host] = ips, time.monotonic()
+        return ip in ips
+
+
+def _look_up(host: str) -> list[str]:
+    not_the_agents = unrecorded.set(True)
+    try:
+        return [str(entry[4][0]) for entry in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
+    except (OSError, UnicodeError):
+        return []
+    finally:
+        unrecorded.reset(not_the_agents)
