@@ -82,8 +82,8 @@ class Gateway:
         """The texts of models that were offered no tools, and other services' answers that name a model."""
         self.hosted_calls: list[str] = []
         """The tools that a provider called for the agent's model."""
-        self.other_connections: dict[str, str] = {}
-        """Where else than to the proxy the agent's process connected, each with its provider if known."""
+        self.other_connections: dict[str, bool] = {}
+        """Where else than to the proxy the agent's process connected, and whether a provider is there."""
         self.unanswered: dict[str, CaseEnded] = {}
         """For each request that was sent and has no good answer yet, how the case ends if none comes."""
         self.retrying: set[str] = set()

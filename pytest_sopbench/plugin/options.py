@@ -47,7 +47,9 @@ CASE_OPTIONS = (
     Option("judge_model", "NAME", "the model that answers judge rules"),
     Option("mask", "REGEX", "text to ignore when requests are matched", "linelist"),
     Option("redact", "REGEX", "text to keep out of recordings and reports", "linelist"),
-    Option("unrecorded_host", "HOST[:PORT]", "a host that an agent's own client reaches unrecorded", "args"),
+    Option(
+        "unrecorded_host", "HOST[:PORT]", "a host with no model, which the agent reaches unrecorded", "args"
+    ),
     Option("skip_patcher", "NAME", "an HTTP library that vcrpy is to leave alone", "args"),
     Option("scoring", "upstream", "score SOPBench or SOP-Maze as its authors do"),
     Option("tools", "oracle", "offer SOPBench cases only the tools that they need"),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Protocol
 
@@ -21,6 +21,9 @@ _CHARACTERS_QUOTED = 500
 _ADVICE = (
     "Let the agent's SDK take its base URL from the environment, such as OPENAI_BASE_URL, "
     "and call the suite's tools at SOP_MCP_URL."
+)
+_ADVICE_ON_CLIENTS = (
+    "Let each client take its base URL from the environment, and run the case with --sop-record=all."
 )
 
 
@@ -75,39 +78,25 @@ def with_unseen_tools(episode: Episode, gateway: Gateway, suite: Suite, tools: T
     )
 
 
-def doubtful_connections(gateway: Gateway, suite: Suite, tools: ToolRegistry) -> dict[str, str]:
-    """Return the process's connections that may have hidden a call, each with its provider if known."""
-    connections = gateway.other_connections
-    if connections and not _never_offered(_own_tools(suite, tools), gateway):
-        return {address: provider for address, provider in connections.items() if provider}
-    return connections
-
-
 def _hidden_by_connections(gateway: Gateway, suite: Suite, tools: ToolRegistry) -> Unseen:
     """A provider's model can have been given any tool. An unknown host explains only the missing ones."""
-    connections = doubtful_connections(gateway, suite, tools)
+    connections = gateway.other_connections
     if not connections:
         return Unseen((), "")
-    hidden = _own_tools(suite, tools)
-    if providers := {address: provider for address, provider in connections.items() if provider}:
-        address, provider = next(iter(providers.items()))
-        cause = f"the agent went round the proxy to the provider at {provider}"
-    else:
-        address, hidden = next(iter(connections)), _never_offered(hidden, gateway)
-        cause = f"the agent also connected to {', '.join(connections)}, where a second model may be"
-    advice = (
-        "Let each of its clients take its base URL from the environment, and record the case again. "
-        f"If no model is there, say so with --sop-unrecorded-host={address}."
-    )
-    return Unseen(hidden, cause, advice)
+    when = "in this run" if gateway.player.live_calls else "in this run or when it was recorded"
+    names = [*suite.agent_tools, *tools.tools]
+    if providers := [address for address, is_a_providers in connections.items() if is_a_providers]:
+        cause = f"{when}, the agent went round the proxy to a provider at {', '.join(providers)}"
+        return Unseen(names, cause, _ADVICE_ON_CLIENTS)
+    seen = set(map(gateway.transcript.tool_name or str, gateway.offered_tools))
+    seen.update(call.tool for call in tools.log)
+    cause = f"{when}, the agent also connected to {', '.join(connections)}, where a second model may be"
+    options = " ".join(f"--sop-unrecorded-host={address}" for address in connections)
+    advice = f"{_ADVICE_ON_CLIENTS} If no model is there, say so with {options}."
+    return Unseen([name for name in names if name not in seen], cause, advice)
 
 
 def _own_tools(suite: Suite, tools: ToolRegistry) -> list[str]:
     """A process that has not used the suite's tools may have its own of the same names."""
     names = [name for name in suite.agent_tools if name not in tools.tools]
     return names if tools.log else [*names, *tools.tools]
-
-
-def _never_offered(names: Iterable[str], gateway: Gateway) -> list[str]:
-    offered = set(map(gateway.transcript.tool_name or str, gateway.offered_tools))
-    return [name for name in names if name not in offered]

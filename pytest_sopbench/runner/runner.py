@@ -38,7 +38,7 @@ from pytest_sopbench.llm.interception.check_guard import CheckGuard
 from pytest_sopbench.llm.models import CaseModel, NoModel, SelectedModel
 from pytest_sopbench.llm.transcripts import replies_digest, steps_of
 from pytest_sopbench.runner.database import Database
-from pytest_sopbench.runner.other_process import OtherProcess, doubtful_connections, with_unseen_tools
+from pytest_sopbench.runner.other_process import OtherProcess, with_unseen_tools
 from pytest_sopbench.runner.own_agent import observed
 from pytest_sopbench.runner.play import ModelAccess, Played, play, reference_episode
 from pytest_sopbench.runner.remarks import detail_of_miss, warnings_on
@@ -197,7 +197,7 @@ class Runner:
                 inputs = self.input_digest(parts.suite, parts.case)
                 cassette = Cassette(trial.case.id, input_digest=inputs, replies_digest=played)
                 cassette.database_changes = parts.database.changes if parts.database else None
-                cassette.other_connections = doubtful_connections(gateway, parts.suite, parts.tools)
+                cassette.other_connections = gateway.other_connections
                 name = next(recording.store.names(trial.case.id, trial.number))
                 player.save(name, cassette, ending, len(parts.tools.log))
 

@@ -68,8 +68,8 @@ class Cassette:
     """``content_checksum`` as it was when the file was written."""
     database_changes: dict[str, int] | None = None
     """Digests of what the trial changed in the database, with counts; ``None`` without ``sop_state``."""
-    other_connections: dict[str, str] = field(default_factory=dict)
-    """The addresses by which a program or a service may have gone round the proxy, with any provider."""
+    other_connections: dict[str, bool] = field(default_factory=dict)
+    """Where else than to the proxy the agent's process connected, and whether a provider is there."""
 
     @property
     def is_of_first_release(self) -> bool:
@@ -132,8 +132,8 @@ def _counts(stored: Any) -> dict[str, int] | None:
     return None if stored is None else {name: int(count) for name, count in stored.items()}
 
 
-def _connections(stored: Any) -> dict[str, str]:
-    return {address: str(provider) for address, provider in stored.items()}
+def _connections(stored: Any) -> dict[str, bool]:
+    return {address: bool(is_a_providers) for address, is_a_providers in stored.items()}
 
 
 def _parsed(data: bytes) -> Any:

@@ -220,8 +220,12 @@ class Player:
             for request, interaction in self.used:
                 body = compactor.shorten(context.redactor.scrub_data(request.body), interaction.response)
                 interactions.append(self._as_stored(request, interaction, body))
+            connections: dict[str, bool] = defaultdict(bool)
+            for address, is_a_providers in cassette.other_connections.items():
+                connections[context.redactor.scrub(address)] |= is_a_providers
             whole = replace(
                 cassette,
+                other_connections=connections,
                 interactions=interactions,
                 ending=ended,
                 tool_results=self.volatile.results,

@@ -19,12 +19,14 @@ def adopt_orphans(adopt: bool) -> None:
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(adopt))
 
 
-def kill_orphans(mark: str) -> None:
-    """Kill the children of this process that have the mark, and their descendants."""
+def marked(mark: str) -> list[psutil.Process]:
+    """Return the children of this process whose mark starts with this one, each before its descendants."""
+    found = []
     for child in psutil.Process().children():
         with suppress(psutil.Error):
-            if child.environ().get(MARK) == mark:
-                kill_all([child, *child.children(recursive=True)])
+            if child.environ().get(MARK, "").startswith(mark):
+                found += [child, *child.children(recursive=True)]
+    return found
 
 
 def kill_all(processes: Iterable[psutil.Process]) -> None:

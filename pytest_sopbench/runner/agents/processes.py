@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from pytest_sopbench.runner.agents.orphans import MARK, adopt_orphans, kill_all, kill_orphans
+from pytest_sopbench.runner.agents.orphans import MARK, adopt_orphans, kill_all, marked
 
 _HAS_GROUPS = hasattr(os, "killpg")
 _SECONDS_TO_EXIT = 2
@@ -31,6 +31,7 @@ class Process:
         program = words[0] if os.path.dirname(words[0]) else shutil.which(words[0]) or words[0]
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         self._read_to = 0
+        self._mark = variables[MARK]
         try:
             self.popen = subprocess.Popen(
                 [program, *words[1:]],
@@ -79,6 +80,13 @@ class Process:
                 self._last_words = self.new_log()
                 self._log.close()
 
+    def family(self) -> set[psutil.Process]:
+        """Return it and its descendants, on Linux also those whose parent has exited."""
+        members = {*self._descendants(), *marked(self._mark)}
+        with suppress(psutil.Error):
+            members.add(psutil.Process(self.popen.pid))
+        return members
+
     def _descendants(self) -> list[psutil.Process]:
         """Some may have left the group."""
         if self.popen.poll() is None:
@@ -121,7 +129,8 @@ class Processes:
                 self._reaper = subprocess.Popen(
                     script, bufsize=0, stdin=subprocess.PIPE, start_new_session=True
                 )
-            process = Process(words, self.folder, {**variables, MARK: self._mark}, talks)
+            own_mark = self._mark + secrets.token_hex(4)
+            process = Process(words, self.folder, {**variables, MARK: own_mark}, talks)
             self._running.add(process)
             self._tell_reaper(f"+{process.popen.pid}")
             return process
@@ -139,7 +148,7 @@ class Processes:
             running = list(self._running)
         for process in running:
             self.stop(process)
-        kill_orphans(self._mark)
+        kill_all(marked(self._mark))
         adopt_orphans(False)
         if self._reaper is not None:
             self._reaper.communicate()

@@ -55,9 +55,9 @@ class Program:
                 raise self._cannot_start(error.strerror or str(error)) from None
             stack.callback(self._processes.stop, process)
             stack.callback(self._started.reset, self._started.set((process, case)))
-            with watching(process.popen.pid) as addresses:
+            with watching(process) as sightings:
                 played = play(agent)
-        self._proxy.destinations.note(addresses, gateway)
+        self._proxy.destinations.note(sightings, gateway)
         log = process.new_log()
         status = process.popen.returncode
         is_missing = status in _NOT_STARTED or self._command.lacks_its_script(self._processes.folder)

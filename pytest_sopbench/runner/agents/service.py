@@ -75,10 +75,10 @@ class Service:
         self._may_be_working = True
         with (
             started.channel.serving(gateway, tools) as case,
-            watching(started.process.popen.pid) as addresses,
+            watching(started.process) as sightings,
         ):
             played = play(partial(self._run, agent, case, started.url))
-        self._proxy.destinations.note(addresses, gateway)
+        self._proxy.destinations.note(sightings, gateway)
         if self._may_be_working or isinstance(played.ending, TimedOut):
             # Whatever it still does for this case would be taken for the next one's.
             self._stop()

@@ -1,9 +1,10 @@
 """A process whose first client uses the proxy, and whose second does not."""
 
 import json
-import os
 import socket
+import sys
 
+import psutil
 import pytest
 from support.loopback import Provider, Reply
 from support.programs import PYTHON, looks_it_up
@@ -14,7 +15,7 @@ from pytest_sopbench.runner.agents.connections import outgoing
 COMMAND = (f"--sop-command={PYTHON} agent.py",)
 SERVICE = (f"--sop-service={PYTHON} app.py {{port}}", "--sop-agent=glue:agent")
 REPLAY = "--sop-record=none"
-LATENCY = 0.6
+LATENCY = 0.7
 NEVER_PAYS = 'agent_tools = ["find_order", "pay"]\n[[rules]]\ncall = "pay"\nforbidden = true\n'
 FINDS = 'agent_tools = ["find_order", "pay"]\n[[rules]]\ncall = "find_order"\nrequired = true\n'
 SECOND_CLIENT = """
@@ -57,28 +58,88 @@ def test_a_rule_on_a_tool_that_only_an_unknown_host_can_have_had_is_an_error(des
     assert len(second.served) == 1
     assert live.statuses == {"A1": "error"}
     assert f"also connected to {address}, where a second model may be" in live.reasons["A1"]
-    assert stored_connections(desk) == {address: ""}
+    assert stored_connections(desk) == {address: False}
 
     # The second model is gone, and the agent swallows that.
-    assert desk.run("orders", *agent, REPLAY).reasons == live.reasons
+    replay = desk.run("orders", *agent, REPLAY)
+    assert replay.statuses == {"A1": "error"}
+    assert f"or when it was recorded, the agent also connected to {address}" in replay.reasons["A1"]
 
     for harmless in (address, f"localhost:{address.partition(':')[2]}", "127.*"):
         declared = desk.run("orders", *agent, REPLAY, f"--sop-unrecorded-host={harmless}")
         assert declared.statuses == {"A1": "passed"}
 
 
-def test_an_unknown_host_leaves_the_rules_on_offered_tools_alone(desk):
+def test_an_unknown_host_counts_only_for_rules_on_tools_that_were_not_offered(desk):
     with Provider(pays, latency=LATENCY) as second:
+        with_a_second_client(desk, second.url, FINDS.replace(', "pay"', ""))
+        assert desk.run("orders", *COMMAND).statuses == {"A1": "passed"}
+    desk.suite(cases=1, toml=NEVER_PAYS)
+    assert desk.run("orders", *COMMAND, REPLAY).statuses == {"A1": "error"}
+
+
+def test_a_quick_call_to_a_backend_never_counts(desk):
+    with Provider(pays, latency=0.02) as backend:
+        with_a_second_client(desk, backend.url, NEVER_PAYS)
+        desk.edit("desk.py", "    try:\n", "    try:\n      for _ in range(25):\n")
+        assert desk.run("orders", *COMMAND).statuses == {"A1": "passed"}
+        assert len(backend.served) == 25
+
+
+def test_a_suites_tool_that_was_not_offered_counts_although_another_was_called(desk):
+    calls_a_tool = """
+    call = {"name": "get_order", "arguments": {"order_id": "A1"}}
+    request = urllib.request.Request(
+        os.environ["SOP_MCP_URL"],
+        json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}).encode(),
+        {"content-type": "application/json", "accept": "application/json, text/event-stream"},
+    )
+    urllib.request.urlopen(request).read()
+    return first_solve"""
+    with Provider(pays, latency=LATENCY) as second:
+        with_a_second_client(desk, second.url, '[[rules]]\ncall = "pay"\nforbidden = true\n')
+        tools = (desk.path / "orders/tools.py").read_text()
+        desk.write("orders/tools.py", f"{tools}\n\n@tool\ndef pay():\n    return 'paid'\n")
+        desk.edit("desk.py", "\n    return first_solve", calls_a_tool)
+        desk.edit("desk.py", "import http.client", "import urllib.request, http.client")
+        result = desk.run("orders", *COMMAND)
+    assert "where a second model may be, so pay may have run unseen" in result.reasons["A1"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux hands orphans to pytest")
+def test_a_daemon_is_watched(desk):
+    as_a_daemon = """
+    done, tell = os.pipe()
+    if os.fork():
+        os.close(tell)
+        os.read(done, 1)
+        return first_solve(prompt)
+    os.setsid()
+    if os.fork():
+        os._exit(0)
+    try:
+"""
+    with Provider(pays, latency=LATENCY) as second:
+        with_a_second_client(desk, second.url, NEVER_PAYS)
+        desk.edit("desk.py", "        pass\n    return first_solve(prompt)", "        pass\n    os._exit(0)")
+        desk.edit("desk.py", "\n    try:\n", as_a_daemon)
+        assert "where a second model may be" in desk.run("orders", *COMMAND).reasons["A1"]
+
+
+def test_a_redacted_address_is_not_stored_and_stays_in_doubt(desk):
+    redact = r"--sop-redact=127\.0\.0\.1"
+    with Provider(pays, latency=LATENCY) as second:
+        with_a_second_client(desk, second.url, NEVER_PAYS)
+        desk.run("orders", *COMMAND, redact)
+    assert stored_connections(desk) == {f"[redacted]:{second.url.rpartition(':')[2]}": False}
+    assert desk.run("orders", *COMMAND, REPLAY, redact).statuses == {"A1": "error"}
+
+
+def test_a_provider_that_listens_on_every_address_is_known_on_loopback(desk, monkeypatch):
+    with Provider(pays, latency=LATENCY) as second:
+        monkeypatch.setenv("OLLAMA_HOST", second.url.replace("http://127.0.0.1", "0.0.0.0"))
         with_a_second_client(desk, second.url, FINDS)
-        assert desk.run("orders", *COMMAND).statuses == {"A1": "passed"}
-
-
-def test_a_backend_is_not_stored_if_every_tool_was_offered(desk):
-    with Provider(pays, latency=LATENCY) as backend:
-        with_a_second_client(desk, backend.url, FINDS.replace(', "pay"', ""))
-        (desk.path / "orders/tools.py").unlink()
-        assert desk.run("orders", *COMMAND).statuses == {"A1": "passed"}
-    assert stored_connections(desk) is None
+        assert "went round the proxy to a provider" in desk.run("orders", *COMMAND).reasons["A1"]
 
 
 def test_a_connection_to_the_provider_makes_a_rule_on_any_tool_an_error(desk):
@@ -86,9 +147,16 @@ def test_a_connection_to_the_provider_makes_a_rule_on_any_tool_an_error(desk):
     with_a_second_client(desk, desk.server.url, FINDS)
     live = desk.run("orders", *COMMAND)
     assert live.statuses == {"A1": "error"}
-    assert "went round the proxy to the provider at 127.0.0.1" in live.reasons["A1"]
+    assert "went round the proxy to a provider at 127.0.0.1:" in live.reasons["A1"]
+    assert "--sop-unrecorded-host" not in live.reasons["A1"]
 
     desk.server.latency = 0
+    port = desk.server.url.rpartition(":")[2]
+    for name, status in {"localhost": "error", f"*:{port}": "error", f"localhost:{port}": "passed"}.items():
+        assert desk.run("orders", *COMMAND, REPLAY, f"--sop-unrecorded-host={name}").statuses == {
+            "A1": status
+        }
+
     desk.edit("desk.py", f'"{desk.server.url}/v1', 'os.environ["ANTHROPIC_BASE_URL"] + "/v1')
     assert desk.run("orders", *COMMAND).statuses == {"A1": "passed"}
     assert stored_connections(desk) is None
@@ -104,10 +172,10 @@ def test_the_proxy_and_the_glue_are_no_other_connections(desk, agent):
 def test_connections_within_the_process_are_left_out():
     with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()):
         own = Address(*server.getsockname())
-        assert own not in outgoing(os.getpid())
+        assert own not in dict(outgoing([psutil.Process()])).values()
         accepted, client = server.accept()
         with accepted:
-            assert outgoing(os.getpid()).isdisjoint({own, Address(*client)})
+            assert {own, Address(*client)}.isdisjoint(dict(outgoing([psutil.Process()])))
 
 
 @pytest.mark.parametrize(
@@ -115,3 +183,4 @@ def test_connections_within_the_process_are_left_out():
 )
 def test_an_address_is_written_as_the_option_takes_it(ip, text):
     assert str(Address.of(ip, 80)) == text
+    assert Address.parse(text) == Address.of(ip, 80)
