@@ -212,6 +212,7 @@ def test_traces_are_never_recorded(case):
     [
         ("anthropic_base_url", "/v1/messages", "https://api.anthropic.com"),
         ("openai_base_url", "/responses", "https://api.openai.com/v1"),
+        ("gemini_api_base", "/models/m:generateContent", "https://generativelanguage.googleapis.com/v1beta"),
         ("anthropic_bedrock_base_url", "/model/m/invoke", "https://bedrock-runtime.eu-west-3.amazonaws.com"),
         (
             "anthropic_vertex_base_url",

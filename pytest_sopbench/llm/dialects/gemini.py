@@ -48,6 +48,8 @@ class GeminiDialect(Dialect):
         Endpoint(
             "GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com", keys=("GEMINI_API_KEY",)
         ),
+        # LiteLLM's name for it, which includes the version.
+        Endpoint("GEMINI_API_BASE", "https://generativelanguage.googleapis.com/v1beta"),
         _GenaiOnVertex("GOOGLE_VERTEX_BASE_URL", "https://aiplatform.googleapis.com"),
     )
     key_variables = "GEMINI_API_KEY"
