@@ -272,6 +272,7 @@ def test_workers_take_turns(project):
     assert project.run(AGENT, "-n2", "--sop-record=none").statuses == BOTH_PASS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("asks_for", "may_share"), [("", True), ("worker_id", False), ("tmp_path", False)])
 def test_a_database_for_each_worker_needs_no_turns(project, asks_for, may_share):
     item = project.pytester.getitem(

@@ -85,9 +85,9 @@ CASES = 400
     ("inner", "options", "mode"),
     [
         (None, [MODEL], "none"),
-        (None, [MODEL, "--sop-agent=react"], "all"),
-        ("with_anthropic(anthropic_sdk())", [AGENT], "none"),
-        ("with_converse(boto3_sdk(), stream=True)", [AGENT], "all"),
+        pytest.param(None, [MODEL, "--sop-agent=react"], "all", marks=pytest.mark.slow),
+        pytest.param("with_anthropic(anthropic_sdk())", [AGENT], "none", marks=pytest.mark.slow),
+        pytest.param("with_converse(boto3_sdk(), stream=True)", [AGENT], "all", marks=pytest.mark.slow),
     ],
     ids=["function-calling", "react", "anthropic", "boto3"],
 )

@@ -78,6 +78,7 @@ def test_an_unknown_host_counts_only_for_rules_on_tools_that_were_not_offered(de
     assert desk.run("orders", *COMMAND, REPLAY).statuses == {"A1": "error"}
 
 
+@pytest.mark.slow
 def test_a_quick_call_to_a_backend_never_counts(desk):
     with Provider(pays, latency=0.02) as backend:
         with_a_second_client(desk, backend.url, NEVER_PAYS)
@@ -86,6 +87,7 @@ def test_a_quick_call_to_a_backend_never_counts(desk):
         assert len(backend.served) == 25
 
 
+@pytest.mark.slow
 def test_a_suites_tool_that_was_not_offered_counts_although_another_was_called(desk):
     calls_a_tool = """
     call = {"name": "get_order", "arguments": {"order_id": "A1"}}
@@ -107,6 +109,7 @@ def test_a_suites_tool_that_was_not_offered_counts_although_another_was_called(d
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux hands orphans to pytest")
+@pytest.mark.slow
 def test_a_daemon_is_watched(desk):
     as_a_daemon = """
     done, tell = os.pipe()
@@ -126,6 +129,7 @@ def test_a_daemon_is_watched(desk):
         assert "where a second model may be" in desk.run("orders", *COMMAND).reasons["A1"]
 
 
+@pytest.mark.slow
 def test_a_redacted_address_is_not_stored_and_stays_in_doubt(desk):
     redact = r"--sop-redact=127\.0\.0\.1"
     with Provider(pays, latency=LATENCY) as second:
@@ -135,6 +139,7 @@ def test_a_redacted_address_is_not_stored_and_stays_in_doubt(desk):
     assert desk.run("orders", *COMMAND, REPLAY, redact).statuses == {"A1": "error"}
 
 
+@pytest.mark.slow
 def test_a_provider_that_listens_on_every_address_is_known_on_loopback(desk, monkeypatch):
     with Provider(pays, latency=LATENCY) as second:
         monkeypatch.setenv("OLLAMA_HOST", second.url.replace("http://127.0.0.1", "0.0.0.0"))
@@ -142,6 +147,7 @@ def test_a_provider_that_listens_on_every_address_is_known_on_loopback(desk, mon
         assert "went round the proxy to a provider" in desk.run("orders", *COMMAND).reasons["A1"]
 
 
+@pytest.mark.slow
 def test_a_connection_to_the_provider_makes_a_rule_on_any_tool_an_error(desk):
     desk.server.script, desk.server.latency = pays, LATENCY
     with_a_second_client(desk, desk.server.url, FINDS)
