@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any
 
 from pytest_sopbench.answers import read_answer
 from pytest_sopbench.core.errors import InfrastructureError, SopError
+from pytest_sopbench.core.frozen import frozen
 from pytest_sopbench.core.messages import Message
 
 NEVER_ANSWERED = "(never answered)"
 NO_JUDGE = "the suite asks a judge, and none is named. Add --sop-judge-model=NAME."
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class Call:
     """One run of a tool."""
 
@@ -66,7 +67,7 @@ def was_known_in(reply: int | None, call: Call) -> bool:
     return reply is None or (call.reply != reply and reply not in call.unknown_in)
 
 
-@dataclass(frozen=True)
+@frozen
 class Episode:
     """One attempt at one case; the value of the ``sop_run`` fixture."""
 
@@ -163,7 +164,7 @@ class Episode:
         raise SopError(f"{consequence}: {cause}. {advice}")
 
 
-@dataclass(frozen=True)
+@frozen
 class Verdict:
     """One check's finding on one episode."""
 

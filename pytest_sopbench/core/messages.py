@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
+from pytest_sopbench.core.frozen import frozen
+
 Role = Literal["system", "user", "assistant", "tool"]
 Stop = Literal["end", "cut_off", "refusal", "malformed", "paused"]
 
@@ -33,7 +35,7 @@ class ToolSpec:
     schema: Mapping[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class ToolCall:
     """A model's request to run a tool. ``arguments`` stays text if it was not a JSON object."""
 
@@ -42,7 +44,7 @@ class ToolCall:
     arguments: Mapping[str, Any] | str
 
 
-@dataclass(frozen=True, init=False)
+@frozen
 class Message:
     """One turn of a conversation with a model."""
 
@@ -58,30 +60,6 @@ class Message:
     name: str = ""
     """On a tool's result, the tool."""
 
-    def __init__(
-        self,
-        role: Role,
-        text: str = "",
-        calls: tuple[ToolCall, ...] = (),
-        images: tuple[Image, ...] = (),
-        call_id: str = "",
-        is_error: bool = False,
-        stop: Stop = "end",
-        raw: tuple[str, Any] | None = None,
-        name: str = "",
-    ) -> None:
-        # The generated one takes three times as long, and a replay makes no object more often.
-        fields = self.__dict__
-        fields["role"] = role
-        fields["text"] = text
-        fields["calls"] = calls
-        fields["images"] = images
-        fields["call_id"] = call_id
-        fields["is_error"] = is_error
-        fields["stop"] = stop
-        fields["raw"] = raw
-        fields["name"] = name
-
 
 def stop_reason(reply: Message) -> str:
     reasons = {"cut_off": "the reply was cut off at the token limit", "refusal": "the model refused"}
@@ -93,7 +71,7 @@ def why_broken(reply: Message) -> str | None:
     return None if reply.stop in ("end", "paused") else stop_reason(reply)
 
 
-@dataclass(frozen=True)
+@frozen
 class Usage:
     """What model calls took. ``input_tokens`` includes cached ones; an unknown cost is ``None``."""
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from pytest_sopbench.core.frozen import frozen
 from pytest_sopbench.core.messages import NO_USAGE, Usage
 
 Status = Literal["passed", "wrong", "incomplete", "stale", "error"]
@@ -29,7 +30,7 @@ class Row(NamedTuple):
     variant: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen
 class CaseResult:
     """One trial of one case. Plain data apart from the usages; reports store its fields in this order."""
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytest_sopbench.core.episode import Episode, Verdict
+from pytest_sopbench.core.frozen import frozen
 from pytest_sopbench.core.json_data import plain
 from pytest_sopbench.core.messages import Message, Model
 from pytest_sopbench.core.prompt import answer_request
@@ -18,7 +19,7 @@ from pytest_sopbench.core.tools.declare import Context
 from pytest_sopbench.core.tools.registry import ToolRegistry
 
 
-@dataclass(frozen=True)
+@frozen
 class Case:
     """One situation and its right outcome."""
 

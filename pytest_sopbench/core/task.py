@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from pytest_sopbench.core.frozen import frozen
 from pytest_sopbench.core.messages import Message, Model
 from pytest_sopbench.core.tools.registry import ToolRegistry
 
@@ -14,7 +15,7 @@ def _nobody_answers(text: str) -> None:
     return None
 
 
-@dataclass(frozen=True)
+@frozen
 class Task:
     """One case, less its answers."""
 
