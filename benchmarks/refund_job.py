@@ -36,6 +36,7 @@ class ScriptedProvider(Provider):
             self.answered += 1
         # Linux counts a parent's memory into the peak of the process it starts, so this one must stay small.
         self.requests.clear()
+        self.served.clear()
         calls, decision = desk.solution(re.search(r"ORD-\d+", request.user)[0])
         if request.turn < len(calls):
             return Reply(calls=[calls[request.turn]])
