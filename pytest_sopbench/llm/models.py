@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 from pytest_sopbench.core.errors import (
@@ -28,8 +27,8 @@ from pytest_sopbench.llm.dialect import Json
 from pytest_sopbench.llm.exchange import Exchange, Prompt
 from pytest_sopbench.llm.faults import on_passing_fault
 from pytest_sopbench.llm.gateway import Gateway, RunLimits
-from pytest_sopbench.llm.provider import EncodedHistory, Provider
-from pytest_sopbench.llm.request import Request, without_account
+from pytest_sopbench.llm.provider import Provider
+from pytest_sopbench.llm.request_writer import RequestWriter
 from pytest_sopbench.llm.response import Response
 
 Messages = str | Sequence[Message | Mapping[str, Any]]
@@ -43,8 +42,7 @@ class RecordedModel:
         self._provider = provider
         self._role = role
         self._route = route
-        self._path = without_account(provider.path)
-        self._last = EncodedHistory()
+        self._writer = RequestWriter(provider, gateway.player.digests)
 
     def complete(self, messages: Messages, tools: Sequence[ToolSpec] = ()) -> Message:
         with self.gateway:
@@ -52,13 +50,10 @@ class RecordedModel:
 
     def reply_to(self, history: Sequence[Message], tools: Sequence[ToolSpec]) -> Message:
         """As ``complete``, for a caller that is inside ``with gateway`` already."""
-        provider = self._provider
-        body, self._last = provider.encode(history, tools, self._last)
-        request = Request.of("POST", self._path, body, provider.dialect)
-        request.former = partial(_former_request, provider, self._path, body)
+        request = self._writer.write(history, tools)
         exchange = Exchange(self.gateway, request, self._role, self._route, (history, tools))
         if exchange.response is None:
-            self._send(exchange, body, (history, tools))
+            self._send(exchange, request.body, (history, tools))
         if exchange.reply is None:
             raise InfrastructureError("the recorded response is not a model's reply. Record it again.")
         return exchange.reply.message
@@ -84,12 +79,6 @@ class RecordedModel:
             exchange.abandon()
         if fault := exchange.finish(Response(compact_json(reply))):
             raise fault
-
-
-def _former_request(provider: Provider, path: str, body: Json) -> Request | None:
-    """Not a method: the gateway keeps the request, and a cycle would keep the whole case from being freed."""
-    former = provider.former_body(body)
-    return Request.of("POST", path, former, provider.dialect) if former else None
 
 
 @contextmanager

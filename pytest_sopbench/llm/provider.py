@@ -28,6 +28,12 @@ class EncodedHistory:
     turns: Sequence[Part] = ()
 
 
+def continues(history: Sequence[Message], earlier: Sequence[Message]) -> bool:
+    """Whether a history is the very messages of an earlier one, then a model's reply and any others."""
+    known = len(earlier)
+    return len(history) > known and history[known].role == "assistant" and all(map(is_, earlier, history))
+
+
 @dataclass(frozen=True)
 class Sampling:
     """What the user chose to set; nothing else is sent."""
@@ -61,8 +67,7 @@ class Provider(ABC):
     ) -> tuple[Json, EncodedHistory]:
         """Return the request's body, and the history to pass as ``last`` with the next request."""
         known = len(last.messages)
-        grew = len(messages) > known and messages[known].role == "assistant"
-        if not (grew and all(map(is_, last.messages, messages))):
+        if not continues(messages, last.messages):
             last, known = EncodedHistory(), 0
         system, turns = last.system, list(last.turns)
         heard: list[Message] = []

@@ -41,6 +41,8 @@ class Request:
     """What release 0.1.0 matched on, if that covered a secret which ``digest`` leaves out."""
     former: Callable[[], Request | None] | None = None
     """Makes the same request with the defaults of release 0.1.0, if they differ. Either may be recorded."""
+    key: str = ""
+    """By which a replay finds ``digest`` without writing the request; see ``request_writer``."""
 
     @classmethod
     def of(cls, method: str, path: str, body: Any, dialect: Dialect | None) -> Request:
@@ -57,9 +59,7 @@ class Request:
 
     @property
     def uri(self) -> str:
-        """Holds the digest, so that vcrpy's default matchers match on the whole content."""
-        separator = "&" if "?" in self.path else "?"
-        return f"{HOST}{self.path}{separator}digest={self.digest}"
+        return recorded_uri(self.path, self.digest)
 
     @property
     def is_for_no_reply(self) -> bool:
@@ -69,6 +69,12 @@ class Request:
     @property
     def has_known_reply(self) -> bool:
         return self.dialect is not None and self.dialect.has_known_reply(self.path, self.body)
+
+
+def recorded_uri(path: str, digest: str) -> str:
+    """It holds the digest, so that vcrpy's default matchers match on the whole content."""
+    separator = "&" if "?" in path else "?"
+    return f"{HOST}{path}{separator}digest={digest}"
 
 
 def without_account(text: str) -> str:

@@ -34,6 +34,8 @@ class Interaction:
     role: str = "agent"
     quoted: dict[str, list[int]] | None = None
     """The masked values that the reply quotes, each with its places among those of the request."""
+    key: str = ""
+    """As in ``Request``."""
     place: int | None = field(default=None, compare=False)
     """Its number in the recording that is being played."""
 
@@ -167,8 +169,9 @@ def read_interaction(stored: dict[str, Any]) -> Interaction:
     seconds = float(own["seconds"])
     cost = None if own["cost"] is None else float(own["cost"])
     role = str(own.get("party", "agent"))
+    quoted, key = own.get("quoted"), str(own.get("key", ""))
     return Interaction(
-        request["method"], request["uri"], request["body"], played, seconds, cost, role, own.get("quoted")
+        request["method"], request["uri"], request["body"], played, seconds, cost, role, quoted, key
     )
 
 
@@ -217,4 +220,6 @@ def stored_interaction(interaction: Interaction) -> dict[str, Any]:
         own["party"] = interaction.role
     if interaction.quoted:
         own["quoted"] = interaction.quoted
+    if interaction.key:
+        own["key"] = interaction.key
     return {"request": request, "response": response, "sopbench": own}

@@ -19,7 +19,7 @@ from pytest_sopbench.llm.cassettes.context import ReplayContext
 from pytest_sopbench.llm.cassettes.matching import loose_digest
 from pytest_sopbench.llm.cassettes.volatile_results import VolatileResults
 from pytest_sopbench.llm.digest import request_digest
-from pytest_sopbench.llm.request import Request
+from pytest_sopbench.llm.request import Request, recorded_uri
 
 
 class Player:
@@ -31,6 +31,8 @@ class Player:
         self.live_calls = 0
         self.has_replayed_a_service = False
         self.volatile = VolatileResults(recorded, context)
+        self.digests: dict[str, str] = {}
+        """Those of the recorded requests that have keys, by their keys."""
         self._context = context
         self._lock = threading.RLock()
         self._unplayed: dict[str, list[Interaction]] = defaultdict(list)
@@ -43,7 +45,10 @@ class Player:
             return
         for place, interaction in enumerate(recorded.interactions):
             interaction.place = place
-            self._unplayed[interaction.digest].append(interaction)
+            digest = interaction.digest
+            self._unplayed[digest].append(interaction)
+            if interaction.key:
+                self.digests[interaction.key] = digest
 
     @property
     def unplayed(self) -> int:
@@ -239,8 +244,9 @@ class Player:
     def _as_stored(self, request: Request, interaction: Interaction, body: str) -> Interaction:
         scrub = self._context.redactor.scrub
         links = tuple((name, scrub(value)) for name, value in interaction.response.links)
-        uri = replace(request, path=scrub(request.path)).uri
-        return replace(interaction, uri=uri, body=body, response=interaction.response._replace(links=links))
+        uri = recorded_uri(scrub(request.path), request.digest)
+        response = interaction.response._replace(links=links)
+        return replace(interaction, uri=uri, body=body, response=response, key=request.key)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
