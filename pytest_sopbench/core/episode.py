@@ -44,7 +44,7 @@ class Call:
     """The number of the model's reply that asked for the call; ``None`` if no model asked for it."""
     parameters: tuple[str, ...] | None = field(default=None, repr=False, compare=False)
     """The arguments that a wrapped tool takes; ``None`` for any other tool, or if it takes any."""
-    exception: BaseException | None = field(default=None, repr=False, compare=False)
+    exception: Any = field(default=None, repr=False, compare=False)
     """What the tool raised, if it is unlikely to have been on purpose; for debugging."""
     user_said: str | None = field(default=None, repr=False, compare=False)
     """The user's last turn before the call: empty if there was none, ``None`` if that is not known."""
@@ -98,7 +98,7 @@ class Episode:
     """Why the model's traffic does not show which calls it asked for, if it does not."""
     known_tools: frozenset[str] | None = field(default=None, repr=False, compare=False)
     """Every tool of the suite or the agent; ``None`` if they are not known."""
-    exception: BaseException | None = field(default=None, repr=False, compare=False)
+    exception: Any = field(default=None, repr=False, compare=False)
     """What the agent raised, if it did; for debugging."""
     monologue: tuple[str, ...] = field(default=(), repr=False)
     """What the agent passed to ``task.reply``, in a suite that has no user."""

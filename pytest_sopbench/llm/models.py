@@ -37,12 +37,19 @@ Messages = str | Sequence[Message | Mapping[str, Any]]
 class RecordedModel:
     """A provider's model in one role. It needs no patches and, in replay, no SDK."""
 
-    def __init__(self, provider: Provider, gateway: Gateway, role: str, route: str = "task.model") -> None:
+    def __init__(
+        self,
+        provider: Provider,
+        gateway: Gateway,
+        role: str,
+        route: str = "task.model",
+        is_built_in: bool = False,
+    ) -> None:
         self.gateway = gateway
         self._provider = provider
         self._role = role
         self._route = route
-        self._writer = RequestWriter(provider, gateway.player.digests)
+        self._writer = RequestWriter(provider, gateway.player.digests if is_built_in else None)
 
     def complete(self, messages: Messages, tools: Sequence[ToolSpec] = ()) -> Message:
         with self.gateway:
@@ -137,6 +144,7 @@ class CaseModel:
         gateway: Gateway,
         role: str,
         is_over: Callable[[Sequence[Message]], bool] | None = None,
+        is_built_in: bool = False,
     ) -> None:
         self.name: str | None = getattr(model, "name", None)
         """What followed ``--sop-model``, for an agent that passes it on to a client of its own."""
@@ -147,7 +155,7 @@ class CaseModel:
         self._is_over = is_over
         self._model: Model = model or NoModel()
         if isinstance(model, SelectedModel):
-            self._model = RecordedModel(model.provider, gateway, role)
+            self._model = RecordedModel(model.provider, gateway, role, is_built_in=is_built_in)
 
     @property
     def replies(self) -> list[Message]:

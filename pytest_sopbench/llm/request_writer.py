@@ -28,9 +28,12 @@ class _Written(NamedTuple):
 
 
 class RequestWriter:
-    """``digests`` are those of the recording that is being played, by their requests' keys."""
+    """``digests`` are those of the recording that is being played, by their requests' keys.
 
-    def __init__(self, provider: Provider, digests: Mapping[str, str]) -> None:
+    With ``None``, requests get no keys. That is for the user's code, which may change what it sent before.
+    """
+
+    def __init__(self, provider: Provider, digests: Mapping[str, str] | None) -> None:
         self._provider = provider
         self._digests = digests
         self._path = without_account(provider.path)
@@ -40,11 +43,12 @@ class RequestWriter:
     def write(self, messages: Sequence[Message], specs: Sequence[ToolSpec]) -> Request:
         provider, path, last = self._provider, self._path, self._last
         history, tools = tuple(messages), tuple(specs)
-        key = _key(last, history, tools) if last else ""
+        digests = self._digests
+        key = _key(last, history, tools) if last and digests is not None else ""
         request: Request
-        if last and key in self._digests:
+        if last and digests and key in digests:
             encode = partial(_encoded_anew, provider, history, tools)
-            request = _UnwrittenRequest(last.request, self._digests[key], encode)
+            request = _UnwrittenRequest(last.request, digests[key], encode)
             request.former = lambda: _former_request(provider, path, encode())
         else:
             body, self._encoded = provider.encode(history, tools, self._encoded)
@@ -77,6 +81,9 @@ def _key(last: _Written, history: tuple[Message, ...], tools: tuple[ToolSpec, ..
         return ""
     parts: list[Any] = [last.request.digest]
     for message in history[len(last.history) :]:
+        if message.role == "system":
+            # It joins the system prompt, of which a blank start is not in the last digest.
+            return ""
         parts += message.role, message.text, message.images, message.call_id, message.is_error
         parts += message.stop, message.raw, message.name, len(message.calls)
         for call in message.calls:

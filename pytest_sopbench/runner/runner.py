@@ -182,7 +182,8 @@ class Runner:
         # With a database the reference goes first, since its tools may read it.
         if parts.database and (reference := self._reference(parts)):
             parts.database.require_unchanged()
-        model = CaseModel(parts.model, gateway, "agent", parts.suite.is_over)
+        is_built_in = not parts.is_users_agent and trial.setup.agent != "reference"
+        model = CaseModel(parts.model, gateway, "agent", parts.suite.is_over, is_built_in)
         episode, ending = self._run_agent(parts, gateway, model)
         if ending is not None and not isinstance(ending, Incomplete):
             raise ending

@@ -5,6 +5,7 @@ import inspect
 import pickle
 import typing
 
+import pydantic
 import pytest
 
 from pytest_sopbench.core.episode import Call, Episode, Verdict
@@ -26,7 +27,18 @@ def values_for(cls):
 def test_it_takes_the_arguments_that_the_standard_init_takes(cls):
     standard = dataclasses.dataclass(frozen=True)(type("Standard", (cls,), {}))
     assert str(inspect.signature(cls)) == str(inspect.signature(standard))
-    assert list(typing.get_type_hints(cls)) == list(values_for(cls))
+    assert typing.get_type_hints(cls.__init__) == typing.get_type_hints(cls) | {"return": type(None)}
+
+
+@each_class
+def test_a_subclass_with_slots_can_inherit_the_init(cls):
+    slotted = dataclasses.dataclass(frozen=True, slots=True, init=False)(type("Slotted", (cls,), {}))
+    assert dataclasses.asdict(slotted(**values_for(cls))) == values_for(cls)
+
+
+@pytest.mark.parametrize("cls", [Call, Case, CaseResult, Episode, Message, ToolCall, Usage, Verdict])
+def test_pydantic_can_describe_it(cls):
+    assert pydantic.TypeAdapter(cls).core_schema
 
 
 @each_class

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.loopback import Reply
 
 from pytest_sopbench.core.messages import Image, Message, ToolCall, ToolSpec
 from pytest_sopbench.llm.dialects import PROVIDERS
@@ -76,6 +77,7 @@ def test_only_a_plain_continuation_has_a_key():
     assert not second_request(ADDED, tools=[]).key
     assert not second_request(ADDED, tools=[dataclasses.replace(TOOLS[0], description="Other")]).key
     assert not second_request([Message("user", "And A2")]).key
+    assert not second_request([*ADDED, Message("system", "Be brief")]).key
     assert not second_request([ADDED[0], dataclasses.replace(ADDED[1], raw=("other", Path()))]).key
 
     writer = RequestWriter(PROVIDERS[0]("m", Sampling()), {})
@@ -119,12 +121,22 @@ def test_a_changed_result_is_stale_and_explained(project):
     assert "51" in result.text
 
 
-def test_a_recording_replays_with_keys_that_do_not_fit(project):
+def test_a_recording_replays_with_keys_that_do_not_fit(project, monkeypatch):
+    project.suite(cases=1)
+    project.run(MODEL)
+    monkeypatch.setattr("pytest_sopbench.llm.request_writer.digest", lambda *_: "another")
+    assert project.run(MODEL, REPLAY).statuses == {"A1": "passed"}
+
+
+def test_a_key_from_another_recording_stands_for_nothing(project):
     project.suite(cases=1)
     project.run(MODEL)
     [path] = project.cassettes()
-    path.write_text(path.read_text().replace(stored_keys(project)[1], "0" * 24))
-    assert project.run(MODEL, REPLAY).statuses == {"A1": "passed"}
+    first, first_key = path.read_text(), stored_keys(project)[1]
+    project.edit("orders/cases.csv", "A1,50,", "A1,51,")
+    project.run(MODEL)
+    path.write_text(first.replace(first_key, stored_keys(project)[1]))
+    assert project.run(MODEL, REPLAY).statuses == {"A1": "stale"}
 
 
 def test_no_key_is_stored_for_a_request_that_is_redacted(project):
@@ -133,23 +145,31 @@ def test_no_key_is_stored_for_a_request_that_is_redacted(project):
     assert stored_keys(project) == [None, None]
 
 
-def test_a_recording_that_grows_keeps_the_bodies_of_requests_that_were_looked_up(project):
+def test_no_key_is_stored_for_a_request_that_holds_a_secret(project, monkeypatch):
+    monkeypatch.setenv("DB_SECRET", "Follow the procedure")
     project.suite(cases=1)
-    agent = """
-from pytest_sopbench import Message
+    project.run(MODEL)
+    assert stored_keys(project) == [None, None]
 
-def agent(task):
-    messages = [Message("user", task.prompt)]
-    for turn in range(TURNS):
-        messages += [task.model.complete(messages), Message("user", f"Turn {turn}")]
-    return "<decision>approve</decision>"
-"""
-    project.server.script = lambda request: "Noted"
-    options = MODEL, "--sop-agent=talker:agent"
-    project.write("talker.py", agent.replace("TURNS", "3"))
-    project.run(*options)
+
+def test_the_users_own_agent_gets_no_keys(project):
+    project.suite(cases=1)
+    source = "from pytest_sopbench.runner.agents.function_calling import function_calling\n"
+    project.write("own.py", source + "agent = lambda task: function_calling(task)")
+    assert project.run(MODEL, "--sop-agent=own:agent").statuses == {"A1": "passed"}
+    assert stored_keys(project) == [None, None]
+
+
+def test_a_recording_that_grows_keeps_the_bodies_of_requests_that_were_looked_up(project):
+    def looks_up(times):
+        call = Reply(calls=[("get_order", {"order_id": "A1"})])
+        return lambda request: call if request.turn < times else "<decision>approve</decision>"
+
+    project.suite(cases=1)
+    project.server.script = looks_up(3)
+    assert project.run(MODEL, "--sop-max-steps=3").statuses == {"A1": "incomplete"}
     [path] = project.cassettes()
     before = json.loads(path.read_text())["interactions"]
-    project.write("talker.py", agent.replace("TURNS", "2 + 2"))
-    assert project.run(*options).calls == 1
+    assert project.run(MODEL).calls == 1
     assert json.loads(path.read_text())["interactions"][:3] == before
+    assert project.run(MODEL, REPLAY).statuses == {"A1": "passed"}

@@ -78,9 +78,13 @@ class Cassette:
         return not self.checksum
 
     def content_checksum(self) -> str:
-        """A digest of all that is played back: the responses and the volatile tools' results."""
-        responses = [f"{played.response.status} {played.response.content!s}" for played in self.interactions]
-        return digest("\n".join(responses) + canonical_json(self.tool_results), 12)
+        """A digest of the responses, the volatile tools' results and what keys stand for."""
+        lines = []
+        for played in self.interactions:
+            lines.append(f"{played.response.status} {played.response.content!s}")
+            if played.key:
+                lines.append(f"{played.key} {played.uri}")
+        return digest("\n".join(lines) + canonical_json(self.tool_results), 12)
 
 
 def find_cassette(store: CassetteStore, case_id: str, trial: int) -> Cassette | None:

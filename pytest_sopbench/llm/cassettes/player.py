@@ -47,7 +47,7 @@ class Player:
             interaction.place = place
             digest = interaction.digest
             self._unplayed[digest].append(interaction)
-            if interaction.key:
+            if interaction.key and self._is_intact:
                 self.digests[interaction.key] = digest
 
     @property
@@ -223,8 +223,11 @@ class Player:
         with self._writing():
             interactions = []
             for request, interaction in self.used:
-                body = compactor.shorten(context.redactor.scrub_data(request.body), interaction.response)
-                interactions.append(self._as_stored(request, interaction, body))
+                scrubbed = context.redactor.scrub_data(request.body)
+                body = compactor.shorten(scrubbed, interaction.response)
+                # A key covers so little that a secret in it could be guessed.
+                key = request.key if scrubbed is request.body else ""
+                interactions.append(self._as_stored(request, interaction, body, key))
             connections: dict[str, bool] = defaultdict(bool)
             for address, is_a_providers in cassette.other_connections.items():
                 connections[context.redactor.scrub(address)] |= is_a_providers
@@ -241,12 +244,12 @@ class Player:
             if context.journal:
                 context.journal.remove()
 
-    def _as_stored(self, request: Request, interaction: Interaction, body: str) -> Interaction:
+    def _as_stored(self, request: Request, interaction: Interaction, body: str, key: str = "") -> Interaction:
         scrub = self._context.redactor.scrub
         links = tuple((name, scrub(value)) for name, value in interaction.response.links)
         uri = recorded_uri(scrub(request.path), request.digest)
         response = interaction.response._replace(links=links)
-        return replace(interaction, uri=uri, body=body, response=response, key=request.key)
+        return replace(interaction, uri=uri, body=body, response=response, key=key)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
