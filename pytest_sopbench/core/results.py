@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from pytest_sopbench.core.frozen import frozen
 from pytest_sopbench.core.messages import NO_USAGE, Usage
 
 Status = Literal["passed", "wrong", "incomplete", "stale", "error"]
@@ -30,7 +29,7 @@ class Row(NamedTuple):
     variant: str | None = None
 
 
-@frozen
+@dataclass(frozen=True, slots=True)
 class CaseResult:
     """One trial of one case. Plain data apart from the usages; reports store its fields in this order."""
 

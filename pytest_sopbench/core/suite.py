@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytest_sopbench.core.episode import Episode, Verdict
-from pytest_sopbench.core.frozen import frozen
 from pytest_sopbench.core.json_data import plain
 from pytest_sopbench.core.messages import Message, Model
 from pytest_sopbench.core.prompt import answer_request
@@ -19,7 +18,7 @@ from pytest_sopbench.core.tools.declare import Context
 from pytest_sopbench.core.tools.registry import ToolRegistry
 
 
-@frozen
+@dataclass(frozen=True)
 class Case:
     """One situation and its right outcome."""
 

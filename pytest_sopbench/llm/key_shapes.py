@@ -43,11 +43,15 @@ _OTHERS = {
 OTHER_KEYS = re.compile("|".join(_OTHERS.values()))
 
 _SHORTEST_KEY = 20
+# Turns each byte into a space or an x, so that a long word can be found by a plain search.
+_WORDS_AS_XS = bytes(ord(" " if chr(byte) in ' "' else "x") for byte in range(256))
 
 
 def holds_a_key(text: str) -> bool:
     """Whether either pattern matches. Any key but a private one lies within one long word."""
     if "PRIVATE KEY" not in text:
+        if b"x" * _SHORTEST_KEY not in text.encode(errors="replace").translate(_WORDS_AS_XS):
+            return False
         words = text.replace('"', " ").split()
         text = " ".join([word for word in words if len(word) >= _SHORTEST_KEY])
     return bool(OTHER_KEYS.search(text) or PROVIDER_KEYS.search(text))

@@ -14,9 +14,7 @@ from pytest_sopbench.core.results import CaseResult
 from pytest_sopbench.core.suite import Case
 from pytest_sopbench.core.task import Task
 
-each_class = pytest.mark.parametrize(
-    "cls", [Call, Case, CaseResult, Episode, Message, Task, ToolCall, Usage, Verdict]
-)
+each_class = pytest.mark.parametrize("cls", [Call, Episode, Message, Task, ToolCall, Usage, Verdict])
 
 
 def values_for(cls):

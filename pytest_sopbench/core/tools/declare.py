@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, overload
@@ -162,7 +162,7 @@ def _named_parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
 def run_tool_code(call: Callable[[], Any]) -> Any:
     """Run the user's code of a tool. What it raises becomes a ``ToolError``, which only such code causes."""
     value, error = attempt(call)
-    if isinstance(value, Iterator):
+    if hasattr(type(value), "__next__"):
         value, error = attempt(partial(list, value))
     if error is None:
         return value

@@ -84,7 +84,8 @@ class Cassette:
             lines.append(f"{played.response.status} {played.response.content!s}")
             if played.key:
                 lines.append(f"{played.key} {played.uri}")
-        return digest("\n".join(lines) + canonical_json(self.tool_results), 12)
+        results = canonical_json(self.tool_results) if self.tool_results else "[]"
+        return digest("\n".join(lines) + results, 12)
 
 
 def find_cassette(store: CassetteStore, case_id: str, trial: int) -> Cassette | None:
