@@ -75,8 +75,7 @@ class Transcript:
 
     def note_answered(self, history: Sequence[Message]) -> None:
         """Note the calls whose results end a request. They ran, whether or not a reply showed them."""
-        if self.tool_name is not None:
-            history = [_renamed(message, self.tool_name) for message in history]
+        history = self._with_suites_names(history)
         start = _after_last_reply(history)
         with self._lock:
             for index, result, call in _results_with_their_calls(history):
@@ -88,8 +87,7 @@ class Transcript:
                     self.unpaired.update(asked.name for asked in history[start - 1].calls)
 
     def _add_history(self, history: Sequence[Message]) -> None:
-        if self.tool_name is not None:
-            history = [_renamed(message, self.tool_name) for message in history]
+        history = self._with_suites_names(history)
         start = _after_last_reply(history)
         if self._waiting:
             self._add_results(history, start)
@@ -97,6 +95,11 @@ class Transcript:
             if message.role == "user" and not any(text in message.text for text in self._not_yet_sent):
                 self.messages.append(message)
         self._not_yet_sent.clear()
+
+    def _with_suites_names(self, history: Sequence[Message]) -> Sequence[Message]:
+        if self.tool_name is None:
+            return history
+        return [_renamed(message, self.tool_name) for message in history]
 
     def _add_results(self, history: Sequence[Message], new_from: int) -> None:
         results = list(_results_with_their_calls(history))

@@ -43,13 +43,13 @@ class RecordedModel:
         gateway: Gateway,
         role: str,
         route: str = "task.model",
-        is_built_in: bool = False,
+        with_keys: bool = False,
     ) -> None:
         self.gateway = gateway
         self._provider = provider
         self._role = role
         self._route = route
-        self._writer = RequestWriter(provider, gateway.player.digests if is_built_in else None)
+        self._writer = RequestWriter(provider, gateway.player.digests if with_keys else None)
 
     def complete(self, messages: Messages, tools: Sequence[ToolSpec] = ()) -> Message:
         with self.gateway:
@@ -144,7 +144,7 @@ class CaseModel:
         gateway: Gateway,
         role: str,
         is_over: Callable[[Sequence[Message]], bool] | None = None,
-        is_built_in: bool = False,
+        with_keys: bool = False,
     ) -> None:
         self.name: str | None = getattr(model, "name", None)
         """What followed ``--sop-model``, for an agent that passes it on to a client of its own."""
@@ -155,7 +155,7 @@ class CaseModel:
         self._is_over = is_over
         self._model: Model = model or NoModel()
         if isinstance(model, SelectedModel):
-            self._model = RecordedModel(model.provider, gateway, role, is_built_in=is_built_in)
+            self._model = RecordedModel(model.provider, gateway, role, with_keys=with_keys)
 
     @property
     def replies(self) -> list[Message]:

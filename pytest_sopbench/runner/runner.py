@@ -182,8 +182,9 @@ class Runner:
         # With a database the reference goes first, since its tools may read it.
         if parts.database and (reference := self._reference(parts)):
             parts.database.require_unchanged()
-        is_built_in = not parts.is_users_agent and trial.setup.agent != "reference"
-        model = CaseModel(parts.model, gateway, "agent", parts.suite.is_over, is_built_in)
+        # A reference agent is the user's code too, and may change what it sent before.
+        with_keys = not parts.is_users_agent and trial.setup.agent != "reference"
+        model = CaseModel(parts.model, gateway, "agent", parts.suite.is_over, with_keys)
         episode, ending = self._run_agent(parts, gateway, model)
         if ending is not None and not isinstance(ending, Incomplete):
             raise ending

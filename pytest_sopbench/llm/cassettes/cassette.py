@@ -127,7 +127,7 @@ def read_cassette(path: str | Path) -> Cassette | None:
             data_digest=str(own.get("data", "")),
             checksum=str(own.get("checksum", "")),
             database_changes=_counts(own.get("database_changes")),
-            other_connections=_connections(own["other_connections"]) if "other_connections" in own else {},
+            other_connections=_connections(own.get("other_connections", {})),
         )
     except (FileNotFoundError, NotADirectoryError):
         return None

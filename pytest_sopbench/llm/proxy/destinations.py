@@ -58,12 +58,12 @@ class Destinations:
         self._harmless = [place_of(name) for name in harmless]
         # A name meant for a database, such as localhost, must not cover a provider beside it.
         self._exactly_harmless = [(host, port) for host, port in self._harmless if port and "*" not in host]
-        self._providers: dict[Place, None] = {}
+        self._providers: set[Place] = set()
         for endpoint in endpoints:
             for url in (endpoint.configured(), endpoint.default):
                 # Bedrock's default is a template, with a host for each region.
                 if url and "{" not in url and (place := place_of_url(url)):
-                    self._providers[place] = None
+                    self._providers.add(place)
         self._ips: dict[str, tuple[set[str], float]] = {}
 
     def note(self, sightings: Sightings, gateway: Gateway) -> None:
